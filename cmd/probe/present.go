@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spinwright/spinwright/internal/profile"
+	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/verdict"
+)
+
+// A presentation is the flags that say what to do with verdicts.
+type presentation struct {
+	format            *string
+	baseline, profile string
+	summary           bool
+}
+
+func (p *presentation) flags(cmd *cobra.Command) {
+	p.format = formatFlag(cmd, "html", "bench")
+	cmd.Flags().StringVar(&p.baseline, "baseline", "", "show every variant relative to `VARIANT`")
+	cmd.Flags().StringVar(&p.profile, "profile", "", "merge the recommended settings into `FILE`")
+}
+
+func (p *presentation) checkProfile() error {
+	if p.profile == "" {
+		return nil
+	}
+	if _, err := profile.Load(p.profile); err != nil {
+		return err
+	}
+	return safefile.Writable(p.profile)
+}
+
+func (a *app) present(p *presentation, reports []*verdict.Report) error {
+	if err := a.printReports(p, reports); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(reports, (*verdict.Report).Conclusive) {
+		why := "nothing could be concluded"
+		if len(reports[0].Verdicts) > 0 {
+			why = reports[0].Verdicts[0].Reason
+		}
+		if p.profile != "" {
+			why += "; " + p.profile + " is unchanged"
+		}
+		return exit(exitInconclusive, why)
+	}
+	if p.profile == "" {
+		return nil
+	}
+	entries := verdict.Entries(reports)
+	if err := profile.Update(p.profile, entries...); err != nil {
+		return err
+	}
+	a.warn(fmt.Sprintf("wrote %s; CPU models updated: %d", p.profile, len(entries)))
+	return nil
+}
+
+func (a *app) printReports(p *presentation, reports []*verdict.Report) error {
+	switch *p.format {
+	case "json":
+		if len(reports) == 1 {
+			return a.print(render.JSON(reports[0]))
+		}
+		return a.print(render.JSON(struct {
+			*verdict.Report                         // the first, where a reader of one machine looks
+			Machines        []*verdict.Report       `json:"machines"`
+			Fleet           []*verdict.FleetVerdict `json:"fleet"`
+		}{reports[0], reports, verdict.Fleet(reports)}))
+	case "html":
+		return a.print(render.HTML(reports))
+	case "bench":
+		var text []byte
+		for _, r := range reports {
+			text = append(text, r.Run.Bytes()...)
+		}
+		return a.print(string(text), nil)
+	}
+	return a.show(*p.format, func(d *render.Doc) {
+		switch {
+		case p.baseline != "":
+			for _, r := range reports {
+				d.Baselines(r)
+				d.Gap()
+			}
+		case len(reports) > 1:
+			d.Fleet(reports, verdict.Fleet(reports))
+		case p.summary:
+			d.Summary(reports[0])
+		default:
+			d.Report(reports[0])
+		}
+	})
+}

@@ -1,0 +1,56 @@
+package delay
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/knobs"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+const (
+	firstSpin = 64 * time.Nanosecond // about one transfer of a cache line
+	spinSteps = 8                    // 16 µs in all, about what sleeping and waking cost
+	yields    = 8
+
+	firstSleep = 16 * time.Microsecond
+	sleepSteps = 6 // up to about a millisecond
+)
+
+// Backoff paces one goroutine's retries. The zero value is ready.
+type Backoff struct {
+	step uint8
+}
+
+// Spin busy-waits, twice as long as the time before, and never sleeps. Once
+// about 16 µs are spent it returns false without waiting, as it always does with
+// one usable CPU, where spinning only delays the goroutine that is waited for.
+func (b *Backoff) Spin() bool {
+	if b.step >= spinSteps || !raw.Parallel() {
+		b.step = max(b.step, spinSteps)
+		return false
+	}
+	knobs.Get().Delay.SpinFor(firstSpin << b.step)
+	b.step++
+	return true
+}
+
+// Wait spins while [Backoff.Spin] would, then yields the processor a few times,
+// and from then on sleeps, for a time that grows to about a millisecond.
+func (b *Backoff) Wait() {
+	if b.Spin() {
+		return
+	}
+	if sleeps := int(b.step) - spinSteps - yields; sleeps < 0 {
+		runtime.Gosched()
+	} else {
+		raw.RefreshParallel()
+		d := firstSleep << sleeps
+		time.Sleep(d/2 + rand.N(d/2)) // jitter keeps waiters from waking in step
+	}
+	b.step = min(b.step+1, spinSteps+yields+sleepSteps)
+}
+
+// Reset returns to the shortest wait.
+func (b *Backoff) Reset() { b.step = 0 }

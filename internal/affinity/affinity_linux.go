@@ -1,0 +1,64 @@
+// Package affinity says where threads may run.
+package affinity
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Supported reports whether this OS can pin threads.
+const Supported = true
+
+// Allowed lists the CPUs that the calling thread may use, or nil if that is unknown.
+func Allowed() []int {
+	var set unix.CPUSet
+	if unix.SchedGetaffinity(0, &set) != nil {
+		return nil
+	}
+	var cpus []int
+	for cpu, n := 0, set.Count(); len(cpus) < n; cpu++ {
+		if set.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus
+}
+
+func setAffinity(thread int, cpus []int) error {
+	var set unix.CPUSet
+	for _, cpu := range cpus {
+		set.Set(cpu)
+	}
+	if err := unix.SchedSetaffinity(thread, &set); err != nil && !errors.Is(err, unix.ESRCH) {
+		return fmt.Errorf("pinning to CPUs %v: %w", cpus, err)
+	}
+	return nil
+}
+
+// PinThread moves the calling thread, which must be locked, to one CPU.
+func PinThread(cpu int) error { return setAffinity(0, []int{cpu}) }
+
+// ConfineProcess moves every thread to cpus. New threads inherit the mask.
+// restore undoes that, and any PinThread since.
+func ConfineProcess(cpus []int) (restore func(), err error) {
+	all := func(cpus []int) error {
+		threads, err := os.ReadDir("/proc/self/task")
+		for _, t := range threads {
+			if id, convErr := strconv.Atoi(t.Name()); convErr == nil && err == nil {
+				err = setAffinity(id, cpus)
+			}
+		}
+		return err
+	}
+	before := Allowed()
+	restore = func() { _ = all(before) } // the mask was valid a moment ago
+	if err := all(cpus); err != nil {
+		restore()
+		return nil, err
+	}
+	return restore, nil
+}

@@ -1,0 +1,18 @@
+package cpufeat
+
+import "golang.org/x/sys/unix"
+
+func hasLRCPC() bool { return hwcap(15) }
+func hasLSE2() bool  { return hwcap(25) } // HWCAP_USCAT
+func hasSB() bool    { return hwcap(29) }
+
+func hwcap(bit int) bool {
+	const atHWCap = 16
+	vector, _ := unix.Auxv() // without one, nothing optional runs
+	for _, pair := range vector {
+		if pair[0] == atHWCap {
+			return pair[1]>>bit&1 != 0
+		}
+	}
+	return false
+}

@@ -1,0 +1,17 @@
+// Package filelock takes exclusive locks that the OS releases when the file is
+// closed or the process ends.
+package filelock
+
+import (
+	"errors"
+	"os"
+)
+
+// ErrHeld means that another open file has the lock.
+var ErrHeld = errors.New("locked by another user of the file")
+
+// Lock waits for f's lock.
+func Lock(f *os.File) error { return lock(f, true) }
+
+// TryLock takes f's lock or returns ErrHeld.
+func TryLock(f *os.File) error { return lock(f, false) }

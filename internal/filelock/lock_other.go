@@ -1,0 +1,10 @@
+//go:build (!unix || aix) && !windows
+
+package filelock
+
+import (
+	"errors"
+	"os"
+)
+
+func lock(*os.File, bool) error { return errors.ErrUnsupported }

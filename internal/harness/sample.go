@@ -1,0 +1,145 @@
+package harness
+
+import (
+	"errors"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/affinity"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+// A Trial is the fresh state of one variant for one sample.
+type Trial struct {
+	// Loop is run by every worker.
+	Loop func(*Worker)
+	// Check runs after the loops, with the number of operations that they ran.
+	// It reports a broken invariant, and frees what the trial holds.
+	Check func(ops uint64) error
+}
+
+// A Sample is one measurement. A value that was not measured is zero.
+type Sample struct {
+	Ops      uint64
+	NsPerOp  float64 // the slice over all workers' operations
+	CPU      float64 // ns an operation
+	Switches float64 // context switches an operation
+	Fairness float64 // Jain's index of the workers' operations: 1 is even, 1/workers is one doing all
+	P99, Max float64 // waits, in ns
+}
+
+// ErrUnscheduled marks a sample that does not count.
+var ErrUnscheduled = errors.New("not every worker was scheduled")
+
+// Usage is what a process has consumed.
+type Usage struct {
+	CPU      time.Duration
+	Switches int64
+}
+
+// Sub returns the usage since an earlier reading.
+func (u Usage) Sub(earlier Usage) Usage {
+	return Usage{u.CPU - earlier.CPU, u.Switches - earlier.Switches}
+}
+
+// Measure takes one sample with goroutines or threads as workers. If cpus is
+// not empty they run only there. It changes GOMAXPROCS, and does not restore it.
+func Measure(c Cell, cpus []int, trial Trial) (Sample, error) {
+	procs := c.CPUs
+	if c.Mode == Thread {
+		procs = c.Workers + 1 // the kernel decides who runs, not Go
+	}
+	runtime.GOMAXPROCS(procs)
+	raw.RefreshParallel()
+	if len(cpus) > 0 {
+		restore, err := affinity.ConfineProcess(cpus)
+		if err != nil {
+			return Sample{}, err
+		}
+		defer restore()
+	}
+
+	g := new(Gate)
+	g.Reset(c)
+	tallies := make([]Tally, c.Workers)
+	errs := make([]error, c.Workers)
+	begin := make(chan struct{})
+	var ready, done sync.WaitGroup
+	ready.Add(c.Workers)
+	for id := range c.Workers {
+		done.Go(func() {
+			if c.Mode == Thread {
+				runtime.LockOSThread()
+				defer runtime.UnlockOSThread()
+				if c.Pin != "" {
+					errs[id] = affinity.PinThread(cpus[id%len(cpus)])
+				}
+			}
+			ready.Done()
+			<-begin
+			g.Run(c, id, &tallies[id], trial.Loop)
+		})
+	}
+	ready.Wait()
+	debug.SetGCPercent(debug.SetGCPercent(-1)) // waits out a collection that the setup began
+	before := ReadUsage()
+	close(begin)
+	done.Wait()
+	s, err := g.Summarize(tallies, ReadUsage().Sub(before), trial.Check)
+	if pinErr := errors.Join(errs...); pinErr != nil {
+		return Sample{}, pinErr
+	}
+	return s, err
+}
+
+// A WrongError reports a variant that broke its invariant.
+type WrongError struct{ Err error }
+
+func (e *WrongError) Error() string { return e.Err.Error() }
+func (e *WrongError) Unwrap() error { return e.Err }
+
+// Summarize turns the workers' tallies into a sample.
+func (g *Gate) Summarize(tallies []Tally, used Usage, check func(ops uint64) error) (Sample, error) {
+	var s Sample
+	var sum, squares float64
+	var waits histogram
+	for i := range tallies {
+		t := &tallies[i]
+		s.Ops += t.ops
+		sum += t.inSlice
+		squares += t.inSlice * t.inSlice
+		s.Max = max(s.Max, float64(t.longest))
+		for b, n := range t.waits {
+			waits[b] += n
+		}
+	}
+	if g.closed.Load() == 0 {
+		return Sample{}, errors.New("the loop returned before More was false")
+	}
+	if err := check(s.Ops); err != nil {
+		return Sample{}, &WrongError{err}
+	}
+	if g.incomplete.Load() || sum == 0 {
+		return Sample{}, ErrUnscheduled
+	}
+	s.NsPerOp = round(float64(g.closed.Load()-g.opened.Load())/sum, 6)
+	s.P99 = round(min(waits.quantile(0.99), s.Max), 6)
+	if len(tallies) > 1 {
+		s.Fairness = round(sum*sum/squares/float64(len(tallies)), 12)
+	}
+	if used.CPU > 0 {
+		s.CPU = round(float64(used.CPU)/float64(s.Ops), 6)
+		// Waking the caller is a switch, even if it is not on the books yet.
+		s.Switches = round(float64(max(used.Switches, 1))/float64(s.Ops), 6)
+	}
+	return s, nil
+}
+
+// round keeps results short, and the same in memory as on disk.
+func round(v float64, digits int) float64 {
+	v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return v
+}

@@ -1,0 +1,193 @@
+// Package harness takes one sample: it starts workers at a gate, lets them run
+// a loop for a slice of time, and reports what they did.
+package harness
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/clock"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+var (
+	epoch     = clock.Start()
+	epochWall = time.Duration(time.Now().UnixNano())
+)
+
+// now is a monotonic clock that processes roughly agree on.
+func now() time.Duration { return epochWall + epoch.Elapsed() }
+
+// A Gate starts and stops the workers of one sample. It holds no pointer, so
+// that processes can share it.
+type Gate struct {
+	opened, closed atomic.Int64 // values of now
+	slice          time.Duration
+	workers        int32
+	arrived        atomic.Int32
+	started        atomic.Int32
+	incomplete     atomic.Bool // closed before every worker had run
+	hold, think    work
+	_              raw.Pad
+}
+
+// Reset prepares g for a sample.
+func (g *Gate) Reset(c Cell) {
+	*g = Gate{slice: c.Slice(), workers: int32(c.Workers), hold: workFor(c.Hold), think: workFor(c.Think)}
+}
+
+// A Tally is what one worker did. It holds no pointer.
+type Tally struct {
+	_       [0]atomic.Int64
+	ops     uint64  // all of them
+	inSlice float64 // those before the gate closed
+	longest time.Duration
+	waits   histogram
+}
+
+// A Worker paces one measured loop:
+//
+//	for i := 0; w.More(i); i++ { ... }
+//
+// It reads the clock between batches of about 30 µs, and times one operation
+// alone after each batch.
+type Worker struct {
+	_           raw.Pad
+	limit       int
+	hold, think int
+	id          int
+
+	gate   *Gate
+	tally  *Tally
+	shares bool // its CPU with other goroutines
+	batch  int
+	timing bool // the operation under way is being timed
+	lastI  int
+	last   time.Duration
+	sink   uint64
+	_      raw.Pad
+}
+
+// ID numbers the workers of a sample from 0.
+func (w *Worker) ID() int { return w.id }
+
+// More reports whether to run operation i.
+func (w *Worker) More(i int) bool { return i < w.limit || w.checkpoint(i) }
+
+// Hold does the cell's work inside the critical section.
+func (w *Worker) Hold() {
+	if w.hold != 0 {
+		w.sink = burn(w.sink, w.hold)
+	}
+}
+
+// Think does the cell's work between operations.
+func (w *Worker) Think() {
+	if w.think != 0 {
+		w.sink = burn(w.sink, w.think)
+	}
+}
+
+const (
+	batchTime = 30 * time.Microsecond
+	maxBatch  = 4096
+	patience  = 5 // slices to wait for a worker that has not run
+)
+
+func (w *Worker) checkpoint(i int) bool {
+	g, t := w.gate, now()
+	took, ops := t-w.last, i-w.lastI
+	w.tally.ops += uint64(ops)
+	wait := max(1, took-time.Duration(ops)*(g.hold.time+g.think.time))
+	w.tally.longest = max(w.tally.longest, wait)
+	if w.timing {
+		w.tally.waits.add(wait)
+	}
+
+	everyone := g.started.Load() == g.workers
+	if age := t - time.Duration(g.opened.Load()); age >= g.slice && (everyone || age >= patience*g.slice) {
+		if g.closed.CompareAndSwap(0, int64(t)) && !everyone {
+			g.incomplete.Store(true)
+		}
+	}
+	if closed := time.Duration(g.closed.Load()); closed != 0 {
+		w.tally.inSlice += float64(ops) * min(1, max(0, float64(closed-w.last)/float64(max(took, 1))))
+		return false
+	}
+	w.tally.inSlice += float64(ops)
+
+	if !everyone && w.shares {
+		// Go would take 10 ms a goroutine to get round to them all.
+		runtime.Gosched()
+		t = now()
+	}
+	w.limit = i + 1
+	switch {
+	case w.timing:
+		w.limit = i + w.batch
+	case took < batchTime:
+		w.batch = min(2*w.batch, maxBatch)
+	case took > 4*batchTime:
+		w.batch = max(w.batch/2, 1)
+	}
+	w.timing, w.lastI, w.last = !w.timing, i, t
+	return true
+}
+
+// Run takes worker id through the gate and runs loop.
+func (g *Gate) Run(c Cell, id int, tally *Tally, loop func(*Worker)) {
+	*tally = Tally{}
+	w := &Worker{
+		gate: g, tally: tally, id: id, hold: g.hold.steps, think: g.think.steps,
+		shares: c.Mode == Goroutine && c.Workers > c.CPUs, limit: 1, batch: 1, timing: true,
+	}
+	if g.arrived.Add(1) == g.workers {
+		g.opened.Store(int64(now()))
+	}
+	for since := now(); g.opened.Load() == 0; {
+		switch {
+		case c.Mode != Goroutine:
+			yieldThread()
+		case w.shares || now()-since > time.Millisecond:
+			// Until then, staying put makes the others start on other CPUs.
+			runtime.Gosched()
+		}
+	}
+	g.started.Add(1)
+	w.last = now()
+	loop(w)
+}
+
+// work is a calibrated amount of computing that touches no memory.
+type work struct {
+	time  time.Duration
+	steps int
+}
+
+//go:noinline
+func burn(x uint64, steps int) uint64 {
+	for range steps {
+		x = x*x + 0x9e3779b9 // each step needs the one before
+	}
+	return x
+}
+
+var stepsPerNs = sync.OnceValue(func() float64 {
+	const steps = 50_000
+	best := time.Hour
+	for range 20 {
+		watch := clock.Start()
+		burn(1, steps)
+		best = min(best, watch.Elapsed())
+	}
+	return steps / float64(max(best, 1))
+})
+
+func workFor(d time.Duration) work {
+	if d == 0 {
+		return work{}
+	}
+	return work{d, max(1, int(float64(d)*stepsPerNs()))}
+}

@@ -1,0 +1,74 @@
+package locks
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/knobs"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+// PostgreSQL's constants.
+const (
+	startSpins, minSpins, maxSpins = 100, 10, 1000
+	spinsUp, spinsDown             = 100, 1
+
+	minSleep, maxSleep = time.Millisecond, time.Second
+)
+
+// A Budget is how many polls PostgreSQL's spinlock makes between sleeps. It
+// rises fast where spinning pays and falls slowly where it does not. The zero
+// value is the starting budget.
+type Budget struct{ offset atomic.Int32 }
+
+func (b *Budget) spins() int { return startSpins + int(b.offset.Load()) }
+
+func (b *Budget) learn(slept bool) {
+	spins := b.spins() + spinsUp
+	if slept {
+		spins = b.spins() - spinsDown
+	}
+	if spins = min(max(spins, minSpins), maxSpins); spins != b.spins() {
+		b.offset.Store(int32(spins - startSpins))
+	}
+}
+
+func nextSleep(last time.Duration) time.Duration {
+	if next := last + rand.N(last+1); last > 0 && next <= maxSleep {
+		return next
+	}
+	return minSleep
+}
+
+// Acquire takes word after a first try has failed.
+func (b *Budget) Acquire(p raw.Pair, word *uint32) {
+	var sleep time.Duration
+	for chunk := p.Delay.Polls(); ; time.Sleep(sleep) {
+		for left := b.spins(); left > 0; left -= chunk {
+			if raw.Poll(p.Acquire, p.Delay, word, min(left, chunk)) {
+				b.learn(sleep > 0)
+				return
+			}
+			raw.Checkpoint()
+		}
+		sleep = nextSleep(sleep)
+	}
+}
+
+// Adaptive is PostgreSQL's spinlock, with the tuned acquire and delay. Its
+// budget belongs to the lock, where PostgreSQL's belongs to the process.
+type Adaptive struct {
+	word   uint32
+	budget Budget
+}
+
+// Lock acquires l.
+func (l *Adaptive) Lock() {
+	if atomic.SwapUint32(&l.word, 1) != 0 {
+		l.budget.Acquire(knobs.Get().Pair, &l.word)
+	}
+}
+
+// Unlock releases l.
+func (l *Adaptive) Unlock() { release(&l.word) }

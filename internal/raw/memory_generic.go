@@ -1,0 +1,59 @@
+//go:build !(amd64 || arm64) || purego || race
+
+package raw
+
+import (
+	"sync/atomic"
+
+	"github.com/spinwright/spinwright/internal/race"
+)
+
+// Assembly reports whether memory accesses use the functions in arch.
+const Assembly = false
+
+// StoreRelease32 stores val after every earlier access.
+func StoreRelease32(addr *uint32, val uint32) { atomic.StoreUint32(addr, val) }
+
+// StoreRelease64 stores val after every earlier access.
+func StoreRelease64(addr *uint64, val uint64) { atomic.StoreUint64(addr, val) }
+
+// LoadRelaxed32 loads *addr, and is a compiler fence.
+func LoadRelaxed32(addr *uint32) uint32 { return atomic.LoadUint32(addr) }
+
+// CompilerFence is a call, which the compiler moves no access across.
+func CompilerFence() { opaque() }
+
+// ReadFence is a full fence.
+func ReadFence() { FullFence() }
+
+// WriteFence is a full fence.
+func WriteFence() { FullFence() }
+
+// ReleaseFence is a full fence.
+func ReleaseFence() { FullFence() }
+
+// FullFence is the strongest thing that pure Go has. It is enough, because in
+// this build every relaxed operation is sequentially consistent already.
+func FullFence() {
+	var word uint32
+	race.Disable() // a reused address would order unrelated goroutines
+	atomic.AddUint32(&word, 0)
+	race.Enable()
+}
+
+// Poll tries at most polls times to change *addr from 0 to 1, with one delay between tries.
+func Poll(a Acquire, d Delay, addr *uint32, polls int) bool { return pollGo(a, d, addr, polls) }
+
+// Has128 reports whether the 128-bit functions may be called.
+func Has128() bool { return false }
+
+const no128 = "spinwright: no 128-bit instruction in this build"
+
+// Load128 must not be called.
+func Load128(*[2]uint64) (first, second uint64) { panic(no128) }
+
+// Store128 must not be called.
+func Store128(_ *[2]uint64, _, _ uint64) { panic(no128) }
+
+// CompareAndSwap128 must not be called.
+func CompareAndSwap128(_ *[2]uint64, _, _, _, _ uint64) bool { panic(no128) }

@@ -1,0 +1,116 @@
+// Package render presents verdicts and comparisons as text, Markdown, JSON and
+// HTML. Names and values that come from files are always escaped.
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	"github.com/spinwright/spinwright/internal/textin"
+)
+
+// A Doc collects headings, paragraphs and tables, as plain text or as Markdown.
+type Doc struct {
+	Markdown bool
+	b        strings.Builder
+}
+
+func (d *Doc) String() string { return strings.TrimRight(d.b.String(), "\n") + "\n" }
+
+// In Markdown a backslash disarms punctuation. Mentions, references and bare
+// links are made from the parsed text, so a word joiner breaks those.
+var markdown = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`, "!", `\!`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8288;", "#", "\\#&#8288;", "://", ":&#8288;//", "www.", "www&#8288;.")
+
+func (d *Doc) escape(s string) string {
+	if s = textin.Printable(s); d.Markdown {
+		return markdown.Replace(s)
+	}
+	return s
+}
+
+// Heading starts a section.
+func (d *Doc) Heading(s string) {
+	if d.Markdown {
+		d.b.WriteString("### " + d.escape(s) + "\n\n")
+	} else {
+		d.Line(s)
+	}
+}
+
+// Line adds a paragraph. Plain text is folded to 80 columns.
+func (d *Doc) Line(s string) {
+	if s = d.escape(s); d.Markdown {
+		d.b.WriteString(s + "\n\n")
+		return
+	}
+	const width = 80
+	column := 0
+	for i, word := range strings.Split(s, " ") {
+		if n := utf8.RuneCountInString(word); i > 0 && column+1+n > width {
+			d.b.WriteString("\n  ")
+			column = 2
+		} else if i > 0 {
+			d.b.WriteByte(' ')
+			column++
+		}
+		d.b.WriteString(word)
+		column += utf8.RuneCountInString(word)
+	}
+	d.b.WriteByte('\n')
+}
+
+// Gap separates sections of plain text.
+func (d *Doc) Gap() {
+	if !d.Markdown {
+		d.b.WriteByte('\n')
+	}
+}
+
+// Table adds rows, of which the first is the header.
+func (d *Doc) Table(rows [][]string) {
+	var text strings.Builder
+	tw := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for i, row := range rows {
+		cells := make([]string, len(row))
+		for j, cell := range row {
+			cells[j] = d.escape(cell)
+		}
+		if !d.Markdown {
+			fmt.Fprintln(tw, strings.Join(cells, "\t"))
+			continue
+		}
+		d.b.WriteString("| " + strings.Join(cells, " | ") + " |\n")
+		if i == 0 {
+			d.b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	_ = tw.Flush() // a strings.Builder does not fail
+	for line := range strings.Lines(text.String()) {
+		d.b.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	if d.Markdown {
+		d.b.WriteByte('\n')
+	}
+}
+
+// JSON formats v for people and programs alike.
+func JSON[T any](v T) (string, error) {
+	data, err := json.MarshalIndent(v, "", "  ")
+	return string(data) + "\n", err
+}
+
+// number keeps three significant digits, without an exponent.
+func number(v float64) string {
+	switch {
+	case v >= 99.95:
+		return fmt.Sprintf("%.0f", v)
+	case v >= 9.995:
+		return fmt.Sprintf("%.1f", v)
+	}
+	return fmt.Sprintf("%.2f", v)
+}

@@ -1,0 +1,79 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/runner"
+)
+
+func machineLine(m host.Machine) string {
+	s := m.CPU
+	if m.Microarch != "" && !strings.Contains(s, m.Microarch) {
+		s += " (" + m.Microarch + ")"
+	}
+	s += fmt.Sprintf(", %s/%s, usable CPUs: %d", m.OS, m.Arch, m.CPUs)
+	switch {
+	case m.Emulated:
+		s += ", emulated"
+	case m.Virtual:
+		s += ", virtual"
+	}
+	return s
+}
+
+func machineFacts(m host.Machine) [][]string {
+	count := func(n int) string {
+		if n == 0 {
+			return ""
+		}
+		return strconv.Itoa(n)
+	}
+	yes := map[bool]string{true: "yes", false: "no"}
+	virtual := yes[m.Virtual]
+	if m.Hypervisor != "" {
+		virtual += " (" + m.Hypervisor + ")"
+	}
+	rows := [][]string{
+		{"model", m.CPU}, {"vendor", m.Vendor}, {"microarchitecture", m.Microarch}, {"id", m.ID},
+		{"platform", m.OS + "/" + m.Arch}, {"features", cmp.Or(strings.Join(m.Features, " "), "none")}, {"atomics", m.Atomics},
+		{"cache line", count(m.CacheLine)}, {"sockets", count(m.Sockets)}, {"NUMA nodes", count(m.NUMANodes)},
+		{"cores", count(m.Cores)}, {"threads", count(m.Threads)}, {"usable CPUs", count(m.CPUs)},
+		{"virtual", virtual}, {"emulated", yes[m.Emulated]}, {"kernel", m.Kernel}, {"governor", m.Governor},
+	}
+	for _, kind := range m.Topology.Kinds() {
+		if kind != "" {
+			rows = append(rows, []string{kind + " CPUs", count(len(m.Topology.OfKind(kind)))})
+		}
+	}
+	for _, row := range rows {
+		row[1] = cmp.Or(row[1], "unknown")
+	}
+	return rows
+}
+
+// Machine describes a machine.
+func (d *Doc) Machine(m host.Machine) { d.Table(machineFacts(m)) }
+
+// Questions lists questions and their variants.
+func (d *Doc) Questions(questions []*runner.Question) {
+	for _, q := range questions {
+		title := q.Name
+		if q.Core {
+			title += " (core)"
+		}
+		d.Heading(title + ": " + q.About)
+		names := q.VariantNames()
+		for i, v := range q.Variants {
+			if v.Reference {
+				names[i] += " (reference)"
+			}
+		}
+		d.Line("  variants: " + strings.Join(names, ", "))
+		d.Line("  modes: " + strings.Join(q.AllModes(), ", "))
+		d.Gap()
+	}
+}

@@ -1,0 +1,250 @@
+package render
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"image/color"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/palette"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/spinwright/spinwright/internal/verdict"
+)
+
+// A figure is a plot as an image, in which no text from a file can run as script.
+type figure struct {
+	Caption string
+	Source  template.URL
+}
+
+func newPlot(x, y string) *plot.Plot {
+	p := plot.New()
+	p.X.Label.Text, p.Y.Label.Text = x, y
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Label.TextStyle.Font.Variant, axis.Tick.Label.Font.Variant = "Sans", "Sans"
+		axis.Label.TextStyle.Font.Size, axis.Tick.Label.Font.Size = 10, 9
+	}
+	return p
+}
+
+func toFigure(caption string, p *plot.Plot, width, height vg.Length) (figure, error) {
+	canvas := vgsvg.New(width, height)
+	p.Draw(draw.Crop(draw.New(canvas), 2, -8, 2, -6))
+	var svg bytes.Buffer
+	_, err := canvas.WriteTo(&svg)
+	text := strings.ReplaceAll(svg.String(), "Liberation Sans", "Liberation Sans,Arial,sans-serif")
+	return figure{caption, template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString([]byte(text)))}, err
+}
+
+// Okabe and Ito's colours, which readers with colour blindness can tell apart.
+var colours = []color.RGBA{
+	{0, 114, 178, 255}, {230, 159, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {213, 94, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255},
+}
+
+// A style tells variants apart. In an acquire × delay table, colour is the delay and dashes the acquire.
+type style struct {
+	colour color.RGBA
+	dashes []vg.Length
+}
+
+func styleOf(v *verdict.Verdict, variant int) style {
+	hues := len(colours)
+	if _, delays := factors(v); len(delays) > 1 && len(delays) < hues {
+		hues = len(delays)
+	}
+	return style{colours[variant%hues], [][]vg.Length{nil, {5, 2}, {1.5, 2}, {6, 2, 1.5, 2}}[variant/hues%4]}
+}
+
+// factors splits names such as "ttas+isb" or "table:8". It returns nil unless they form a full table.
+func factors(v *verdict.Verdict) (first, second []string) {
+	n := 0
+	for _, name := range v.Variants {
+		if i := strings.IndexAny(name, "+:"); i > 0 && !slices.Contains(v.References, name) {
+			if n++; !slices.Contains(first, name[:i]) {
+				first = append(first, name[:i])
+			}
+			if !slices.Contains(second, name[i:]) {
+				second = append(second, name[i:])
+			}
+		}
+	}
+	if n < 2 || n != len(first)*len(second) {
+		return nil, nil
+	}
+	return first, second
+}
+
+// A measure is one quantity to plot against workers.
+type measure struct {
+	axis  string
+	log   bool
+	value func(verdict.Measures) (y, lo, hi float64)
+}
+
+var (
+	throughput = measure{"million operations a second", false, func(m verdict.Measures) (y, lo, hi float64) { return 1e3 / m.NsPerOp, 1e3 / m.Hi, 1e3 / m.Lo }}
+	fairness   = measure{"fairness (1 is even)", false, func(m verdict.Measures) (y, lo, hi float64) { return m.Fairness, m.Fairness, m.Fairness }}
+	tailWait   = measure{"99th-percentile wait", true, func(m verdict.Measures) (y, lo, hi float64) { return m.P99, m.P99, m.P99 }}
+	longWait   = measure{"longest wait", true, func(m verdict.Measures) (y, lo, hi float64) { return m.Max, m.Max, m.Max }}
+)
+
+func (m measure) plot(v *verdict.Verdict, g group) (*plot.Plot, error) {
+	p := newPlot("workers", m.axis)
+	var names []string
+	for _, c := range g.cells {
+		names = append(names, strconv.Itoa(c.Workers))
+	}
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{228}
+	p.Add(grid)
+	drawn := false
+	for i, name := range v.Variants {
+		var points struct {
+			plotter.XYs
+			plotter.YErrors
+		}
+		for x, c := range g.cells {
+			if measures, ok := c.Variants[name]; ok {
+				if y, lo, hi := m.value(measures); y > 0 {
+					// A small shift keeps the intervals apart.
+					points.XYs = append(points.XYs, plotter.XY{X: float64(x) + 0.2*(float64(i)/float64(len(v.Variants))-0.5), Y: y})
+					points.YErrors = append(points.YErrors, struct{ Low, High float64 }{y - lo, hi - y})
+				}
+			}
+		}
+		if len(points.XYs) == 0 {
+			continue
+		}
+		line, dots, err := plotter.NewLinePoints(points.XYs)
+		if err != nil {
+			return nil, err
+		}
+		bars, err := plotter.NewYErrorBars(points)
+		if err != nil {
+			return nil, err
+		}
+		s := styleOf(v, i)
+		line.Color, line.Dashes, line.Width = s.colour, s.dashes, 1.3
+		dots.Color, dots.Shape, dots.Radius = s.colour, draw.CircleGlyph{}, 2
+		bars.Color, bars.CapWidth, bars.Width = s.colour, 3, 0.7
+		p.Add(line, dots, bars)
+		drawn = true
+	}
+	if !drawn {
+		return nil, nil
+	}
+	p.NominalX(names...)
+	p.X.Min, p.X.Max = -0.2, float64(len(names))-0.8
+	if m.log {
+		p.Y.Min, p.Y.Max = math.Pow(10, math.Floor(math.Log10(p.Y.Min))), math.Pow(10, math.Floor(math.Log10(p.Y.Max))+1)
+		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
+	} else {
+		p.Y.Min = 0
+	}
+	return p, nil
+}
+
+func decades(lo, hi float64) (ticks []plot.Tick) {
+	for v := lo; v > 0 && v <= hi*1.01 && len(ticks) < 20; v *= 10 {
+		ticks = append(ticks, plot.Tick{Value: v, Label: strings.NewReplacer(".00", "", ".0", "").Replace(span(v))})
+	}
+	return ticks
+}
+
+// heat is a table of numbers, drawn with its first row on top.
+type heat struct {
+	rows, columns []string
+	value         func(row, column int) (v float64, label string)
+}
+
+func (h heat) Dims() (c, r int)   { return len(h.columns), len(h.rows) }
+func (h heat) X(c int) float64    { return float64(c) }
+func (h heat) Y(r int) float64    { return float64(r) }
+func (h heat) Z(c, r int) float64 { v, _ := h.value(len(h.rows)-1-r, c); return v }
+
+// shades runs from pale to a red on which black text can still be read.
+type shades struct{}
+
+func (shades) Colors() (cs []color.Color) {
+	for i := range 64 {
+		cs = append(cs, color.RGBA{uint8(255 - i/3), uint8(247 - 2*i), uint8(230 - 5*i/2), 255})
+	}
+	return cs
+}
+
+var _ palette.Palette = shades{}
+
+func (h heat) plot(x, y string) (*plot.Plot, error) {
+	p := newPlot(x, y)
+	m := plotter.NewHeatMap(h, shades{})
+	if m.NaN = (color.Gray{235}); !(m.Min < m.Max) {
+		m.Min, m.Max = 0, max(1, m.Max)
+	}
+	const maxLabelled = 16
+	m.Rasterized = len(h.columns) > 4*maxLabelled
+	p.Add(m)
+	if len(h.columns) <= maxLabelled {
+		var text plotter.XYLabels
+		for r := range h.rows {
+			for c := range h.columns {
+				_, label := h.value(r, c)
+				text.XYs, text.Labels = append(text.XYs, plotter.XY{X: float64(c), Y: float64(len(h.rows) - 1 - r)}), append(text.Labels, label)
+			}
+		}
+		labels, err := plotter.NewLabels(text)
+		if err != nil {
+			return nil, err
+		}
+		for i := range labels.TextStyle {
+			s := &labels.TextStyle[i]
+			s.XAlign, s.YAlign, s.Font.Variant = draw.XCenter, draw.YCenter, "Sans"
+		}
+		p.Add(labels)
+	}
+	sparse := func(names []string) []string {
+		names = slices.Clone(names)
+		for i := range names {
+			if i%(1+(len(names)-1)/maxLabelled) != 0 {
+				names[i] = ""
+			}
+		}
+		return names
+	}
+	rows := sparse(h.rows)
+	slices.Reverse(rows)
+	p.NominalX(sparse(h.columns)...)
+	p.NominalY(rows...)
+	return p, nil
+}
+
+// lossMap is the acquire × delay heat map, or nil if v's variants are no such table.
+func lossMap(v *verdict.Verdict) (*plot.Plot, error) {
+	first, second := factors(v)
+	if first == nil || !v.Conclusive {
+		return nil, nil
+	}
+	h := heat{value: func(r, c int) (float64, string) {
+		loss := v.WorstLoss[first[r]+second[c]]
+		return math.Log1p(loss), fmt.Sprintf("+%s", verdict.Percent(loss))
+	}}
+	for _, name := range first {
+		h.rows = append(h.rows, printable(name))
+	}
+	for _, name := range second {
+		h.columns = append(h.columns, printable(name[1:]))
+	}
+	if second[0][0] == ':' {
+		return h.plot("insertion locks", "reservation")
+	}
+	return h.plot("delay", "acquire")
+}

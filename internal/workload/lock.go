@@ -1,0 +1,93 @@
+package workload
+
+import (
+	"sync"
+
+	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/locks"
+	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/tas"
+)
+
+// A locked counter is a lock with its data beside it.
+type locked[L any] struct {
+	count uint64
+	mu    L
+}
+
+func lockVariant[L any](name string, loop func(*harness.Worker, *locked[L])) runner.Variant {
+	return variant(name, loop, func(s *locked[L]) uint64 { return s.count })
+}
+
+func tasLock() runner.Variant {
+	return lockVariant("tas.Lock", func(w *harness.Worker, s *locked[tas.Lock]) {
+		for i := 0; w.More(i); i++ {
+			s.mu.Lock()
+			s.count++
+			w.Hold()
+			s.mu.Unlock()
+			w.Think()
+		}
+	})
+}
+
+type lazySemaphore struct {
+	once sync.Once
+	sem  locks.Semaphore
+}
+
+func lockQuestion() *runner.Question {
+	return &runner.Question{
+		Name: "lock", About: "whole locks round a counter",
+		Modes: goroutinesOnly, OtherModes: threadsOnRequest, Workers: upToThousands, Thinks: littleThought,
+		Variants: []runner.Variant{
+			tasLock(),
+			lockVariant("ticket", func(w *harness.Worker, s *locked[locks.Ticket]) {
+				for i := 0; w.More(i); i++ {
+					s.mu.Lock()
+					s.count++
+					w.Hold()
+					s.mu.Unlock()
+					w.Think()
+				}
+			}),
+			lockVariant("mcs", func(w *harness.Worker, s *locked[locks.MCS]) {
+				for i := 0; w.More(i); i++ {
+					s.mu.Lock()
+					s.count++
+					w.Hold()
+					s.mu.Unlock()
+					w.Think()
+				}
+			}),
+			lockVariant("adaptive", func(w *harness.Worker, s *locked[locks.Adaptive]) {
+				for i := 0; w.More(i); i++ {
+					s.mu.Lock()
+					s.count++
+					w.Hold()
+					s.mu.Unlock()
+					w.Think()
+				}
+			}),
+			lockVariant("semaphore", func(w *harness.Worker, s *locked[lazySemaphore]) {
+				s.mu.once.Do(func() { s.mu.sem = make(locks.Semaphore, 1) })
+				for i := 0; w.More(i); i++ {
+					s.mu.sem.Lock()
+					s.count++
+					w.Hold()
+					s.mu.sem.Unlock()
+					w.Think()
+				}
+			}),
+			lockVariant("sync.Mutex", func(w *harness.Worker, s *locked[sync.Mutex]) {
+				for i := 0; w.More(i); i++ {
+					s.mu.Lock()
+					s.count++
+					w.Hold()
+					s.mu.Unlock()
+					w.Think()
+				}
+			}),
+		},
+	}
+}

@@ -1,0 +1,104 @@
+package tas
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/knobs"
+	"github.com/spinwright/spinwright/internal/locks"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+// Lock is a mutual exclusion lock, and a drop-in for sync.Mutex. The zero value
+// is unlocked. It must not be copied after first use.
+//
+// A goroutine that finds it held spins, then yields, then sleeps. Newcomers may
+// overtake the sleepers, but the first sleeper is handed the lock after a turn of
+// at most about a millisecond. The first sleep allocates a queue, which the Lock keeps.
+//
+// Unlock is a release store: unlike sync.Mutex's, it is not a full fence.
+type Lock struct {
+	state  uint32 // 0 or held
+	queued uint32 // nonzero while the queue has a waiter
+	queue  atomic.Pointer[queue]
+}
+
+const held = 1
+
+// Lock acquires l.
+func (l *Lock) Lock() {
+	if !atomic.CompareAndSwapUint32(&l.state, 0, held) {
+		l.lockSlow(nil)
+	}
+}
+
+// TryLock acquires l if it is free, and reports whether it did.
+func (l *Lock) TryLock() bool {
+	return atomic.LoadUint32(&l.state) == 0 && atomic.CompareAndSwapUint32(&l.state, 0, held)
+}
+
+// LockContext acquires l, or returns ctx's error without it. A context that is
+// done already never gets the lock.
+func (l *Lock) LockContext(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if l.TryLock() || l.lockSlow(ctx.Done()) {
+		return nil
+	}
+	return ctx.Err()
+}
+
+// Unlock releases l, from any goroutine. It panics if l is not locked.
+func (l *Lock) Unlock() {
+	if atomic.LoadUint32(&l.state) != held || atomic.LoadUint32(&l.queued) != 0 {
+		l.unlockSlow()
+		return
+	}
+	raw.StoreRelease32(&l.state, 0)
+}
+
+func (l *Lock) unlockSlow() {
+	if atomic.LoadUint32(&l.state) != held {
+		panic(locks.Unlocked)
+	}
+	q := l.queue.Load()
+	if q.skip > 0 && !q.alert.Load() {
+		q.skip--
+		raw.StoreRelease32(&l.state, 0)
+		return
+	}
+	l.serve(q)
+}
+
+func (l *Lock) lockSlow(done <-chan struct{}) bool {
+	return l.spin() || l.wait(done)
+}
+
+// Every poll takes the lock's cache line from the holder, and every change of
+// holder moves the guarded data too. Long gaps let one CPU run many critical
+// sections in a row from its own cache.
+const (
+	firstGap = 512 * time.Nanosecond
+	lastGap  = 8 * firstGap // 16 µs in all, about what sleeping and waking cost
+)
+
+// spin polls l for a bounded time, and reports whether it got it.
+func (l *Lock) spin() bool {
+	if raw.NoSpin || !raw.Parallel() {
+		return false
+	}
+	k := knobs.Get()
+	polls := 1
+	if k.Delay == raw.WFE {
+		polls = 2 // WFE runs only between polls, where it has a word to watch
+	}
+	for gap := firstGap; gap <= lastGap; gap *= 2 {
+		k.Delay.SpinFor(gap)
+		if raw.Poll(k.Acquire, k.Delay, &l.state, polls) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,35 @@
+package tas
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/spinwright/spinwright/internal/locks"
+)
+
+// Variants lists the names that [New] accepts on this CPU: every acquire with
+// every supported delay, such as "ttas+loop", and then:
+//
+//   - "ticket" and "mcs", which are strictly first come, first served;
+//   - "adaptive", which spins and sleeps as PostgreSQL's spinlock does;
+//   - "semaphore", which sleeps at once.
+func Variants() []string {
+	var names []string
+	for _, v := range locks.All() {
+		names = append(names, v.Name)
+	}
+	return names
+}
+
+// New returns an unlocked lock of one of the [Variants]. Each gives up the CPU
+// after a short spin, and panics if it is unlocked when it is not locked.
+// Under the nospin build tag each is a "semaphore".
+func New(variant string) (sync.Locker, error) {
+	for _, v := range locks.All() {
+		if v.Name == variant {
+			return v.New(), nil
+		}
+	}
+	return nil, fmt.Errorf("tas: no variant %q on this CPU; want one of %s", variant, strings.Join(Variants(), ", "))
+}
