@@ -3,7 +3,6 @@ package tas
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/locks"
@@ -28,7 +27,7 @@ const held = 1
 
 // Lock acquires l.
 func (l *Lock) Lock() {
-	if !atomic.CompareAndSwapUint32(&l.state, 0, held) {
+	if atomic.SwapUint32(&l.state, held) != 0 {
 		l.lockSlow(nil)
 	}
 }
@@ -52,11 +51,13 @@ func (l *Lock) LockContext(ctx context.Context) error {
 
 // Unlock releases l, from any goroutine. It panics if l is not locked.
 func (l *Lock) Unlock() {
-	if atomic.LoadUint32(&l.state) != held || atomic.LoadUint32(&l.queued) != 0 {
-		l.unlockSlow()
-		return
-	}
-	raw.StoreRelease32(&l.state, 0)
+	raw.Inline(func() {
+		if atomic.LoadUint32(&l.state) == held && atomic.LoadUint32(&l.queued) == 0 {
+			raw.StoreRelease32(&l.state, 0)
+		} else {
+			l.unlockSlow()
+		}
+	})
 }
 
 func (l *Lock) unlockSlow() {
@@ -73,15 +74,23 @@ func (l *Lock) unlockSlow() {
 }
 
 func (l *Lock) lockSlow(done <-chan struct{}) bool {
-	return l.spin() || l.wait(done)
+	return !l.stalled() && l.spin() || l.wait(done)
+}
+
+// stalled reports whether a waiter has given up spinning and no Unlock has come
+// since. Then the holder is probably not running, and were thousands to spin
+// their budget in turn, it would be tens of milliseconds before it did.
+func (l *Lock) stalled() bool {
+	return atomic.LoadUint32(&l.queued) != 0 && l.queue.Load().alert.Load()
 }
 
 // Every poll takes the lock's cache line from the holder, and every change of
 // holder moves the guarded data too. Long gaps let one CPU run many critical
 // sections in a row from its own cache.
-const (
-	firstGap = 512 * time.Nanosecond
-	lastGap  = 8 * firstGap // 16 µs in all, about what sleeping and waking cost
+var (
+	quickGap = raw.Knob("TQ", 0)
+	firstGap = raw.Knob("TG", 512)
+	lastGap  = raw.Knob("TL", 8192)
 )
 
 // spin polls l for a bounded time, and reports whether it got it.
@@ -93,6 +102,12 @@ func (l *Lock) spin() bool {
 	polls := 1
 	if k.Delay == raw.WFE {
 		polls = 2 // WFE runs only between polls, where it has a word to watch
+	}
+	if quickGap > 0 {
+		k.Delay.SpinFor(quickGap)
+		if raw.Poll(k.Acquire, k.Delay, &l.state, polls) {
+			return true
+		}
 	}
 	for gap := firstGap; gap <= lastGap; gap *= 2 {
 		k.Delay.SpinFor(gap)

@@ -48,14 +48,15 @@ const (
 
 	// A turn is cycle divided by the number of waiters, within these bounds. A
 	// hand-over idles the lock for some microseconds, which sets the lower one.
-	cycle   = 4 * time.Millisecond
-	minTurn = 50 * time.Microsecond
+	cycle = 4 * time.Millisecond
+
 	maxTurn = 500 * time.Microsecond
 
 	firstPoll = 100 * time.Microsecond
 	lastPoll  = 100 * time.Millisecond
 )
 
+var minTurn = raw.Knob("TT", 50000)
 var waiters park.Pool[atomic.Uint32]
 
 type waiter = park.Waiter[atomic.Uint32]

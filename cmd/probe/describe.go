@@ -34,6 +34,13 @@ func (a *app) show(format string, fill func(*render.Doc)) error {
 	return a.print(d.String(), nil)
 }
 
+func showOrJSON[T any](a *app, format string, v T, fill func(*render.Doc, T)) error {
+	if format == "json" {
+		return a.print(render.JSON(v))
+	}
+	return a.show(format, func(d *render.Doc) { fill(d, v) })
+}
+
 func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Short: "List the questions, and the variants that this CPU can run", Args: cobra.NoArgs,

@@ -56,7 +56,8 @@ func (a *app) main(ctx context.Context) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nThe flags of %s are:\n%s", err, cmd.CommandPath(), strings.TrimRight(cmd.Flags().FlagUsages(), "\n"))
 	})
-	root.AddCommand(a.cpuCommand(), a.listCommand(), a.runCommand())
+	root.AddCommand(a.cpuCommand(), a.listCommand(), a.runCommand(), a.reportCommand(),
+		a.compareCommand(), a.abCommand(), a.checkCommand(), a.coresCommand())
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return exitFine

@@ -28,9 +28,10 @@ type measurement struct {
 	output string
 }
 
-func (m *measurement) commonFlags(cmd *cobra.Command, budget time.Duration) {
+func (m *measurement) commonFlags(cmd *cobra.Command, limit time.Duration) {
 	m.flags(cmd)
-	cmd.Flags().DurationVar(&m.Time, "time", budget, "how long to measure")
+	m.Time = limit
+	timeFlag(cmd, &m.Time, "how long to measure")
 	cmd.Flags().StringVar(&m.output, "output", "", "save the samples to `FILE`, in Go's benchmark format")
 }
 
@@ -87,9 +88,6 @@ func (a *app) runCommand() *cobra.Command {
 
 // plan checks everything that can be checked before measuring.
 func (m *measurement) plan(names []string) (*runner.Plan, error) {
-	if m.Time <= 0 {
-		return nil, errors.New("--time must be positive, such as 60s")
-	}
 	questions, err := workload.Select(names...)
 	if err != nil {
 		return nil, err

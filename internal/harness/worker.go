@@ -103,7 +103,7 @@ func (w *Worker) checkpoint(i int) bool {
 	wait := max(1, took-time.Duration(ops)*(g.hold.time+g.think.time))
 	w.tally.longest = max(w.tally.longest, wait)
 	if w.timing {
-		w.tally.waits.add(wait)
+		w.tally.waits.add(wait, w.batch+1)
 	}
 
 	everyone := g.started.Load() == g.workers

@@ -18,6 +18,9 @@ func StoreRelease32(addr *uint32, val uint32) { amd64.StoreRelease32(addr, val) 
 // StoreRelease64 stores val after every earlier access.
 func StoreRelease64(addr *uint64, val uint64) { amd64.StoreRelease64(addr, val) }
 
+// StoreRelaxed32 stores val, and orders nothing.
+func StoreRelaxed32(addr *uint32, val uint32) { amd64.StoreRelease32(addr, val) }
+
 // LoadRelaxed32 loads *addr, and is a compiler fence.
 func LoadRelaxed32(addr *uint32) uint32 { return atomic.LoadUint32(addr) }
 

@@ -18,6 +18,9 @@ func StoreRelease32(addr *uint32, val uint32) { atomic.StoreUint32(addr, val) }
 // StoreRelease64 is the compiler's STLR.
 func StoreRelease64(addr *uint64, val uint64) { atomic.StoreUint64(addr, val) }
 
+// StoreRelaxed32 stores val, and orders nothing.
+func StoreRelaxed32(addr *uint32, val uint32) { arm64.StoreRelaxed32(addr, val) }
+
 // LoadRelaxed32 loads *addr without waiting for an earlier STLR, and is a compiler fence.
 func LoadRelaxed32(addr *uint32) uint32 { return arm64.LoadRelaxed32(addr) }
 

@@ -17,6 +17,9 @@ func StoreRelease32(addr *uint32, val uint32) { atomic.StoreUint32(addr, val) }
 // StoreRelease64 stores val after every earlier access.
 func StoreRelease64(addr *uint64, val uint64) { atomic.StoreUint64(addr, val) }
 
+// StoreRelaxed32 stores val.
+func StoreRelaxed32(addr *uint32, val uint32) { atomic.StoreUint32(addr, val) }
+
 // LoadRelaxed32 loads *addr, and is a compiler fence.
 func LoadRelaxed32(addr *uint32) uint32 { return atomic.LoadUint32(addr) }
 

@@ -88,6 +88,12 @@ func Checkpoint() { opaque() }
 //go:noinline
 func opaque() {}
 
+// Inline calls f. It lets a fast path with two calls in it be inlined: the
+// compiler charges a function little for a closure, and then inlines a closure
+// that is called once. That saves the stores of a call frame, which the next
+// locked instruction would have to wait for. A test checks that it still works.
+func Inline(f func()) { f() }
+
 var costs [len(DelayNames)]atomic.Int32
 
 // Cost returns how long one delay takes. The first call for a kind measures

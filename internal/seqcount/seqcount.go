@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/delay"
+	"github.com/spinwright/spinwright/internal/raw"
 )
 
 // Count is a sequence counter. The zero value is ready.
@@ -41,6 +42,10 @@ func (c *Count) Lock() {
 		}
 	}
 }
+
+// Open is Lock for a writer that has excluded the others already, and whose
+// stores to the data are release stores.
+func (c *Count) Open() { raw.StoreRelease32(&c.n, atomic.LoadUint32(&c.n)+1) }
 
 // Unlock publishes the write. It is sequentially consistent, so that the
 // operations built on it are.

@@ -8,6 +8,7 @@ import (
 	"github.com/spinwright/spinwright/internal/runner"
 )
 
+//go:noinline
 func assemblyFetchAdds() []runner.Variant {
 	return []runner.Variant{wordVariant("xadd", func(w *harness.Worker, x *word) {
 		for i := 0; w.More(i); i++ {
@@ -17,6 +18,7 @@ func assemblyFetchAdds() []runner.Variant {
 	})}
 }
 
+//go:noinline
 func assemblyExchanges() []runner.Variant {
 	return []runner.Variant{wordVariant("xchg", func(w *harness.Worker, x *word) {
 		var balance uint64
@@ -28,6 +30,7 @@ func assemblyExchanges() []runner.Variant {
 	})}
 }
 
+//go:noinline
 func assemblyFences() []runner.Variant {
 	return []runner.Variant{
 		fenceVariant("mfence", func(w *harness.Worker, own *uint32) {

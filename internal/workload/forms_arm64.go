@@ -17,6 +17,7 @@ func andIf(feature bool, optional runner.Variant, always ...runner.Variant) []ru
 	return always
 }
 
+//go:noinline
 func assemblyFetchAdds() []runner.Variant {
 	return andIf(cpufeat.LSE,
 		wordVariant("lse", func(w *harness.Worker, x *word) {
@@ -33,6 +34,7 @@ func assemblyFetchAdds() []runner.Variant {
 		}))
 }
 
+//go:noinline
 func assemblyExchanges() []runner.Variant {
 	return andIf(cpufeat.LSE,
 		wordVariant("lse", func(w *harness.Worker, x *word) {
@@ -54,6 +56,7 @@ func assemblyExchanges() []runner.Variant {
 }
 
 // LDAR waits for an earlier STLR, and LDAPR need not: the two references show what that costs.
+//go:noinline
 func assemblyFences() []runner.Variant {
 	return andIf(cpufeat.LRCPC,
 		reference(fenceVariant("stlr-ldapr", func(w *harness.Worker, own *uint32) {

@@ -6,6 +6,7 @@ import (
 	"github.com/spinwright/spinwright/internal/harness"
 	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -19,6 +20,7 @@ func lockVariant[L any](name string, loop func(*harness.Worker, *locked[L])) run
 	return variant(name, loop, func(s *locked[L]) uint64 { return s.count })
 }
 
+//go:noinline
 func tasLock() runner.Variant {
 	return lockVariant("tas.Lock", func(w *harness.Worker, s *locked[tas.Lock]) {
 		for i := 0; w.More(i); i++ {
@@ -76,6 +78,15 @@ func lockQuestion() *runner.Question {
 					s.count++
 					w.Hold()
 					s.mu.sem.Unlock()
+					w.Think()
+				}
+			}),
+			lockVariant("lwlock.Lock", func(w *harness.Worker, s *locked[lwlock.Lock]) {
+				for i := 0; w.More(i); i++ {
+					s.mu.Lock()
+					s.count++
+					w.Hold()
+					s.mu.Unlock()
 					w.Think()
 				}
 			}),

@@ -42,6 +42,7 @@ func bareLoop(p raw.Pair) func(*harness.Worker, *guarded) {
 }
 
 // spinLoopGo serves builds without assembly.
+//go:noinline
 func spinLoopGo(a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
 	return func(w *harness.Worker, g *guarded, polls int) {
 		for i := 0; w.More(i); i++ {
@@ -60,6 +61,7 @@ func pgSpinQuestion() *runner.Question {
 	return pairQuestion("pgspin", "PostgreSQL's spinlock: one TAS, then polling with adaptive sleeps", pgLoop)
 }
 
+//go:noinline
 func pgLoop(p raw.Pair) func(*harness.Worker, *guarded) {
 	return func(w *harness.Worker, g *guarded) {
 		var budget locks.Budget // each PostgreSQL process has its own

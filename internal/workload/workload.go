@@ -2,7 +2,9 @@
 //
 // Every measured loop calls its primitive directly, because a call through an
 // interface or a function value costs as much as the thing measured. That is why
-// loops that differ in one line are written out.
+// loops that differ in one line are written out. A function that contains such a
+// loop as a closure must not be inlined: the compiler inlines nothing into the
+// copy of the closure, which costs that variant about 2 ns. A test checks it.
 package workload
 
 import (
@@ -25,6 +27,9 @@ func All() []*runner.Question {
 		fenceQuestion(),
 		pgSpinQuestion(),
 		lockQuestion(),
+		statsQuestion(),
+		rwLockQuestion(),
+		waitQueueQuestion(),
 	}
 }
 

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spinwright/spinwright/internal/ab"
+	"github.com/spinwright/spinwright/internal/compare"
+	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/safefile"
+)
+
+// A gate is the flags that compare and ab share.
+type gate struct {
+	format             *string
+	thresholds, ignore []string
+	anyMachine         bool
+}
+
+func newGate(cmd *cobra.Command) *gate {
+	g := &gate{format: formatFlag(cmd, "html")}
+	f := cmd.Flags()
+	f.StringArrayVar(&g.thresholds, "threshold", nil, "the change that counts: `5%` (the default) for all, or REGEXP=20% for some; may be repeated")
+	f.StringArrayVar(&g.ignore, "ignore", nil, "show benchmarks that match `REGEXP` but never fail on them; may be repeated")
+	f.BoolVar(&g.anyMachine, "any-machine", false, "compare results from different machines")
+	return g
+}
+
+func (g *gate) options() (compare.Options, error) {
+	return compare.NewOptions(g.thresholds, g.ignore, g.anyMachine)
+}
+
+func (a *app) pronounce(g *gate, res *compare.Result) (err error) {
+	for _, w := range res.Warnings {
+		a.warn(w)
+	}
+	if *g.format == "html" {
+		err = a.print(render.ComparisonHTML(res))
+	} else {
+		err = showOrJSON(a, *g.format, res, (*render.Doc).Comparison)
+	}
+	switch res.Outcome {
+	case compare.Fail:
+		return exit(exitFailed, res.Reason)
+	case compare.Inconclusive:
+		return exit(exitInconclusive, res.Reason)
+	}
+	return err
+}
+
+func (a *app) compareCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compare OLD NEW",
+		Short: "Compare two files of Go benchmark results, and fail on a regression",
+		Long: "Compare exits 1 if a benchmark regressed, and 3 if it cannot tell. Either file may be - for\n" +
+			"standard input, a CI log, or the output of go test -json. Where you can, prefer probe ab:\n" +
+			"results that were taken one after the other also differ by whatever the machine was doing.",
+		Example: "  go test -bench . -count 10 | probe compare old.txt -\n" +
+			"  probe compare old.txt new.txt --threshold 3% --threshold 'Disk=20%' --ignore Flaky",
+		Args: cobra.ExactArgs(2),
+	}
+	g := newGate(cmd)
+	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+		o, err := g.options()
+		if err != nil {
+			return err
+		}
+		sets, err := readAll(a, paths, compare.Read)
+		if err != nil {
+			return err
+		}
+		return a.pronounce(g, compare.Compare(sets[0], sets[1], o))
+	}
+	return cmd
+}
+
+func (a *app) abCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ab --base REF [PKG...] [-- GO TEST FLAGS]",
+		Short: "Benchmark the working tree against its merge base, and fail on a regression",
+		Long: "Ab builds the benchmarks of the working tree and of its merge base with REF, and runs them in\n" +
+			"shuffled rounds. The packages default to ./... and the repository is only read.",
+		Example: "  probe ab --base origin/main\n  probe ab --base main ./codec --bench Encode --time 2m -- -benchmem",
+	}
+	g, o := newGate(cmd), ab.Options{Time: time.Minute, Log: a.warn}
+	var output string
+	cmd.Flags().StringVar(&o.Base, "base", "", "the branch or commit `REF` to compare with")
+	cmd.Flags().StringVar(&o.Bench, "bench", ".", "run the benchmarks that match `REGEXP`, as go test does")
+	cmd.Flags().StringVar(&output, "output", "", "keep old.txt, new.txt and control.txt in `DIR`")
+	timeFlag(cmd, &o.Time, "the most time to measure for; building comes on top")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if o.Packages = args; cmd.ArgsLenAtDash() >= 0 {
+			o.Packages, o.TestFlags = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
+		}
+		if o.Base == "" {
+			return errors.New("ab needs --base, such as --base origin/main")
+		}
+		if o.Compare, err = g.options(); err != nil {
+			return err
+		}
+		return a.runAB(cmd, g, o, output)
+	}
+	return cmd
+}
+
+func (a *app) runAB(cmd *cobra.Command, g *gate, o ab.Options, output string) (err error) {
+	if o.Dir, err = os.Getwd(); err == nil && output != "" {
+		if err = os.MkdirAll(output, 0o777); err == nil {
+			err = safefile.Writable(filepath.Join(output, "old.txt"))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	var erase func()
+	o.Progress, erase = a.progress(o.Time)
+	out, err := ab.Run(ctx, o)
+	erase()
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return exit(exitInconclusive, "interrupted before anything was measured")
+	case err != nil:
+		return err
+	case output != "":
+		for name, data := range map[string][]byte{"old.txt": out.Old, "new.txt": out.New, "control.txt": out.Control} {
+			err = errors.Join(err, safefile.Write(filepath.Join(output, name), data))
+		}
+	}
+	return errors.Join(a.pronounce(g, out.Result), err)
+}

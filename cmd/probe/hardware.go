@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spinwright/spinwright/internal/cores"
+	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/selfcheck"
+)
+
+// A budget is a --time flag.
+type budget struct{ d *time.Duration }
+
+func (b budget) String() string { return b.d.String() }
+func (b budget) Type() string   { return "duration" }
+
+func (b budget) Set(text string) (err error) {
+	if *b.d, err = time.ParseDuration(text); err != nil || *b.d <= 0 {
+		return errors.New("want a positive time, such as 60s or 5m")
+	}
+	return nil
+}
+
+func timeFlag(cmd *cobra.Command, d *time.Duration, usage string) {
+	cmd.Flags().Var(budget{d}, "time", usage)
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "check", Short: "Test that the primitives are correct on this hardware", Args: cobra.NoArgs,
+		Example: "  probe check\n  probe check --time 10m --format json",
+	}
+	format, limit := formatFlag(cmd), 15*time.Second
+	timeFlag(cmd, &limit, "how long to test")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		progress, erase := a.progress(limit)
+		report := selfcheck.Run(ctx, host.Detect(), limit, progress)
+		erase()
+		err := showOrJSON(a, *format, report, (*render.Doc).Check)
+		switch failed := report.Count(selfcheck.Failed); {
+		case failed > 0:
+			return exit(exitFailed, fmt.Sprintf("%d tests failed: do not rely on Spinwright on this machine", failed))
+		case ctx.Err() != nil:
+			return exit(exitInconclusive, "interrupted before the end")
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a *app) coresCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "cores", Short: "Measure how long a cache line takes between each pair of cores", Args: cobra.NoArgs,
+		Example: "  probe cores --format html > cores.html",
+	}
+	format, limit := formatFlag(cmd, "html"), 20*time.Second
+	timeFlag(cmd, &limit, "the most time to take; pairs are sampled to fit")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		progress, erase := a.progress(limit)
+		res, err := cores.Measure(ctx, host.Detect(), limit, progress)
+		erase()
+		if err != nil {
+			return exitError{exitInconclusive, err}
+		}
+		if *format == "html" {
+			return a.print(render.CoresHTML(res))
+		}
+		return showOrJSON(a, *format, res, (*render.Doc).Cores)
+	}
+	return cmd
+}

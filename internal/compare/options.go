@@ -1,0 +1,80 @@
+package compare
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// DefaultThreshold is the change that a row must exceed, as a fraction.
+const DefaultThreshold = 0.05
+
+// Options say what counts as a regression. The zero value is the default.
+type Options struct {
+	thresholds []threshold
+	ignore     []*regexp.Regexp
+	anyMachine bool
+}
+
+type threshold struct {
+	rows     *regexp.Regexp // nil for all
+	fraction float64
+}
+
+// NewOptions parses thresholds such as "5%" or "REGEXP=20%", and patterns to ignore.
+func NewOptions(thresholds, ignore []string, anyMachine bool) (Options, error) {
+	o := Options{anyMachine: anyMachine}
+	for _, text := range thresholds {
+		var t threshold
+		at := strings.LastIndexByte(text, '=') // names have '=' in them too
+		number, isPercent := strings.CutSuffix(strings.TrimSpace(text[at+1:]), "%")
+		percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if !isPercent || err != nil || !(percent >= 0 && percent <= 1e6) {
+			return o, fmt.Errorf("threshold %q: want a percentage such as 5%%, or REGEXP=20%%", text)
+		}
+		if t.fraction = percent / 100; at >= 0 {
+			if t.rows, err = regexp.Compile(text[:at]); err != nil {
+				return o, fmt.Errorf("threshold %q: %w", text, err)
+			}
+		}
+		o.thresholds = append(o.thresholds, t)
+	}
+	for _, text := range ignore {
+		re, err := regexp.Compile(text)
+		if err != nil {
+			return o, fmt.Errorf("ignore %q: %w", text, err)
+		}
+		o.ignore = append(o.ignore, re)
+	}
+	return o, nil
+}
+
+// matches tries a name as it is printed, and as it is written in Go.
+func matches(re *regexp.Regexp, name string) bool {
+	bare := strings.TrimSuffix(name, ProcsSuffix(name))
+	if strings.Contains(re.String(), "Benchmark") && (re.MatchString("Benchmark"+name) || re.MatchString("Benchmark"+bare)) {
+		return true
+	}
+	return re.MatchString(name) || re.MatchString(bare)
+}
+
+// threshold returns the last threshold whose pattern matches, or else the last without one.
+func (o Options) threshold(name string) float64 {
+	fraction, specific := DefaultThreshold, false
+	for _, t := range o.thresholds {
+		if t.rows == nil && !specific || t.rows != nil && matches(t.rows, name) {
+			fraction, specific = t.fraction, t.rows != nil
+		}
+	}
+	return fraction
+}
+
+func (o Options) ignores(name string) bool {
+	for _, re := range o.ignore {
+		if matches(re, name) {
+			return true
+		}
+	}
+	return false
+}

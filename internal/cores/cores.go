@@ -1,0 +1,180 @@
+// Package cores measures how long a cache line takes to go from one CPU to another.
+package cores
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/aclements/go-moremath/stats"
+
+	"github.com/spinwright/spinwright/atomics"
+	"github.com/spinwright/spinwright/internal/affinity"
+	"github.com/spinwright/spinwright/internal/clock"
+	"github.com/spinwright/spinwright/internal/host"
+)
+
+// How two CPUs are related, from near to far.
+var relations = []string{"sibling threads", "shared cache", "same socket", "different sockets"}
+
+func relation(a, b host.CPU) string {
+	switch {
+	case a.Socket != b.Socket:
+		return relations[3]
+	case a.Core == b.Core:
+		return relations[0]
+	case a.Cache == b.Cache:
+		return relations[1]
+	}
+	return relations[2]
+}
+
+// A Pair is two CPUs and the one-way latency between them.
+type Pair struct {
+	A        int     `json:"a"`
+	B        int     `json:"b"`
+	Relation string  `json:"relation"`
+	Ns       float64 `json:"ns"`
+
+	samples []float64
+}
+
+// A Group sums up the pairs of one relation.
+type Group struct {
+	Relation string  `json:"relation"`
+	Pairs    int     `json:"pairs"`
+	Min      float64 `json:"min_ns"`
+	Median   float64 `json:"median_ns"`
+	Max      float64 `json:"max_ns"`
+}
+
+// A Result is one machine's latencies.
+type Result struct {
+	Schema   int           `json:"schema"`
+	Machine  host.Machine  `json:"machine"`
+	CPUs     host.Topology `json:"cpus"` // with the nearest together
+	AllPairs int           `json:"all_pairs"`
+	Groups   []Group       `json:"groups"`
+	Pairs    []*Pair       `json:"pairs"`
+}
+
+const (
+	visit     = 2 * time.Millisecond // one look at one pair
+	visitCost = 2 * visit            // with moving the threads there
+	minVisits = 3
+	maxVisits = 100
+)
+
+// choose picks at most limit pairs, taking each relation in turn so that the rare ones are there too.
+func choose(t host.Topology, limit int) (chosen []*Pair, all int) {
+	byRelation := map[string][]*Pair{}
+	for i, a := range t {
+		for _, b := range t[i+1:] {
+			r := relation(a, b)
+			byRelation[r] = append(byRelation[r], &Pair{A: a.ID, B: b.ID, Relation: r})
+			all++
+		}
+	}
+	rng := rand.New(rand.NewPCG(1, 1)) // the same pairs every time
+	for _, r := range relations {
+		pairs := byRelation[r]
+		rng.Shuffle(len(pairs), func(i, j int) { pairs[i], pairs[j] = pairs[j], pairs[i] })
+	}
+	for turn := 0; len(chosen) < min(all, limit); turn++ {
+		for _, r := range relations {
+			if turn < len(byRelation[r]) {
+				chosen = append(chosen, byRelation[r][turn])
+			}
+		}
+	}
+	return chosen, all
+}
+
+// Measure visits pairs in rounds for at most the given time. Its errors say why nothing can be concluded.
+func Measure(ctx context.Context, m host.Machine, budget time.Duration, progress func(string, time.Duration)) (*Result, error) {
+	switch {
+	case !affinity.Supported:
+		return nil, errors.New("probe cannot pin threads on " + m.OS + ", so it cannot tell which cores it measures")
+	case m.Emulated:
+		return nil, errors.New("the CPU is emulated, so timings say nothing about hardware")
+	case m.CPUs < 2 || len(m.Topology) < 2:
+		return nil, errors.New("there is one usable CPU, and so no pair to measure")
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	return measure(ctx, m, budget, progress, bounce)
+}
+
+func measure(ctx context.Context, m host.Machine, budget time.Duration, progress func(string, time.Duration), sample func(a, b int) (float64, error)) (*Result, error) {
+	res := &Result{Schema: 1, Machine: m, CPUs: m.Topology.Order(host.Compact)}
+	res.Pairs, res.AllPairs = choose(res.CPUs, max(1, int(budget/(minVisits*visitCost))))
+	start := time.Now()
+	for i := 0; i < maxVisits*len(res.Pairs) && (i == 0 || ctx.Err() == nil && time.Since(start) < budget); i++ {
+		progress("cores", time.Since(start))
+		p := res.Pairs[i%len(res.Pairs)]
+		ns, err := sample(p.A, p.B)
+		if err != nil {
+			return nil, err
+		}
+		p.samples = append(p.samples, ns)
+	}
+	res.Pairs = slices.DeleteFunc(res.Pairs, func(p *Pair) bool { return len(p.samples) == 0 })
+	for _, r := range relations {
+		var s stats.Sample
+		for _, p := range res.Pairs {
+			if p.Relation == r {
+				p.Ns = stats.Sample{Xs: p.samples}.Quantile(0.5)
+				s.Xs = append(s.Xs, p.Ns)
+			}
+		}
+		if len(s.Xs) > 0 {
+			res.Groups = append(res.Groups, Group{r, len(s.Xs), slices.Min(s.Xs), s.Quantile(0.5), slices.Max(s.Xs)})
+		}
+	}
+	return res, nil
+}
+
+// bounce passes one line back and forth. It is a fresh line each time, since
+// which part of the cache is home to an address matters too.
+func bounce(a, b int) (float64, error) {
+	const (
+		ping, pong, stop = 1, 0, 2
+		trips            = 200
+	)
+	ball := &new(atomics.Padded[atomic.Uint32]).Value
+	var batches stats.Sample
+	var errs [2]error
+	var wg sync.WaitGroup
+	pinned := func(i, cpu int, play func()) {
+		wg.Go(func() {
+			runtime.LockOSThread() // never unlocked, so the pinned thread ends with the goroutine
+			errs[i] = affinity.PinThread(cpu)
+			play()
+		})
+	}
+	pinned(0, b, func() {
+		for ball.CompareAndSwap(ping, pong) || ball.Load() != stop {
+		}
+	})
+	pinned(1, a, func() {
+		volley := func(n int) {
+			for range n {
+				for !ball.CompareAndSwap(pong, ping) {
+				}
+			}
+		}
+		volley(2) // the other side is there
+		for total := clock.Start(); total.Elapsed() < visit || len(batches.Xs) == 0; {
+			watch := clock.Start()
+			volley(trips)
+			batches.Xs = append(batches.Xs, float64(watch.Elapsed())/(2*trips))
+		}
+		ball.Store(stop)
+	})
+	wg.Wait()
+	return batches.Quantile(0.5), errors.Join(errs[:]...)
+}

@@ -1,0 +1,9 @@
+//go:build !purego
+
+package selfcheck
+
+import "github.com/spinwright/spinwright/arch/amd64"
+
+func assemblyFences() []namedFence {
+	return []namedFence{{"MFENCE", amd64.MFence}, {"locked no-op", amd64.LockedNop}}
+}
