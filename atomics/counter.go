@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/route"
 )
 
 // Counter is a sum that many goroutines add to and few read. It is one word
@@ -20,13 +21,9 @@ type Counter struct {
 	shards atomic.Pointer[shards]
 }
 
-// shards spreads goroutines over cells. Go has no cheap way to ask which CPU or
-// goroutine is running, so the address of the stack stands in: its hash picks a
-// route, and the route a cell. A goroutine that collides changes its own route,
-// which leaves all the others where they are.
 type shards struct {
 	cells  []cell
-	routes []atomic.Uint32
+	routes route.Table
 	_      raw.Pad // every Add reads the fields above
 }
 
@@ -45,24 +42,17 @@ func (c *Counter) Add(delta int64) {
 		}
 		return
 	}
-	var onStack byte
-	const minStackBits, golden = 11, 0x9e3779b97f4a7c15
-	hash := uint64(uintptr(unsafe.Pointer(&onStack))>>minStackBits) * golden >> 40
-	route := &s.routes[int(hash)&(len(s.routes)-1)]
-	n := &s.cells[route.Load()].n
+	mine := s.routes.Mine()
+	n := &s.cells[mine.Load()].n
 	if old := n.Load(); !n.CompareAndSwap(old, old+delta) {
 		n.Add(delta)
-		route.Store(rand.Uint32N(uint32(len(s.cells))))
+		mine.Store(rand.Uint32N(uint32(len(s.cells))))
 	}
 }
 
 func newShards() *shards {
 	n := 1 << bits.Len(uint(2*runtime.NumCPU()-1))
-	s := &shards{cells: make([]cell, n), routes: make([]atomic.Uint32, max(256, 16*n))}
-	for i := range s.routes {
-		s.routes[i].Store(uint32(i % n))
-	}
-	return s
+	return &shards{cells: make([]cell, n), routes: route.New(n)}
 }
 
 // Load returns the sum. It includes every Add that returned before the call,

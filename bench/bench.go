@@ -142,6 +142,9 @@ func (q Question) convert() (*runner.Question, error) {
 		if out = builtin[0]; !slices.Contains(out.AllModes(), harness.Goroutine) {
 			return nil, fmt.Errorf("only the probe command can ask %s, which starts processes", q.Name)
 		}
+		if out.Modes[0][0] == harness.Process {
+			out.Modes = runner.Axis[string]{{harness.Thread}}
+		}
 	} else if len(q.Variants) == 0 {
 		return nil, err
 	}

@@ -55,14 +55,14 @@ func (l *Lock) tryEnter() bool {
 // It stops early if others have given up and nothing has been released since:
 // then the holder is probably not running.
 func (l *Lock) spin(try func() bool, first, last time.Duration) bool {
-	if (first == eagerGap || atomic.LoadUint32(&l.state)&counting != 0 || immediate > 0) && try() {
+	if try() {
 		return true
 	}
 	if raw.NoSpin || !raw.Parallel() {
-		return try()
+		return false
 	}
 	kind := knobs.Get().Delay
-	for gap := first; gap <= last && atomic.LoadUint32(&l.state)&(wakeQueue|wakeClaimant) == 0; gap *= 2 {
+	for gap := first; gap <= last && !l.stalled(); gap *= 2 {
 		if kind.SpinFor(gap); try() {
 			return true
 		}
@@ -74,12 +74,16 @@ func (l *Lock) spin(try func() bool, first, last time.Duration) bool {
 // cache. But while a claim stands, or a watcher waits for progress, waiting
 // gains nothing, so those polls start at once.
 var (
-	patientGap = raw.Knob("LG", 1024)
+	patientGap = raw.Knob("LG", 2048)
 	eagerGap   = raw.Knob("LE", 32)
 	lastGap    = raw.Knob("LL", 8192)
 )
 
-var immediate = raw.Knob("LI", 1)
+func (l *Lock) stalled() bool {
+	return atomic.LoadUint32(&l.state)&(wakeQueue|wakeClaimant) != 0 && !l.queues.Load().handingOver.Load()
+}
+
+var noReaderSpin = raw.Knob("LN", 0)
 var readerGap = raw.Knob("LR", 1024)
 
 func (l *Lock) lockSlow(done <-chan struct{}) bool {
@@ -114,7 +118,7 @@ func (l *Lock) rlockSlow(done <-chan struct{}) bool {
 	ok := atomic.LoadUint32(&l.state)&blocked == 0
 	if !ok {
 		l.dropShare()
-		ok = l.spin(l.tryShare, readerGap, max(readerGap, lastGap)) || l.queueUp(asReader, done, &t)
+		ok = noReaderSpin == 0 && l.spin(l.tryShare, readerGap, max(readerGap, lastGap)) || l.queueUp(asReader, done, &t)
 	}
 	t.stop(ok)
 	return ok

@@ -30,6 +30,7 @@ type queues struct {
 	freeWaiters queue
 	competing   int // woken from the line, and not yet accounted for
 	handedOver  clock.Watch
+	handingOver atomic.Bool // the holder has just been woken, and nobody has given up on it yet
 
 	stats counters
 }
@@ -180,6 +181,7 @@ func (l *Lock) releaseAndWake(bit, shares uint32) {
 	// With readers staying in, a writer that woke to compete would leave a gap for more of them.
 	if w := q.line.Front(); w != nil && (released == retry || overdue(w.Data.since) && overdue(q.handedOver)) {
 		q.handedOver = clock.Start()
+		q.handingOver.Store(true)
 		if q.next(asReader) {
 			change += uint32(q.takeGroup(&woken, succeeded))
 		}
@@ -238,6 +240,7 @@ func (l *Lock) sleep(q *queues, w *waiter, try func() bool, done <-chan struct{}
 		q.of(r).PushBack(w)
 	}
 	w.Data.status = waiting
+	q.handingOver.Store(false)
 	l.setFlags(q)
 	q.mu.Unlock()
 

@@ -65,7 +65,7 @@ func (l *Lock) unlockSlow() {
 		panic(locks.Unlocked)
 	}
 	q := l.queue.Load()
-	if q.skip > 0 && !q.alert.Load() {
+	if q.skip > 0 && !q.alert.Load() && !q.stalled.Load() {
 		q.skip--
 		raw.StoreRelease32(&l.state, 0)
 		return
@@ -81,7 +81,7 @@ func (l *Lock) lockSlow(done <-chan struct{}) bool {
 // since. Then the holder is probably not running, and were thousands to spin
 // their budget in turn, it would be tens of milliseconds before it did.
 func (l *Lock) stalled() bool {
-	return atomic.LoadUint32(&l.queued) != 0 && l.queue.Load().alert.Load()
+	return atomic.LoadUint32(&l.queued) != 0 && l.queue.Load().stalled.Load()
 }
 
 // Every poll takes the lock's cache line from the holder, and every change of

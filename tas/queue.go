@@ -24,7 +24,8 @@ import (
 //     releasing it. The holder keeps the time, because with every CPU busy
 //     the waiter cannot.
 type queue struct {
-	alert atomic.Bool // the first waiter wants to be woken
+	alert   atomic.Bool // the first waiter wants to be woken
+	stalled atomic.Bool // a waiter has joined since the last Unlock
 
 	// The lock's holder owns these. It looks at the clock after 1, 2, 4, …
 	// unlocks, so the look is cheap for short holds and timely for long ones.
@@ -119,6 +120,7 @@ func (l *Lock) enqueue(w *waiter) *queue {
 	if q.waiters.Len() == 1 {
 		l.promote(q)
 	}
+	q.stalled.Store(true)
 	return q
 }
 
@@ -170,6 +172,9 @@ func (l *Lock) serve(q *queue) {
 	turn := min(max(cycle/time.Duration(q.waiters.Len()+1), minTurn), maxTurn)
 	waited := q.since.Elapsed()
 	due := w != nil && (waited > turn || waited < -time.Second) // negative across a synctest bubble's edge
+	if q.stalled.Load() {
+		q.stalled.Store(false)
+	}
 	if q.stride = min(2*q.stride+1, maxStride); wake || due {
 		q.stride = 0
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/workload"
 )
 
 // Exit codes.
@@ -43,6 +44,7 @@ type app struct {
 }
 
 func main() {
+	workload.ServeIfWorker(workload.All)
 	os.Exit((&app{os.Args[1:], os.Stdin, os.Stdout, os.Stderr}).main(context.Background()))
 }
 

@@ -76,6 +76,9 @@ func (w *Worker) ID() int { return w.id }
 // More reports whether to run operation i.
 func (w *Worker) More(i int) bool { return i < w.limit || w.checkpoint(i) }
 
+// Stop ends a loop that cannot do operation i, because More was false for another worker.
+func (w *Worker) Stop(i int) { w.checkpoint(i) }
+
 // Hold does the cell's work inside the critical section.
 func (w *Worker) Hold() {
 	if w.hold != 0 {
@@ -149,7 +152,7 @@ func (g *Gate) Run(c Cell, id int, tally *Tally, loop func(*Worker)) {
 	for since := now(); g.opened.Load() == 0; {
 		switch {
 		case c.Mode != Goroutine:
-			yieldThread()
+			YieldThread()
 		case w.shares || now()-since > time.Millisecond:
 			// Until then, staying put makes the others start on other CPUs.
 			runtime.Gosched()

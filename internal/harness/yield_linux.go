@@ -2,4 +2,5 @@ package harness
 
 import "syscall"
 
-func yieldThread() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+// YieldThread offers the CPU to another thread.
+func YieldThread() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }

@@ -4,5 +4,5 @@ package harness
 
 import "runtime"
 
-// yieldThread blocks a locked thread while the scheduler hands its goroutine back.
-func yieldThread() { runtime.Gosched() }
+// YieldThread blocks a locked thread while the scheduler hands its goroutine back.
+func YieldThread() { runtime.Gosched() }

@@ -24,7 +24,7 @@ type Values struct {
 }
 
 // MaxWALLocks bounds wal.locks.
-const MaxWALLocks = 1024
+const MaxWALLocks = 256
 
 // Reservations lists the ways in which a log can reserve space.
 var Reservations = []string{"spinlock", "header", "table", "cas128"}

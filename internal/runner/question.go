@@ -20,8 +20,8 @@ type Variant struct {
 	Reference bool
 	// New makes the state for one sample.
 	New func(harness.Cell) (harness.Trial, error)
-	// InProcesses takes one sample in process mode.
-	InProcesses func(c harness.Cell, cpus []int) (harness.Sample, error)
+	// Sample takes one sample by its own means: in process mode, or if there is no New.
+	Sample func(c harness.Cell, cpus []int) (harness.Sample, error)
 }
 
 // An Axis lists a dimension's default values in tiers. The first tier is always
@@ -106,6 +106,8 @@ type Options struct {
 	Time          time.Duration
 	// Confirm measures a question's Then even if Variants is set.
 	Confirm bool
+	// KeepLosers measures every variant to the end.
+	KeepLosers bool
 	// Progress is called between rounds.
 	Progress func(question string, elapsed time.Duration)
 }

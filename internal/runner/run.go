@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/procs"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/results"
 	"github.com/spinwright/spinwright/internal/verdict"
@@ -36,6 +37,7 @@ type job struct {
 func (p *Plan) Run(ctx context.Context) (*results.Run, error) {
 	running.Lock()
 	defer running.Unlock()
+	defer procs.Shutdown()
 	defer raw.RefreshParallel()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 
@@ -124,7 +126,7 @@ func (p *Plan) rounds(ctx context.Context, jobs []*job, start time.Time, limit t
 				p.options.Progress(j.Name, time.Since(start))
 			}
 			began := time.Now()
-			if err := j.sampleAll(ctx, p.options.Baseline); err != nil {
+			if err := j.sampleAll(ctx, &p.options); err != nil {
 				return err
 			}
 			j.took, progress = time.Since(began), true
@@ -136,7 +138,7 @@ func (p *Plan) rounds(ctx context.Context, jobs []*job, start time.Time, limit t
 
 // sampleAll adds one sample of every variant that is still in, or none: the
 // verdict pairs samples by their position.
-func (j *job) sampleAll(ctx context.Context, baseline string) error {
+func (j *job) sampleAll(ctx context.Context, o *Options) error {
 	samples := map[int]harness.Sample{}
 	for _, i := range rand.Perm(len(j.variants)) {
 		v := j.variants[i]
@@ -159,11 +161,11 @@ func (j *job) sampleAll(ctx context.Context, baseline string) error {
 		j.data.Series[i].Samples = append(j.data.Series[i].Samples, s)
 	}
 	// Looking is a sort of every series, so long runs look less often.
-	if j.rounds++; j.rounds >= verdict.MinRounds && (j.rounds < 32 || j.rounds%32 == 0) {
+	if j.rounds++; !o.KeepLosers && j.rounds >= verdict.MinRounds && (j.rounds < 32 || j.rounds%32 == 0) {
 		control := j.data.Series[len(j.variants)-1]
 		twin, _ := control.Twin()
 		for _, name := range verdict.ClearLosers(j.part.data, j.data) {
-			if name != control.Variant && name != twin && name != baseline && !slices.Contains(j.dropped, name) {
+			if name != control.Variant && name != twin && name != o.Baseline && !slices.Contains(j.dropped, name) {
 				j.dropped = append(j.dropped, name)
 			}
 		}
@@ -172,8 +174,8 @@ func (j *job) sampleAll(ctx context.Context, baseline string) error {
 }
 
 func (j *job) sample(v Variant) (harness.Sample, error) {
-	if j.cell.Mode == harness.Process {
-		return v.InProcesses(j.cell.Cell, j.cell.cpus)
+	if j.cell.Mode == harness.Process || v.New == nil {
+		return v.Sample(j.cell.Cell, j.cell.cpus)
 	}
 	trial, err := v.New(j.cell.Cell)
 	if err != nil {

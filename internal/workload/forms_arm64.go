@@ -56,6 +56,7 @@ func assemblyExchanges() []runner.Variant {
 }
 
 // LDAR waits for an earlier STLR, and LDAPR need not: the two references show what that costs.
+//
 //go:noinline
 func assemblyFences() []runner.Variant {
 	return andIf(cpufeat.LRCPC,

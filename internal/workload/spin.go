@@ -8,6 +8,7 @@ import (
 	"github.com/spinwright/spinwright/internal/harness"
 	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/locks"
+	"github.com/spinwright/spinwright/internal/procs"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/results"
 	"github.com/spinwright/spinwright/internal/runner"
@@ -19,13 +20,16 @@ type guarded struct {
 	count uint64
 }
 
-func pairQuestion(name, about string, loop func(raw.Pair) func(*harness.Worker, *guarded)) *runner.Question {
+type guardedLoop func(*harness.Worker, *guarded, procs.Env)
+
+func pairQuestion(name, about string, loop func(raw.Pair) guardedLoop) *runner.Question {
 	q := &runner.Question{
 		Name: name, About: about, Control: knobs.Defaults().String(),
-		Modes: runner.Axis[string]{{harness.Thread}, {harness.Goroutine}}, Workers: upToEightfold, Thinks: someThought,
+		Modes: runner.Axis[string]{{harness.Thread}, {harness.Goroutine}}, OtherModes: []string{harness.Process},
+		Workers: upToEightfold, Thinks: someThought,
 	}
 	for _, p := range raw.Pairs() {
-		q.Variants = append(q.Variants, variant(p.String(), loop(p), func(g *guarded) uint64 { return g.count }))
+		q.Variants = append(q.Variants, guardedVariant(name, p.String(), loop(p)))
 	}
 	return q
 }
@@ -36,12 +40,13 @@ func spinQuestion() *runner.Question {
 	return q
 }
 
-func bareLoop(p raw.Pair) func(*harness.Worker, *guarded) {
+func bareLoop(p raw.Pair) guardedLoop {
 	loop := spinLoop(p.Acquire, p.Delay)
-	return func(w *harness.Worker, g *guarded) { loop(w, g, p.Delay.Polls()) }
+	return func(w *harness.Worker, g *guarded, _ procs.Env) { loop(w, g, p.Delay.Polls()) }
 }
 
 // spinLoopGo serves builds without assembly.
+//
 //go:noinline
 func spinLoopGo(a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
 	return func(w *harness.Worker, g *guarded, polls int) {
@@ -62,8 +67,8 @@ func pgSpinQuestion() *runner.Question {
 }
 
 //go:noinline
-func pgLoop(p raw.Pair) func(*harness.Worker, *guarded) {
-	return func(w *harness.Worker, g *guarded) {
+func pgLoop(p raw.Pair) guardedLoop {
+	return func(w *harness.Worker, g *guarded, _ procs.Env) {
 		var budget locks.Budget // each PostgreSQL process has its own
 		for i := 0; w.More(i); i++ {
 			if atomic.SwapUint32(&g.word, 1) != 0 {

@@ -30,6 +30,9 @@ func All() []*runner.Question {
 		statsQuestion(),
 		rwLockQuestion(),
 		waitQueueQuestion(),
+		walQuestion(),
+		ringQuestion(),
+		shmQuestion(),
 	}
 }
 

@@ -1,0 +1,5 @@
+//go:build u64sim
+
+package logbuf
+
+const native64 = false

@@ -1,0 +1,147 @@
+package logbuf
+
+import (
+	"runtime"
+
+	"github.com/spinwright/spinwright/internal/logrec"
+)
+
+// finished waits until no insertion below target is unfinished, and returns how
+// far that is true. With whole set, the answer is the end of a record.
+func (b *Buffer) finished(target uint64, whole bool) uint64 {
+	// Whoever reserved below this had taken a lock before we look at it.
+	limit := b.End()
+	for i := range b.slots {
+		s := &b.slots[i]
+		for seen := uint64(0); ; {
+			var free bool
+			if seen, free = s.lock.WaitForVar(&s.progress, seen); free {
+				break
+			}
+			done := seen &^ midRecord
+			if whole && seen&midRecord != 0 {
+				done = s.start.Load()
+			}
+			if done >= target {
+				limit = min(limit, done)
+				break
+			}
+		}
+	}
+	return limit
+}
+
+// Write sends the log below upTo, which is at most End, to the sink.
+func (b *Buffer) Write(upTo uint64) error {
+	for b.Err() == nil && b.written.Load() < upTo {
+		if limit := b.finished(upTo, false); b.writer.LockOrWait() {
+			_ = b.writeOut(limit) // an error is kept
+			b.writer.Unlock()
+		}
+	}
+	return b.Err()
+}
+
+// Flush makes the log below upTo, which is at most End, durable. One sync serves
+// all who are waiting: they look again before they try for the lock.
+func (b *Buffer) Flush(upTo uint64) error {
+	for b.Err() == nil && b.flushed.Load() < upTo {
+		limit := b.finished(upTo, true)
+		if b.writer.LockOrWait() {
+			if b.flushed.Load() < upTo {
+				_ = b.syncOut(limit) // an error is kept
+			}
+			b.writer.Unlock()
+		} else if b.flushed.Load() < upTo {
+			// Those whom that sync served are about to append again. Let them, and
+			// the next sync carries all of us instead of half.
+			runtime.Gosched()
+		}
+	}
+	return b.Err()
+}
+
+// Flushed returns the position below which the log is durable.
+func (b *Buffer) Flushed() uint64 { return b.flushed.Load() }
+
+// writeOut is called with the write lock.
+func (b *Buffer) writeOut(limit uint64) error {
+	// After a failure an appender may have left a hole.
+	for pos := b.written.Load(); pos < limit && b.Err() == nil; {
+		piece := b.at(pos)
+		piece = piece[:min(uint64(len(piece)), limit-pos)]
+		if err := b.sink.Write(pos, piece); err != nil {
+			return b.Fail(err)
+		}
+		if b.Way == Header {
+			clear(piece) // or old bytes would pass for a link
+		}
+		pos += uint64(len(piece))
+		b.written.Store(pos)
+	}
+	return b.Err()
+}
+
+func (b *Buffer) syncOut(limit uint64) error {
+	if err := b.writeOut(limit); err != nil {
+		return err
+	}
+	if err := b.sink.Sync(limit); err != nil {
+		return b.Fail(err)
+	}
+	b.flushed.Store(limit)
+	return nil
+}
+
+// Exclusive calls f with no append or write under way, and tells it where the
+// log ends and where its last record starts.
+func (b *Buffer) Exclusive(f func(end, last uint64) error) error {
+	for i := range b.slots {
+		s := &b.slots[i]
+		s.lock.Lock()
+		defer s.lock.UnlockClearVar(&s.progress, 0)
+		s.lock.UpdateVar(&s.progress, idle) // an appender with a later lock may be writing
+	}
+	b.writer.Lock()
+	defer b.writer.Unlock()
+	if err := b.Err(); err != nil {
+		return err
+	}
+	return f(b.End(), b.last())
+}
+
+// Switch ends the current segment, durably, and returns where the next begins.
+func (b *Buffer) Switch() (next uint64, err error) {
+	err = b.Exclusive(func(end, last uint64) error {
+		next = (end + b.SegmentSize - 1) &^ (b.SegmentSize - 1)
+		if next == end {
+			return b.syncOut(end)
+		}
+		if err := b.writeOut(end); err != nil {
+			return err
+		}
+		// The mark is not a record: the next record links past it.
+		mark := new(logrec.Header)
+		mark.Fill(last, logrec.SwitchMark, 0)
+		if err := b.sink.Write(end, mark[:]); err != nil {
+			return b.Fail(err)
+		}
+		b.written.Store(next)
+		b.forgetLink(end)
+		b.restart(next, last)
+		return b.syncOut(next)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return next, nil
+}
+
+// Close flushes everything, and then fails every call with closed.
+func (b *Buffer) Close(closed error) error {
+	return b.Exclusive(func(end, _ uint64) error {
+		err := b.syncOut(end)
+		_ = b.Fail(closed)
+		return err
+	})
+}

@@ -1,0 +1,7 @@
+//go:build !u64sim
+
+package logbuf
+
+import "github.com/spinwright/spinwright/internal/raw"
+
+const native64 = raw.Native64

@@ -1,0 +1,96 @@
+package logstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"github.com/spinwright/spinwright/internal/logrec"
+)
+
+const (
+	version = 1
+
+	lockName    = "wal.lock"
+	controlName = "wal.control"
+
+	controlMagic = "SPWL-CTL"
+	segmentMagic = "SPWL-SEG"
+	blockSize    = 64
+
+	// The control file has three copies of its block, in separate sectors. Two
+	// are only ever written one at a time, and synced. The third is rewritten
+	// after every flush, and may be lost or torn.
+	copies, lazyCopy, sector = 3, 2, 512
+
+	// MinSegment and MaxSegment bound a segment's size.
+	MinSegment, MaxSegment = 256, 1 << 30
+)
+
+// ErrCorrupt marks damage.
+var ErrCorrupt = errors.New("wal: the log is corrupt")
+
+// A damage is bytes that are not what was written, as opposed to a failure to read them.
+type damage struct {
+	file   string
+	offset int64
+	what   string
+}
+
+func (d *damage) Error() string {
+	return fmt.Sprintf("%v: %s, offset %d: %s", ErrCorrupt, d.file, d.offset, d.what)
+}
+
+func (d *damage) Unwrap() error { return ErrCorrupt }
+
+// A block is the control file's state, or a segment's header.
+type block struct {
+	id          uint64 // the log's, so that another log's files are noticed
+	segmentSize uint64
+	// In the control file: the oldest record kept, its link, and the synced mark.
+	// In a segment: the first record that starts in or after it, its own start, and zero.
+	first, second, synced uint64
+}
+
+func (b block) encode(magic string) []byte {
+	out := binary.LittleEndian.AppendUint64([]byte(magic), version)
+	for _, v := range []uint64{b.id, b.segmentSize, b.first, b.second, b.synced} {
+		out = binary.LittleEndian.AppendUint64(out, v)
+	}
+	out = append(out, 0, 0, 0, 0)
+	return binary.LittleEndian.AppendUint32(out, logrec.Sum(0, out))
+}
+
+// readBlock returns a *damage if the bytes are no valid block.
+func readBlock(f io.ReaderAt, path string, offset int64, magic string) (block, error) {
+	data := make([]byte, blockSize)
+	if _, err := f.ReadAt(data, offset); errors.Is(err, io.EOF) {
+		return block{}, &damage{path, offset, "the header is cut short"}
+	} else if err != nil {
+		return block{}, err
+	}
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(data[8*i:]) }
+	if string(data[:8]) != magic || binary.LittleEndian.Uint32(data[60:]) != logrec.Sum(0, data[:60]) {
+		return block{}, &damage{path, offset, "the header is damaged, or not a log's"}
+	}
+	if word(1) != version {
+		return block{}, fmt.Errorf("%s has format version %d, which is newer than the %d that this Spinwright reads", path, word(1), version)
+	}
+	b := block{word(2), word(3), word(4), word(5), word(6)}
+	if bits.OnesCount64(b.segmentSize) != 1 || b.segmentSize < MinSegment || b.segmentSize > MaxSegment ||
+		(b.first|b.second|b.synced)%logrec.HeaderSize != 0 || b.first < b.segmentSize || b.second > b.first || max(b.first, b.synced) > 1<<62 {
+		return block{}, &damage{path, offset, "the header's values are impossible"}
+	}
+	return b, nil
+}
+
+func segmentName(base uint64) string { return fmt.Sprintf("%016x.wal", base) }
+
+func parseSegmentName(name string) (base uint64, ok bool) {
+	base, err := strconv.ParseUint(strings.TrimSuffix(name, ".wal"), 16, 64)
+	return base, err == nil && name == segmentName(base)
+}

@@ -1,0 +1,178 @@
+package logstore
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/spinwright/spinwright/internal/logrec"
+)
+
+// A Reader reads records in order.
+type Reader struct {
+	// The record that Next found. End is also where the next is looked for.
+	Start, Prev, End uint64
+	Payload          []byte
+
+	store   *Store
+	limit   uint64
+	linked  bool // Start is the link that the next record must have
+	discard bool // check long payloads without keeping them
+
+	file   File
+	base   uint64
+	first  uint64 // from the open segment's header
+	window []byte
+	at     uint64 // the window's position
+	header logrec.Header
+}
+
+const windowSize = 64 << 10
+
+// NewReader reads the records that start at from, and below limit.
+func (s *Store) NewReader(from, limit uint64) *Reader {
+	return &Reader{store: s, End: from, limit: limit}
+}
+
+// Close releases the open segment.
+func (r *Reader) Close() {
+	if r.file != nil {
+		r.file.Close()
+		r.file = nil
+	}
+}
+
+func (r *Reader) damageAt(pos uint64, format string, a uint64) error {
+	return &damage{r.store.folder.Path(segmentName(r.store.base(pos))), r.store.offset(pos), fmt.Sprintf(format, a)}
+}
+
+// firstIn opens a segment, and returns the first record that starts in or after it.
+func (r *Reader) firstIn(base uint64) (uint64, error) {
+	if r.file != nil && r.base == base {
+		return r.first, nil
+	}
+	r.Close()
+	s, path := r.store, r.store.folder.Path(segmentName(base))
+	f, err := s.folder.Open(segmentName(base))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, &damage{path, 0, "the segment is missing"}
+	} else if err != nil {
+		return 0, err
+	}
+	b, err := readBlock(f, path, 0, segmentMagic)
+	if err == nil && (b.id != s.id || b.segmentSize != s.SegmentSize || b.second != base) {
+		err = &damage{path, 0, "the segment belongs to another log, or to another place in this one"}
+	}
+	if err != nil {
+		f.Close()
+		return 0, err
+	}
+	r.file, r.base, r.first = f, base, b.first
+	return b.first, nil
+}
+
+// peek returns between 1 and n bytes at pos.
+func (r *Reader) peek(pos uint64, n int) ([]byte, error) {
+	if pos < r.at || pos >= r.at+uint64(len(r.window)) {
+		base := r.store.base(pos)
+		if _, err := r.firstIn(base); err != nil {
+			return nil, err
+		}
+		size := int(min(windowSize, base+r.store.SegmentSize-pos))
+		r.window = slices.Grow(r.window[:0], size)[:size]
+		got, err := r.file.ReadAt(r.window, r.store.offset(pos))
+		if r.window, r.at = r.window[:got], pos; err != nil && !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+		if got == 0 {
+			return nil, r.damageAt(pos, "the segment is cut short at position %d", pos)
+		}
+	}
+	data := r.window[pos-r.at:]
+	return data[:min(n, len(data))], nil
+}
+
+// each calls f with the pieces of n bytes at pos.
+func (r *Reader) each(pos uint64, n int, f func([]byte)) error {
+	for n > 0 {
+		piece, err := r.peek(pos, n)
+		if err != nil {
+			return err
+		}
+		f(piece)
+		pos, n = pos+uint64(len(piece)), n-len(piece)
+	}
+	return nil
+}
+
+func (r *Reader) read(pos uint64, into []byte) error {
+	return r.each(pos, len(into), func(piece []byte) { into = into[copy(into, piece):] })
+}
+
+// Next moves to the next record. It returns io.EOF at the limit.
+func (r *Reader) Next() error {
+	for h := &r.header; r.End < r.limit; {
+		pos := r.End
+		if err := r.read(pos, h[:]); err != nil {
+			return err
+		}
+		if h.Prev() >= pos || r.linked && h.Prev() != r.Start {
+			return r.damageAt(pos, "the record at position %d has a wrong link", pos)
+		}
+		if h.Length() == logrec.SwitchMark && h.Matches(0) {
+			r.End = r.store.base(pos) + r.store.SegmentSize
+			continue
+		}
+		if h.Length() > logrec.MaxPayload || pos+logrec.Size(h.Length()) > r.limit {
+			return r.damageAt(pos, "the record at position %d has an impossible length", pos)
+		}
+		if err := r.payload(pos); err != nil {
+			return err
+		}
+		r.Start, r.Prev, r.End, r.linked = pos, h.Prev(), pos+logrec.Size(h.Length()), true
+		return nil
+	}
+	return io.EOF
+}
+
+// payload checks a long record before it allocates for it, since its length may be the damage.
+func (r *Reader) payload(pos uint64) error {
+	n, from := int(r.header.Length()), pos+logrec.HeaderSize
+	for keep := n <= max(windowSize, cap(r.Payload)); ; keep = true {
+		var sum uint32
+		if r.Payload = r.Payload[:0]; keep {
+			r.Payload = slices.Grow(r.Payload, n)
+		}
+		err := r.each(from, n, func(piece []byte) {
+			if sum = logrec.Sum(sum, piece); keep {
+				r.Payload = append(r.Payload, piece...)
+			}
+		})
+		var padding, zeros [logrec.HeaderSize]byte
+		if err == nil {
+			err = r.read(from+uint64(n), padding[:-n&(logrec.HeaderSize-1)])
+		}
+		if err == nil && (!r.header.Matches(sum) || !bytes.Equal(padding[:], zeros[:])) {
+			err = r.damageAt(pos, "the record at position %d has a wrong checksum", pos)
+		}
+		if err != nil || keep || r.discard {
+			return err
+		}
+	}
+}
+
+// Misplaced reports whether pos is certainly not where a record starts, by
+// reading from the first record of its segment.
+func (s *Store) Misplaced(pos, limit uint64) bool {
+	r := s.NewReader(0, limit)
+	defer r.Close()
+	var err error
+	r.End, err = r.firstIn(s.base(pos))
+	for r.discard = true; err == nil && r.End < pos; {
+		err = r.Next()
+	}
+	return r.End > pos
+}

@@ -1,0 +1,21 @@
+//go:build !unix
+
+package shm
+
+import "errors"
+
+// No regionFile ever exists here, since openFile fails.
+type regionFile struct{}
+
+func openFile(string, uint64) (*regionFile, header, error) {
+	return nil, header{}, errors.ErrUnsupported
+}
+
+func (*regionFile) mapAll(uint64) ([]byte, error)    { return nil, errors.ErrUnsupported }
+func (*regionFile) lockDirectory() error             { return errors.ErrUnsupported }
+func (*regionFile) unlockDirectory()                 {}
+func (*regionFile) tryLockSlot(uint32) (bool, error) { return false, errors.ErrUnsupported }
+func (*regionFile) unlockSlot(uint32)                {}
+func (*regionFile) close() error                     { return errors.ErrUnsupported }
+func unmap([]byte)                                   {}
+func privatize([]byte) error                         { return errors.ErrUnsupported }

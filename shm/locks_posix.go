@@ -1,0 +1,108 @@
+//go:build unix && (!linux || nofutex)
+
+package shm
+
+import (
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const noReserve = 0
+
+// POSIX locks belong to the process, and closing any descriptor of a file drops
+// them all. So the Regions of one file share one descriptor, and keep count among
+// themselves. Nothing else in the process may open the file.
+type sharedFile struct {
+	*os.File
+	info      os.FileInfo
+	users     int
+	slots     map[uint32]*regionFile
+	directory sync.Mutex
+}
+
+var (
+	filesMu sync.Mutex
+	files   []*sharedFile
+)
+
+type regionFile struct{ *sharedFile }
+
+func openLockable(path string) (*regionFile, error) {
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	if info, err := os.Stat(path); err == nil {
+		if i := slices.IndexFunc(files, func(f *sharedFile) bool { return os.SameFile(f.info, info) }); i >= 0 {
+			files[i].users++
+			return &regionFile{files[i]}, nil
+		}
+	}
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	shared := &sharedFile{File: f, info: info, users: 1, slots: map[uint32]*regionFile{}}
+	files = append(files, shared)
+	return &regionFile{shared}, nil
+}
+
+func (f *regionFile) lockDirectory() error {
+	f.directory.Lock()
+	_, err := lockByte(f.File, unix.F_SETLKW, unix.F_WRLCK, directoryByte)
+	if err != nil {
+		f.directory.Unlock()
+	}
+	return err
+}
+
+func (f *regionFile) unlockDirectory() {
+	f.unlockByte(directoryByte)
+	f.directory.Unlock()
+}
+
+func (f *regionFile) unlockByte(at uint32) {
+	_, _ = lockByte(f.File, unix.F_SETLK, unix.F_UNLCK, at) // it goes with the file at the latest
+}
+
+func (f *regionFile) tryLockSlot(slot uint32) (got bool, err error) {
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	if f.slots[slot] == nil {
+		if got, err = lockByte(f.File, unix.F_SETLK, unix.F_WRLCK, slot); got {
+			f.slots[slot] = f
+		}
+	}
+	return got, err
+}
+
+func (f *regionFile) unlockSlot(slot uint32) {
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	f.unlockByte(slot)
+	delete(f.slots, slot)
+}
+
+func (f *regionFile) close() error {
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	for slot, owner := range f.slots {
+		if owner == f {
+			f.unlockByte(slot)
+			delete(f.slots, slot)
+		}
+	}
+	if f.users--; f.users > 0 {
+		return nil
+	}
+	files = slices.DeleteFunc(files, func(other *sharedFile) bool { return other == f.sharedFile })
+	return f.Close()
+}
+
+func (f *regionFile) allocate(size int64) error { return f.fill(size) }

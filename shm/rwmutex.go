@@ -1,0 +1,230 @@
+package shm
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/spinwright/spinwright/internal/clock"
+	"github.com/spinwright/spinwright/internal/futex"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+// sharedRW counts readers for each slot, so that a dead one's share is known. A
+// reader raises its count and then looks at writer; a writer takes writer and then
+// looks at the counts. So at least one sees the other, and the reader gives way.
+type sharedRW struct {
+	writer   atomic.Uint32 // a lock word
+	draining atomic.Uint32 // the writer sleeps until a reader leaves
+	entered  uint32        // the writer is past the readers, and may have changed the data
+	_        [align - 12]byte
+	readers  [MaxAttached]atomic.Int32
+}
+
+// count puts neighbouring slots on different cache lines.
+func (s *sharedRW) count(slot uint32) *atomic.Int32 {
+	const perLine = 64 / uint32(unsafe.Sizeof(atomic.Int32{}))
+	const lines = MaxAttached / perLine
+	return &s.readers[(slot-1)%lines*perLine+(slot-1)/lines%perLine]
+}
+
+func (s *sharedRW) release(slot uint32) {
+	if slot <= MaxAttached && s.count(slot).Swap(0) != 0 {
+		rouse(&s.draining)
+	}
+	if s.writer.Load()&ownerMask == slot {
+		// Dirty before entered is cleared, in case this process dies too.
+		if atomic.LoadUint32(&s.entered) != 0 {
+			s.writer.Or(dirtyBit)
+			atomic.StoreUint32(&s.entered, 0)
+		}
+		orphan(&s.writer, slot, 0)
+	}
+}
+
+// RWMutex is a shared/exclusive lock between processes. Get one from
+// [Region.RWMutex]; it takes 4,224 bytes. Errors and dirty are as for [Mutex].
+//
+// A reader that dies gives its share back, and leaves the lock clean. A writer that
+// waits for readers keeps new ones out, so a read lock must not be taken twice over.
+type RWMutex struct {
+	w          lockWord
+	shared     *sharedRW
+	mine       *atomic.Int32
+	highest    *atomic.Uint32
+	readerGate chan struct{}
+
+	afterWriter, afterReader edge
+}
+
+// RWMutex returns the lock with this name, and creates it if need be.
+func (r *Region) RWMutex(name string) (m *RWMutex, err error) {
+	err = r.with(name, kindRWMutex, 0, func(o object) error {
+		if s := view[sharedRW](r.mem, o.offset); r.rws[name] == nil {
+			r.rws[name] = &RWMutex{
+				r.lockWord(&s.writer, futex.All), s, s.count(r.slot), &view[roster](r.mem, align).highest,
+				make(chan struct{}, 1), r.edge(o.offset), r.edge(o.offset + 1),
+			}
+		}
+		m = r.rws[name]
+		return nil
+	})
+	return m, err
+}
+
+// reader returns a slot that holds a share, or 0.
+func (m *RWMutex) reader() uint32 {
+	for slot := min(m.highest.Load(), MaxAttached); slot > 0; slot-- {
+		if m.shared.count(slot).Load() != 0 {
+			return slot
+		}
+	}
+	return 0
+}
+
+// noLiveReader reaps dead readers until it finds none, or one that lives.
+func (m *RWMutex) noLiveReader() bool {
+	for {
+		if slot := m.reader(); slot == 0 || !m.w.region.reap(slot) {
+			return slot == 0
+		}
+	}
+}
+
+func (m *RWMutex) enter() {
+	raw.StoreRelease32(&m.shared.entered, 1)
+	raw.WriteFence() // before the caller's writes; its partner is the kernel's, at a death
+	m.afterWriter.acquire()
+	m.afterReader.acquire()
+}
+
+// Lock acquires m exclusively.
+func (m *RWMutex) Lock() (dirty bool, err error) {
+	if !m.w.takeClean() {
+		return m.LockContext(context.Background())
+	}
+	if m.reader() != 0 {
+		return m.drain(context.Background())
+	}
+	m.enter()
+	return m.w.outcome()
+}
+
+// LockContext acquires m exclusively, or returns ctx's error, within about 10 ms.
+func (m *RWMutex) LockContext(ctx context.Context) (dirty bool, err error) {
+	if _, err := m.w.lock(ctx); err != nil {
+		return false, err
+	}
+	return m.drain(ctx)
+}
+
+func (m *RWMutex) drain(ctx context.Context) (dirty bool, err error) {
+	drained := func() bool { return m.reader() == 0 }
+	if !drained() && !spinFrom(32*time.Nanosecond, drained) {
+		for since := clock.Start(); ; futex.Wait(&m.shared.draining, 1, patrol) {
+			if m.shared.draining.Store(1); drained() {
+				break
+			}
+			if err := m.w.region.check(ctx); err != nil {
+				_ = m.w.unlock() // it fails only if the region is closed
+				return false, err
+			}
+			if since.Elapsed() >= patrol {
+				if since = clock.Start(); m.noLiveReader() {
+					break
+				}
+			}
+		}
+		m.shared.draining.Store(0)
+	}
+	m.enter()
+	return m.w.outcome()
+}
+
+// TryLock acquires m exclusively if no live process holds it.
+func (m *RWMutex) TryLock() (ok, dirty bool, err error) {
+	if ok, _, err = m.w.tryLock(); !ok {
+		return false, false, err
+	}
+	if !m.noLiveReader() {
+		return false, false, m.w.unlock()
+	}
+	m.enter()
+	dirty, err = m.w.outcome()
+	return err == nil, dirty, err
+}
+
+// MarkClean says that the data is whole again. It does nothing unless m is held exclusively.
+func (m *RWMutex) MarkClean() {
+	if atomic.LoadUint32(&m.shared.entered) != 0 {
+		m.w.markClean()
+	}
+}
+
+// Unlock releases the exclusive hold. It returns an error if this Region does not have it.
+func (m *RWMutex) Unlock() error {
+	if m.shared.writer.Load()&ownerMask != m.w.region.slot || atomic.LoadUint32(&m.shared.entered) == 0 {
+		return m.notHeld()
+	}
+	m.afterWriter.release()
+	raw.StoreRelease32(&m.shared.entered, 0)
+	return m.w.unlock()
+}
+
+func (m *RWMutex) notHeld() error {
+	if m.w.region.closed.Load() {
+		return ErrClosed
+	}
+	return errUnlocked
+}
+
+func (m *RWMutex) tryShare() bool {
+	if m.shared.writer.Load()&ownerMask != 0 {
+		return false // without disturbing a writer that is counting
+	}
+	if m.mine.Add(1); m.shared.writer.Load()&ownerMask != 0 {
+		m.mine.Add(-1)
+		rouse(&m.shared.draining)
+		return false
+	}
+	m.afterWriter.acquire()
+	return true
+}
+
+// RLock acquires m shared.
+func (m *RWMutex) RLock() (dirty bool, err error) {
+	if m.tryShare() {
+		return m.w.outcome()
+	}
+	return m.RLockContext(context.Background())
+}
+
+// RLockContext acquires m shared, or returns ctx's error, within about 10 ms.
+func (m *RWMutex) RLockContext(ctx context.Context) (dirty bool, err error) {
+	if err = m.w.region.check(ctx); err == nil && !m.tryShare() && !spin(m.tryShare) {
+		err = m.w.sleep(ctx, m.readerGate, m.tryShare)
+	}
+	if err != nil {
+		return false, err
+	}
+	return m.w.outcome()
+}
+
+// TryRLock acquires m shared if no live process holds it exclusively or is next to.
+func (m *RWMutex) TryRLock() (ok, dirty bool, err error) {
+	ok = m.tryShare() || m.w.reapOwner() && m.tryShare()
+	dirty, err = m.w.outcome()
+	return ok && err == nil, ok && dirty, err
+}
+
+// RUnlock releases one shared hold. It returns an error if this Region has none.
+func (m *RWMutex) RUnlock() error {
+	m.afterReader.release()
+	if m.mine.Add(-1) < 0 || m.w.region.closed.Load() {
+		m.mine.Add(1)
+		return m.notHeld()
+	}
+	rouse(&m.shared.draining)
+	return nil
+}
