@@ -51,44 +51,62 @@ func (l *Lock) tryEnter() bool {
 	}
 }
 
-// spin polls try with growing gaps, for about what sleeping and waking would cost.
-// It stops early if others have given up and nothing has been released since:
-// then the holder is probably not running.
-func (l *Lock) spin(try func() bool, first, last time.Duration) bool {
-	if try() {
-		return true
-	}
-	if raw.NoSpin || !raw.Parallel() {
-		return false
-	}
-	kind := knobs.Get().Delay
-	for gap := first; gap <= last && !l.stalled(); gap *= 2 {
-		if kind.SpinFor(gap); try() {
-			return true
-		}
-	}
-	return false
-}
-
-// Long gaps let the holder run many critical sections in a row from its own
-// cache. But while a claim stands, or a watcher waits for progress, waiting
-// gains nothing, so those polls start at once.
+// The gaps between polls. Long ones let the holder run many critical sections in
+// a row from its own cache, and add up to about what sleeping and waking would
+// cost. But a claimant or a watcher holds others up, so its polls start at once.
 var (
-	patientGap = raw.Knob("LG", 2048)
-	eagerGap   = raw.Knob("LE", 32)
-	lastGap    = raw.Knob("LL", 8192)
+	patient = []time.Duration{2000, 4000, 8000}
+	eager   = []time.Duration{32, 64, 128, 256, 512, 1000, 2000}
 )
 
-func (l *Lock) stalled() bool {
-	return atomic.LoadUint32(&l.state)&(wakeQueue|wakeClaimant) != 0 && !l.queues.Load().handingOver.Load()
+// spin calls try, and again after each gap, until it succeeds.
+func (l *Lock) spin(try func() bool, gaps []time.Duration) bool {
+	for _, gap := range gaps {
+		if try() {
+			return true
+		}
+		if !l.worthSpinning() {
+			return false
+		}
+		knobs.Get().Delay.SpinFor(gap)
+	}
+	return try()
 }
 
-var noReaderSpin = raw.Knob("LN", 0)
-var readerGap = raw.Knob("LR", 1024)
+// worthSpinning is false once others have given up and nothing has been released
+// since. The holder is probably not running, and were thousands to spin in turn,
+// it would be tens of milliseconds before it did.
+func (l *Lock) worthSpinning() bool {
+	stalled := atomic.LoadUint32(&l.state)&(wakeQueue|wakeClaimant) != 0 && !l.queues.Load().handingOver.Load()
+	return !raw.NoSpin && !stalled && raw.Parallel()
+}
+
+// standAside is for a reader that a writer has turned away. If others are taking
+// and releasing the lock back to back, its cache line is the bottleneck, and one
+// more CPU on it would halve their speed. Then the reader stays out for as long as
+// a sleep would have kept it. Long holds, which gain from company, do not churn.
+func (l *Lock) standAside() {
+	const looks, between, churn, aside = 8, 64 * time.Nanosecond, 3, 64 * time.Microsecond
+	if atomic.LoadUint32(&l.state)&blocked == 0 || !l.worthSpinning() {
+		return
+	}
+	kind := knobs.Get().Delay
+	kind.SpinFor(patient[0])
+	changes := 0
+	for i, last := 0, atomic.LoadUint32(&l.state); i < looks; i++ {
+		kind.SpinFor(between)
+		if s := atomic.LoadUint32(&l.state); s != last {
+			changes, last = changes+1, s
+		}
+	}
+	if changes >= churn {
+		kind.SpinFor(aside)
+	}
+}
 
 func (l *Lock) lockSlow(done <-chan struct{}) bool {
 	t := l.startTimer()
-	if !l.spin(l.tryClaim, patientGap, lastGap) && !l.queueUp(asWriter, done, &t) || !l.drain(done, &t) {
+	if !l.spin(l.tryClaim, patient) && !l.queueUp(asWriter, done, &t) || !l.drain(done, &t) {
 		t.stop(false)
 		return false
 	}
@@ -98,7 +116,7 @@ func (l *Lock) lockSlow(done <-chan struct{}) bool {
 
 // drain waits for the readers to leave a claimed lock. If cancelled, it gives the claim up.
 func (l *Lock) drain(done <-chan struct{}, t *timer) bool {
-	for !l.spin(l.tryEnter, eagerGap, lastGap/2) {
+	for !l.spin(l.tryEnter, eager) {
 		switch l.wait(asClaimant, l.tryEnter, done, t) {
 		case succeeded:
 			return true
@@ -118,7 +136,8 @@ func (l *Lock) rlockSlow(done <-chan struct{}) bool {
 	ok := atomic.LoadUint32(&l.state)&blocked == 0
 	if !ok {
 		l.dropShare()
-		ok = noReaderSpin == 0 && l.spin(l.tryShare, readerGap, max(readerGap, lastGap)) || l.queueUp(asReader, done, &t)
+		l.standAside()
+		ok = l.spin(l.tryShare, patient) || l.queueUp(asReader, done, &t)
 	}
 	t.stop(ok)
 	return ok

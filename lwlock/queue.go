@@ -207,7 +207,7 @@ func (l *Lock) queueUp(r role, done <-chan struct{}, t *timer) bool {
 		if o := l.sleep(q, w, try, done); o != retry {
 			return o == succeeded
 		}
-		won := l.spin(try, patientGap, lastGap)
+		won := l.spin(try, patient)
 		if q.mu.Lock(); won {
 			q.competing--
 			l.settle(q, new(queue))

@@ -48,7 +48,7 @@ func (l *Lock) WaitForVar(v *atomics.Uint64, old uint64) (now uint64, free bool)
 		now = v.Load()
 		return free || now != old
 	}
-	if l.spin(changed, eagerGap, lastGap/4) {
+	if l.spin(changed, eager) {
 		return now, free
 	}
 	t := l.startTimer()

@@ -3,6 +3,7 @@ package tas
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/locks"
@@ -84,14 +85,11 @@ func (l *Lock) stalled() bool {
 	return atomic.LoadUint32(&l.queued) != 0 && l.queue.Load().stalled.Load()
 }
 
-// Every poll takes the lock's cache line from the holder, and every change of
-// holder moves the guarded data too. Long gaps let one CPU run many critical
-// sections in a row from its own cache.
-var (
-	quickGap = raw.Knob("TQ", 0)
-	firstGap = raw.Knob("TG", 512)
-	lastGap  = raw.Knob("TL", 8192)
-)
+// The first poll comes at once, since most holds are short. After that the gaps are
+// long: every poll takes the lock's cache line from the holder, and a busy holder is
+// fastest running many critical sections in a row from its own cache. They add up to
+// about what sleeping and waking would cost.
+var gaps = [...]time.Duration{20, 2000, 4000, 8000}
 
 // spin polls l for a bounded time, and reports whether it got it.
 func (l *Lock) spin() bool {
@@ -103,13 +101,7 @@ func (l *Lock) spin() bool {
 	if k.Delay == raw.WFE {
 		polls = 2 // WFE runs only between polls, where it has a word to watch
 	}
-	if quickGap > 0 {
-		k.Delay.SpinFor(quickGap)
-		if raw.Poll(k.Acquire, k.Delay, &l.state, polls) {
-			return true
-		}
-	}
-	for gap := firstGap; gap <= lastGap; gap *= 2 {
+	for _, gap := range gaps {
 		k.Delay.SpinFor(gap)
 		if raw.Poll(k.Acquire, k.Delay, &l.state, polls) {
 			return true

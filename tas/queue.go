@@ -20,9 +20,10 @@ import (
 //  3. Unlock has no fence, and one that has already looked will miss the alert. So
 //     the first waiter also polls, at growing intervals. No wake-up is needed for
 //     progress; it only makes progress prompt.
-//  4. When the first waiter's turn has come, Unlock hands it the lock without
-//     releasing it. The holder keeps the time, because with every CPU busy
-//     the waiter cannot.
+//  4. When the first waiter's turn has come, Unlock gives up its CPU, since with
+//     every CPU busy the waiter may not even be running. If that is not enough,
+//     a turn later it hands the lock over without releasing it. The holder keeps
+//     the time, because the waiter cannot.
 type queue struct {
 	alert   atomic.Bool // the first waiter wants to be woken
 	stalled atomic.Bool // a waiter has joined since the last Unlock
@@ -48,16 +49,16 @@ const (
 	maxStride = 127
 
 	// A turn is cycle divided by the number of waiters, within these bounds. A
-	// hand-over idles the lock for some microseconds, which sets the lower one.
+	// change of goroutine costs some microseconds, which sets the lower one.
 	cycle = 4 * time.Millisecond
 
+	minTurn = 100 * time.Microsecond
 	maxTurn = 500 * time.Microsecond
 
 	firstPoll = 100 * time.Microsecond
 	lastPoll  = 100 * time.Millisecond
 )
 
-var minTurn = raw.Knob("TT", 50000)
 var waiters park.Pool[atomic.Uint32]
 
 type waiter = park.Waiter[atomic.Uint32]
@@ -171,7 +172,10 @@ func (l *Lock) serve(q *queue) {
 	wake := q.alert.Swap(false)
 	turn := min(max(cycle/time.Duration(q.waiters.Len()+1), minTurn), maxTurn)
 	waited := q.since.Elapsed()
-	due := w != nil && (waited > turn || waited < -time.Second) // negative across a synctest bubble's edge
+	if waited < -time.Second { // across a synctest bubble's edge
+		waited = time.Second
+	}
+	due := w != nil && waited > turn
 	if q.stalled.Load() {
 		q.stalled.Store(false)
 	}
@@ -179,7 +183,7 @@ func (l *Lock) serve(q *queue) {
 		q.stride = 0
 	}
 	q.skip = q.stride
-	if due && w.Data.CompareAndSwap(first, granted) {
+	if due && waited > 2*turn && w.Data.CompareAndSwap(first, granted) {
 		q.waiters.Remove(w)
 		l.promote(q)
 		wake = true

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
 	"strconv"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,6 +44,21 @@ func setAffinity(thread int, cpus []int) error {
 
 // PinThread moves the calling thread, which must be locked, to one CPU.
 func PinThread(cpu int) error { return setAffinity(0, []int{cpu}) }
+
+// Settle moves the calling thread to a CPU that claim accepts, unless it is on
+// one, and leaves it free to move on. It does its best, and no more.
+func Settle(claim func(cpu int) bool) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var cpu uint32
+	if _, _, errno := unix.RawSyscall(unix.SYS_GETCPU, uintptr(unsafe.Pointer(&cpu)), 0, 0); errno != 0 || claim(int(cpu)) {
+		return
+	}
+	allowed := Allowed()
+	if i := slices.IndexFunc(allowed, claim); i >= 0 && PinThread(allowed[i]) == nil {
+		_ = setAffinity(0, allowed)
+	}
+}
 
 // ConfineProcess moves every thread to cpus. New threads inherit the mask.
 // restore undoes that, and any PinThread since.

@@ -19,5 +19,8 @@ func Allowed() []int { return nil }
 // PinThread fails.
 func PinThread(int) error { return errUnsupported }
 
+// Settle does nothing.
+func Settle(func(cpu int) bool) {}
+
 // ConfineProcess fails.
 func ConfineProcess([]int) (restore func(), err error) { return nil, errUnsupported }

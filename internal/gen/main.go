@@ -85,6 +85,20 @@ func (t target) Loops(maxBits int) []loop {
 	return loops
 }
 
+// Functions lists what the target's package declares.
+func (t target) Functions() (names []string, err error) {
+	for _, file := range []string{"fixed_", "words_gen_"} {
+		src, err := os.ReadFile("arch/" + t.Arch + "/" + file + t.Arch + ".go")
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range regexp.MustCompile(`(?m)^func (\w+)`).FindAllSubmatch(src, -1) {
+			names = append(names, string(m[1]))
+		}
+	}
+	return names, nil
+}
+
 // An integer is a type in package atomics.
 type integer struct {
 	Name string
@@ -110,6 +124,7 @@ func main() {
 		render(t.Arch+".s.tmpl", "arch/"+t.Arch+"/words"+suffix+".s", t)
 		render("words.go.tmpl", "arch/"+t.Arch+"/words"+suffix+".go", t)
 		render("words_test.go.tmpl", "arch/"+t.Arch+"/words"+suffix+"_test.go", t)
+		render("linkall.go.tmpl", "internal/contract/testdata/linkall/all"+suffix+".go", t)
 		render("pollers.go.tmpl", "internal/raw/pollers"+suffix+".go", t)
 		render("spinloops.go.tmpl", "internal/workload/spinloops"+suffix+".go", t)
 	}

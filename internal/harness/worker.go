@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/affinity"
 	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/raw"
 )
@@ -31,6 +32,7 @@ type Gate struct {
 	incomplete     atomic.Bool // closed before every worker had run
 	hold, think    work
 	_              raw.Pad
+	onCPU          [1024]atomic.Int32 // how many workers start on each
 }
 
 // Reset prepares g for a sample.
@@ -146,6 +148,9 @@ func (g *Gate) Run(c Cell, id int, tally *Tally, loop func(*Worker)) {
 		gate: g, tally: tally, id: id, hold: g.hold.steps, think: g.think.steps,
 		shares: c.Mode == Goroutine && c.Workers > c.CPUs, limit: 1, batch: 1, timing: true,
 	}
+	if c.Pin == "" && !w.shares {
+		g.spreadOut(c)
+	}
 	if g.arrived.Add(1) == g.workers {
 		g.opened.Store(int64(now()))
 	}
@@ -161,6 +166,14 @@ func (g *Gate) Run(c Cell, id int, tally *Tally, loop func(*Worker)) {
 	g.started.Add(1)
 	w.last = now()
 	loop(w)
+}
+
+// spreadOut moves a worker off a CPU that has its share already. The kernel often
+// wakes threads on the waker's CPU, and takes longer than a slice to undo that:
+// two workers would take turns, and never contend.
+func (g *Gate) spreadOut(c Cell) {
+	share := int32((c.Workers + c.CPUs - 1) / c.CPUs)
+	affinity.Settle(func(cpu int) bool { return g.onCPU[cpu%len(g.onCPU)].Add(1) <= share })
 }
 
 // work is a calibrated amount of computing that touches no memory.
@@ -194,3 +207,6 @@ func workFor(d time.Duration) work {
 	}
 	return work{d, max(1, int(float64(d)*stepsPerNs()))}
 }
+
+// Steps returns the number of steps of work that take d.
+func Steps(d time.Duration) int { return workFor(d).steps }

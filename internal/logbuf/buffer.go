@@ -55,7 +55,7 @@ type Config struct {
 
 // A Buffer is the ring and its locks.
 type Buffer struct {
-	// These are read by every append, and change at most once.
+	// These are read by every append, and seldom change.
 	Config
 	sink   Sink
 	ring   []byte
@@ -63,6 +63,7 @@ type Buffer struct {
 	routes route.Table
 	links  linkTable
 	failed atomic.Pointer[error]
+	full   atomic.Bool // nearly
 
 	_        raw.Pad
 	reserved reservation
@@ -151,6 +152,13 @@ type insertion struct {
 // Append adds a record of at most logrec.MaxPayload bytes, and returns its end.
 func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 	sum := logrec.Sum(0, payload)
+	// Wait for room before reserving, where possible. Appenders that sleep with a
+	// range reserved hold up the next write in turn, and the convoy never ends.
+	half := uint64(len(b.ring)) / 2
+	if b.full.Load() {
+		_ = b.Write(b.End() &^ (half - 1)) // an error is kept
+		b.full.Store(false)
+	}
 	in := insertion{Buffer: b, slot: b.lockSlot()}
 	if err = b.Err(); err == nil {
 		err = in.insert(payload, sum)
@@ -161,8 +169,10 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 		in.lock.Unlock()
 	}
 	// Writing each half of the ring as it fills leaves the other half to the rest.
-	if half := uint64(len(b.ring)) / 2; err == nil && in.from^in.to >= half {
+	if err == nil && in.from^in.to >= half {
 		err = b.Write(in.to &^ (half - 1))
+	} else if in.to > b.written.Load()+half+half*3/4 {
+		b.full.Store(true)
 	}
 	if err != nil {
 		return 0, err
@@ -178,6 +188,21 @@ func (in *insertion) insert(payload []byte, sum uint32) error {
 	if in.from^(in.to-1) >= in.SegmentSize {
 		in.sink.Span(in.from, in.to)
 	}
+	if dst, size := in.at(in.from), in.to-in.from; size <= uint64(len(dst)) && in.to+logrec.HeaderSize-in.written.Load() <= uint64(len(in.ring)) {
+		// The usual case: there is room, in one piece.
+		*(*[logrec.HeaderSize]byte)(dst[size-logrec.HeaderSize:]) = [logrec.HeaderSize]byte{} // the padding
+		(*logrec.Header)(dst).Fill(prev, uint32(len(payload)), sum)
+		copy(dst[logrec.HeaderSize:], payload)
+	} else if err := in.copyInPieces(payload, prev, sum); err != nil {
+		return err
+	}
+	if in.Way == Header && !in.fitsWithLink() {
+		return in.leaveLink(in.to)
+	}
+	return nil
+}
+
+func (in *insertion) copyInPieces(payload []byte, prev uint64, sum uint32) error {
 	if err := in.room(in.from, in.from+logrec.HeaderSize); err != nil {
 		return err
 	}
@@ -191,9 +216,6 @@ func (in *insertion) insert(payload []byte, sum uint32) error {
 		n := copy(piece, payload)
 		clear(piece[n:])
 		payload, pos = payload[n:], pos+uint64(len(piece))
-	}
-	if in.Way == Header && !in.fitsWithLink() {
-		return in.leaveLink(in.to)
 	}
 	return nil
 }

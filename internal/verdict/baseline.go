@@ -46,9 +46,9 @@ func (v *Verdict) against(baseline string) *Baseline {
 			}
 			r := Ratio{Cell: c.String(), Ratio: p.ratio(), Samples: p.n, Verdict: "same"}
 			r.Lo, r.Hi = p.interval()
-			if c.slower(name, baseline) {
+			if c.Slower(name, baseline) {
 				r.Verdict, change.Hurts = "slower", true
-			} else if c.slower(baseline, name) {
+			} else if c.Slower(baseline, name) {
 				r.Verdict = "faster"
 			}
 			if 1-r.Ratio > change.WorstLoss {

@@ -131,7 +131,7 @@ func judgeCell(q *results.Question, data *results.Cell, emulated bool) *Cell {
 	default:
 		c.Best = append(c.Best, best.Variant)
 		for _, s := range data.Series {
-			if s != best && competes(q, s) && !c.slower(s.Variant, best.Variant) {
+			if s != best && competes(q, s) && !c.Slower(s.Variant, best.Variant) {
 				c.Best = append(c.Best, s.Variant)
 			}
 		}
@@ -182,5 +182,8 @@ func (c *Cell) pair(a, b string) pairing {
 	return pair(sa, sb)
 }
 
-// slower reports whether a is slower than b beyond doubt.
-func (c *Cell) slower(a, b string) bool { return c.test.slower(c.pair(a, b)) }
+// Ratio returns a's time over b's, round by round.
+func (c *Cell) Ratio(a, b string) float64 { return c.pair(a, b).ratio() }
+
+// Slower reports whether a is slower than b beyond doubt.
+func (c *Cell) Slower(a, b string) bool { return c.test.slower(c.pair(a, b)) }

@@ -38,6 +38,7 @@ func (s *checkingSink) Write(pos uint64, data []byte) error {
 func (*checkingSink) Sync(uint64) error { return nil }
 func (*checkingSink) Span(_, _ uint64)  {}
 
+//go:noinline
 func walVariant(name string, way logbuf.Way, locks int) runner.Variant {
 	return runner.Variant{Name: name, Reference: way == logbuf.NoLink, New: func(c harness.Cell) (harness.Trial, error) {
 		payload := make([]byte, c.Param())
@@ -77,6 +78,8 @@ func NewMutexLog(out io.Writer) *MutexLog {
 
 // Trial appends records of the cell's size. Each computes its checksum outside the
 // lock, and so has no link. after, if not nil, is called inside the lock after each flush.
+//
+//go:noinline
 func (l *MutexLog) Trial(c harness.Cell, after func() error) harness.Trial {
 	payload := make([]byte, c.Param())
 	var failure error

@@ -1,0 +1,177 @@
+// Peers races Spinwright against other Go and C libraries, and against its speed
+// targets, in shuffled rounds on one workload. It prints the tables of
+// docs/performance.md.
+//
+//	go run . [-time 30s] [QUESTION...]
+//
+// The C peers need a C compiler, Concurrency Kit and PostgreSQL's server headers:
+// on Debian, libck-dev and postgresql-server-dev-all.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/workload"
+)
+
+// A race is a question whose first variant is ours.
+type race struct {
+	*runner.Question
+	// report replaces the table of ratios.
+	report func(*render.Doc, *verdict.Verdict)
+}
+
+func races() []race {
+	return slices.Concat(atomicRaces(), goLockRaces(), cRaces(), walRaces(), shmRaces())
+}
+
+func question(name, about, mode string, workers []int, thinks []time.Duration, variants ...runner.Variant) race {
+	return race{Question: &runner.Question{
+		Name: name, About: about, Variants: variants, Modes: runner.Axis[string]{{mode}},
+		Workers: func(int) runner.Axis[int] { return runner.Axis[int]{workers} }, Thinks: runner.Axis[time.Duration]{thinks},
+	}}
+}
+
+func (r race) with(extras ...string) race {
+	r.Extras = runner.Axis[string]{extras}
+	return r
+}
+
+var (
+	noWork   = []time.Duration{0}
+	someWork = []time.Duration{0, 100 * time.Nanosecond}
+	allSizes = []int{1, 2, 64, 4096}
+)
+
+// builtins returns probe's own variants.
+func builtins(question string) []runner.Variant {
+	questions, err := workload.Select(question)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return questions[0].Variants
+}
+
+func builtin(question, name string) runner.Variant {
+	all := builtins(question)
+	v := all[slices.IndexFunc(all, func(v runner.Variant) bool { return v.Name == name })]
+	v.Reference = false
+	return v
+}
+
+func main() {
+	workload.ServeIfWorker(func() []*runner.Question { races(); return workload.All() })
+	least := flag.Duration("time", 10*time.Second, "the least time for each question")
+	rounds := flag.Int("rounds", 18, "the rounds to plan for")
+	flag.Parse()
+	if err := run(*least, *rounds, flag.Args()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(least time.Duration, rounds int, only []string) (err error) {
+	all := races()
+	var names []string
+	for _, r := range all {
+		names = append(names, r.Name)
+	}
+	for _, name := range only {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("no question %q; want one of %s", name, strings.Join(names, ", "))
+		}
+	}
+	if scratch, err = os.MkdirTemp("", "peers-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	m := host.Detect()
+	fmt.Printf("%s (%s), %d CPUs, Linux %s\n\n", m.CPU, m.Microarch, m.CPUs, m.Kernel)
+	for _, r := range all {
+		if len(only) > 0 && !slices.Contains(only, r.Name) {
+			continue
+		}
+		v, err := r.measure(m, least, rounds)
+		if err != nil {
+			return err
+		}
+		d := &render.Doc{Markdown: true}
+		if d.Heading(r.Name + ": " + r.About); !v.Conclusive {
+			d.Line(v.Reason)
+		} else if r.report != nil {
+			r.report(d, v)
+		} else {
+			d.Table(ratios(v))
+		}
+		fmt.Println(d)
+	}
+	return nil
+}
+
+func (r race) measure(m host.Machine, least time.Duration, rounds int) (*verdict.Verdict, error) {
+	o, questions := runner.Options{Time: time.Nanosecond, KeepLosers: true}, []*runner.Question{r.Question}
+	plan, err := runner.NewPlan(m, o, questions)
+	if err != nil {
+		return nil, err
+	}
+	o.Time = max(least, plan.Need*time.Duration(rounds)/verdict.MinRounds)
+	if plan, err = runner.NewPlan(m, o, questions); err != nil {
+		return nil, err
+	}
+	results, err := plan.Run(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	return verdict.Question(results.Questions[0], m.Emulated), nil
+}
+
+// ratios shows our time, and our throughput as a multiple of each peer's.
+func ratios(v *verdict.Verdict) [][]string {
+	ours, peers := v.Variants[0], v.Variants[1:]
+	rows := [][]string{{"workers", ours + ", ns/op"}}
+	for _, peer := range peers {
+		rows[0] = append(rows[0], "× "+peer)
+	}
+	logs := make([]float64, len(peers))
+	for _, c := range v.Cells {
+		row := []string{fmt.Sprint(c.Workers) + strings.TrimPrefix(c.Group(), c.Mode), fmt.Sprintf("%.1f", c.NsPerOp[ours])}
+		for i, peer := range peers {
+			ratio := c.Ratio(peer, ours)
+			logs[i] += math.Log(ratio) / float64(len(v.Cells))
+			row = append(row, fmt.Sprintf("%.2f", ratio))
+		}
+		rows = append(rows, row)
+	}
+	if len(v.Cells) > 1 {
+		row := []string{"geometric mean", ""}
+		for _, l := range logs {
+			row = append(row, fmt.Sprintf("%.2f", math.Exp(l)))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// inThreads runs a variant in thread mode, whatever the cell's.
+func inThreads(name string, v runner.Variant) runner.Variant {
+	return runner.Variant{Name: name, Sample: func(c harness.Cell, cpus []int) (harness.Sample, error) {
+		c.Mode = harness.Thread
+		trial, err := v.New(c)
+		if err != nil {
+			return harness.Sample{}, err
+		}
+		return harness.Measure(c, cpus, trial)
+	}}
+}

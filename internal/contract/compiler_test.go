@@ -1,0 +1,98 @@
+package contract
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spinwright/spinwright/internal/testkit"
+)
+
+func TestFastPathsInline(t *testing.T) {
+	t.Parallel()
+	want := map[string][]string{
+		"./tas":     {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).TryLock"},
+		"./lwlock":  {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).RLock", "(*Lock).RUnlock"},
+		"./barrier": {"Compiler", "Read", "Write", "Release", "Full"},
+		"./bench":   {"(*Worker).More", "(*Worker).Hold", "(*Worker).Think"},
+		"./atomics": {"(*Flag).TestAndSet", "(*Flag).IsSet", "(*Flag).Clear"},
+	}
+	for _, typ := range []string{"Uint32", "Uint64", "Int32", "Int64"} {
+		for method := range strings.FieldsSeq("Load Store Add Swap CompareAndSwap And Or LoadAcquire StoreRelease LoadRelaxed StoreRelaxed FetchAdd") {
+			want["./atomics"] = append(want["./atomics"], "(*"+typ+")."+method)
+		}
+	}
+	for _, arch := range []string{"amd64", "arm64"} {
+		for pkg, names := range want {
+			out, err := testkit.Go(t, forArch(arch), "build", "-gcflags=-m=2", pkg)
+			testkit.Must(t, err)
+			for _, name := range names {
+				if !strings.Contains(out, ": can inline "+name+" with cost") {
+					t.Errorf("%s, %s: %s", arch, pkg, regexp.MustCompile(`cannot inline `+regexp.QuoteMeta(name)+`:.*`).FindString(out))
+				}
+			}
+		}
+	}
+}
+
+func TestVetReportsCopies(t *testing.T) {
+	t.Parallel()
+	out, _ := testkit.Go(t, nil, "vet", "./internal/contract/testdata/copies")
+	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW") {
+		testkit.Has(t, out, "copy"+name+" passes lock by value")
+	}
+}
+
+// The library's layers, from the bottom up.
+var layers = [][]string{
+	{"arch/amd64", "arch/arm64"}, {"barrier", "delay"}, {"u64sim"}, {"atomics"}, {"tas"}, {"lwlock"}, {"wal", "shm"}, {"tuning"}, {"bench"}, {"cmd/probe"},
+}
+
+func TestLayers(t *testing.T) {
+	t.Parallel()
+	layerOf := func(pkg string) int {
+		return slices.IndexFunc(layers, func(l []string) bool { return slices.Contains(l, strings.TrimPrefix(pkg, module)) })
+	}
+	for _, env := range [][]string{forArch("amd64"), append(forArch("arm64"), "GOFLAGS=-tags=u64sim"), append(forArch("amd64"), "GOOS=windows")} {
+		out, err := testkit.Go(t, env, "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
+		testkit.Must(t, err)
+		for line := range strings.Lines(out) {
+			pkg, deps := strings.Fields(line)[0], strings.Fields(line)[1:]
+			layer := layerOf(pkg)
+			if layer < 0 && strings.HasPrefix(pkg, module) && !strings.Contains(pkg, "/internal/") && !strings.Contains(pkg, "/examples/") {
+				t.Errorf("%s is public, and in no layer", pkg)
+			}
+			for _, dep := range deps {
+				first, _, _ := strings.Cut(dep, "/")
+				foreign := strings.Contains(first, ".") && !strings.HasPrefix(dep, module) && !strings.HasPrefix(dep, "golang.org/x/sys/")
+				if layer >= 0 && (layerOf(dep) >= layer || foreign && layer < layerOf("tuning")) ||
+					layer == layerOf("tuning") && foreign && !strings.Contains(dep, "/cpuid/") && !strings.Contains(dep, "/x/text/") {
+					t.Errorf("%s depends on %s", pkg, dep)
+				}
+			}
+		}
+	}
+}
+
+func TestRaceDetector(t *testing.T) {
+	t.Parallel()
+	testkit.Tool(t, "cc")
+	bin := filepath.Join(t.TempDir(), "races.exe")
+	if out, err := testkit.Go(t, []string{"CGO_ENABLED=1"}, "build", "-race", "-o", bin, "./internal/contract/testdata/races"); err != nil {
+		t.Fatal(out)
+	}
+	names, err := exec.Command(bin).Output()
+	testkit.Must(t, err)
+	testkit.Has(t, string(names), "right-tas", "wrong-fences")
+	for name := range strings.FieldsSeq(string(names)) {
+		cmd := exec.Command(bin, name)
+		cmd.Env = append(cmd.Environ(), "GORACE=atexit_sleep_ms=0")
+		out, err := cmd.CombinedOutput()
+		if reported := strings.Contains(string(out), "DATA RACE"); reported != strings.HasPrefix(name, "wrong") || !reported && err != nil {
+			t.Errorf("%s: race reported: %v, %v\n%s", name, reported, err, out)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package contract
+
+import (
+	"os"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/delay"
+	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/tas"
+)
+
+// With preemption by signal turned off, a collection ends only if every waiting
+// loop passes a stack check. So this test needs no clock: a fault is a hang.
+func TestCollectionFinishesWhileGoroutinesSpin(t *testing.T) {
+	const noSignals = "asyncpreemptoff=1"
+	if os.Getenv("GODEBUG") != noSignals {
+		cmd := testkit.Self(t, []string{"GODEBUG=" + noSignals, "GOMAXPROCS=4"}, "-test.run=^"+t.Name()+"$")
+		defer time.AfterFunc(testkit.Patience/3, func() { _ = cmd.Process.Kill() }).Stop()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("a collection hung: %v\n%s", err, out)
+		}
+		return
+	}
+	var collected atomic.Bool
+	while := func(step func()) {
+		collected.Store(false)
+		var started atomic.Bool
+		testkit.Parallel(t, 2, func(id int) {
+			for id == 0 && !collected.Load() {
+				started.Store(true)
+				step()
+			}
+			if id == 1 {
+				testkit.Eventually(t, "the spinner", started.Load)
+				runtime.GC()
+				collected.Store(true)
+			}
+		})
+	}
+	held := uint32(1)
+	for _, p := range raw.Pairs() {
+		while(func() {
+			for !collected.Load() && !raw.Poll(p.Acquire, p.Delay, &held, p.Delay.Polls()) {
+				raw.Checkpoint()
+			}
+		})
+		while(func() {
+			for !collected.Load() {
+				delay.Kind(p.Delay).Spin()
+			}
+		})
+	}
+	go delay.For(time.Hour)
+	for _, name := range tas.Variants() {
+		l, err := tas.New(name)
+		testkit.Must(t, err)
+		l.Lock()
+		go l.Lock()
+	}
+	while(delay.Spin)
+}

@@ -1,0 +1,96 @@
+// Races has small programs that are right or wrong, for the race detector to tell
+// apart. With no argument it lists them.
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/spinwright/spinwright/atomics"
+	"github.com/spinwright/spinwright/barrier"
+	"github.com/spinwright/spinwright/lwlock"
+	"github.com/spinwright/spinwright/shm"
+	"github.com/spinwright/spinwright/tas"
+	"github.com/spinwright/spinwright/u64sim"
+)
+
+var data int
+
+// inTurn runs two halves, the second later, with nothing that orders them.
+func inTurn(first, second func()) func() {
+	return func() {
+		var wg sync.WaitGroup
+		wg.Go(first)
+		wg.Go(func() { time.Sleep(20 * time.Millisecond); second() })
+		wg.Wait()
+	}
+}
+
+func under(a, b sync.Locker) func() {
+	return inTurn(func() { a.Lock(); data++; a.Unlock() }, func() { b.Lock(); data++; b.Unlock() })
+}
+
+func passing(signal func(), arrived func() bool) func() {
+	return inTurn(func() { data++; signal() }, func() {
+		for !arrived() {
+			runtime.Gosched()
+		}
+		data++
+	})
+}
+
+type shmLocker struct{ *shm.Mutex }
+
+func (l shmLocker) Lock()   { _, _ = l.Mutex.Lock() }
+func (l shmLocker) Unlock() { _ = l.Mutex.Unlock() }
+
+func main() {
+	var a, b tas.Lock
+	var rw lwlock.Lock
+	var word atomics.Uint64
+	var sim u64sim.Uint64
+	var flag atomics.Flag
+	var wide, otherWide atomics.Uint128
+	seq := tas.NewSeq[[3]int]()
+	flag.TestAndSet()
+	programs := map[string]func(){
+		"right-tas":       under(&a, &a),
+		"wrong-two-locks": under(&a, &b),
+		"right-lwlock":    under(&rw, &rw),
+		"right-to-reader": under(&rw, rw.RLocker()),
+		"right-to-writer": under(rw.RLocker(), &rw),
+		"wrong-readers":   under(rw.RLocker(), rw.RLocker()),
+		"right-release":   passing(func() { word.StoreRelease(1) }, func() bool { return word.LoadAcquire() == 1 }),
+		"right-relaxed":   passing(func() { barrier.Write(); word.StoreRelaxed(1) }, func() bool { defer barrier.Read(); return word.LoadRelaxed() == 1 }),
+		"right-u64sim":    passing(func() { sim.Store(1) }, func() bool { return sim.Load() == 1 }),
+		"right-flag":      passing(flag.Clear, func() bool { return !flag.TestAndSet() }),
+		"right-uint128":   passing(func() { wide.Store(1, 1) }, func() bool { lo, _ := wide.Load(); return lo == 1 }),
+		"wrong-uint128":   passing(func() { wide.Store(1, 1) }, func() bool { otherWide.Swap(1, 1); return true }),
+		"right-seq":       passing(func() { seq.Store([3]int{1}) }, func() bool { return seq.Load()[0] == 1 }),
+		"wrong-fences":    passing(func() { barrier.Full(); barrier.Heavy() }, func() bool { barrier.Heavy(); barrier.Light(); barrier.Full(); return true }),
+	}
+	for _, name := range tas.Variants() {
+		l, _ := tas.New(name)
+		programs["right-"+name] = under(l, l)
+	}
+	dir, _ := os.MkdirTemp("", "races")
+	defer os.RemoveAll(dir)
+	if region, err := shm.Open(filepath.Join(dir, "region"), 4096); err == nil {
+		m, _ := region.Mutex("m")
+		n, _ := region.Mutex("n")
+		x, _ := region.Uint64("x")
+		programs["right-shm"], programs["wrong-shm"] = under(shmLocker{m}, shmLocker{m}), under(shmLocker{m}, shmLocker{n})
+		programs["right-shm-uint64"] = passing(func() { x.Add(1) }, func() bool { return x.Load() == 1 })
+	}
+	for name, program := range programs {
+		if len(os.Args) == 1 {
+			fmt.Println(name)
+		} else if name == os.Args[1] {
+			program()
+		}
+	}
+}
