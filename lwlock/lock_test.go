@@ -1,0 +1,323 @@
+package lwlock
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unsafe"
+
+	"github.com/spinwright/spinwright/atomics"
+	"github.com/spinwright/spinwright/internal/locktest"
+	"github.com/spinwright/spinwright/internal/testkit"
+)
+
+func TestConformance(t *testing.T) {
+	locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
+	locktest.Run(t, func() sync.Locker { l := new(Lock); l.EnableStats(); return l })
+}
+
+// begin starts f in a bubble, lets it get as far as it can, and returns whether it has finished.
+func begin(f func()) (finished func() bool) {
+	var done atomic.Bool
+	go func() { f(); done.Store(true) }()
+	synctest.Wait()
+	return func() bool { synctest.Wait(); return done.Load() }
+}
+
+func expect(t *testing.T, ok bool, what string) {
+	t.Helper()
+	if !ok {
+		t.Fatal("not so: " + what)
+	}
+}
+
+func inBubble(t *testing.T, name string, f func(t *testing.T, l *Lock)) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			l := new(Lock)
+			f(t, l)
+			synctest.Wait()
+			expect(t, atomic.LoadUint32(&l.state)&^counting == 0, "the lock ends idle")
+		})
+	})
+}
+
+func TestProtocol(t *testing.T) {
+	inBubble(t, "a waiting writer keeps new readers out", func(t *testing.T, l *Lock) {
+		l.RLock()
+		expect(t, l.TryRLock() && !l.TryLock(), "readers share")
+		writer := begin(l.Lock)
+		reader := begin(l.RLocker().Lock)
+		l.RUnlock()
+		expect(t, !writer() && !reader() && !l.TryRLock(), "both wait")
+		l.RUnlock()
+		expect(t, writer() && !reader(), "the writer goes first")
+		l.Unlock()
+		expect(t, reader(), "then the reader")
+		l.RLocker().Unlock()
+	})
+	inBubble(t, "a cancelled writer lets readers in", func(t *testing.T, l *Lock) {
+		l.RLock()
+		ctx, cancel := context.WithCancel(t.Context())
+		var err error
+		writer := begin(func() { err = l.LockContext(ctx) })
+		reader := begin(l.RLock)
+		cancel()
+		expect(t, writer() && err != nil && reader() && l.RLockContext(ctx) != nil, "only the reader gets in")
+		l.RUnlock()
+		l.RUnlock()
+	})
+	inBubble(t, "Downgrade", func(t *testing.T, l *Lock) {
+		l.Lock()
+		reader := begin(l.RLock)
+		writer := begin(l.Lock)
+		l.Downgrade()
+		expect(t, !l.TryRLock() && reader() && !writer(), "the reader joins, and the writer is next")
+		l.RUnlock()
+		l.RUnlock()
+		expect(t, writer(), "the writer gets in")
+		l.Unlock()
+	})
+	inBubble(t, "LockOrWait", func(t *testing.T, l *Lock) {
+		expect(t, l.LockOrWait(), "a free lock is taken")
+		var acquired [2]bool
+		first, second := begin(func() { acquired[0] = l.LockOrWait() }), begin(func() { acquired[1] = l.LockOrWait() })
+		l.Downgrade()
+		expect(t, !first() && !second(), "a shared hold is waited for too")
+		l.RUnlock()
+		expect(t, first() && second() && acquired == [2]bool{}, "both return without it")
+
+		l.Lock()
+		third := begin(func() { acquired[0] = l.LockOrWait() })
+		l.Unlock()
+		l.Lock()
+		expect(t, third() && !acquired[0], "one release is enough, though the lock is held again")
+		l.Unlock()
+	})
+	inBubble(t, "WaitForVar", func(t *testing.T, l *Lock) {
+		var v atomics.Uint64
+		now, free := l.WaitForVar(&v, 0)
+		expect(t, free, "nobody holds it")
+		l.Lock()
+		watcher := begin(func() { now, free = l.WaitForVar(&v, 0) })
+		l.UpdateVar(&v, 0)
+		expect(t, !watcher(), "the same value is no news")
+		l.UpdateVar(&v, 1<<40)
+		expect(t, watcher() && now == 1<<40 && !free, "an update is")
+		watcher = begin(func() { now, free = l.WaitForVar(&v, 1<<40) })
+		l.UnlockClearVar(&v, 7)
+		expect(t, watcher() && now == 7 && free, "the release comes with its value")
+	})
+	inBubble(t, "stats", func(t *testing.T, l *Lock) {
+		l.RLock()
+		l.RUnlock() //nolint:staticcheck // empty on purpose
+		expect(t, l.Stats() == Stats{}, "nothing is counted at first")
+		l.EnableStats()
+		l.Lock()
+		time.AfterFunc(time.Second, l.Unlock)
+		l.RLock()
+		expect(t, l.TryRLock() && !l.TryLock(), "readers share")
+		l.RUnlock()
+		l.RUnlock()
+		expect(t, l.Stats() == Stats{3, 1, time.Second}, fmt.Sprint(l.Stats()))
+	})
+	inBubble(t, "misuse changes nothing", func(t *testing.T, l *Lock) {
+		testkit.Panics(t, "unlocked", l.RUnlock)
+		testkit.Panics(t, "unlocked", l.Downgrade)
+		l.RLock()
+		testkit.Panics(t, "unlocked", l.Unlock)
+		l.RUnlock()
+		l.Lock()
+		testkit.Panics(t, "unlocked", l.RUnlock)
+		l.Unlock()
+	})
+	// The release comes between a failed try and the joining of the queue.
+	inBubble(t, "the second try", func(t *testing.T, l *Lock) {
+		expect(t, begin(func() { l.queueUp(asWriter, nil, new(timer)) })(), "it does not sleep on a free lock")
+		l.Unlock()
+	})
+}
+
+func TestReaderIsNotStarved(t *testing.T) {
+	locktest.Procs(t, 1)
+	var l Lock
+	var in atomic.Bool
+	l.Lock()
+	go func() { l.RLock(); in.Store(true); l.RUnlock() }()
+	testkit.Eventually(t, "the reader to queue", func() bool { return atomic.LoadUint32(&l.state)&wakeQueue != 0 })
+	time.Sleep(2 * turn)
+	l.Unlock()
+	if l.Lock(); !in.Load() {
+		t.Error("an overdue reader was overtaken")
+	}
+}
+
+func TestStress(t *testing.T) {
+	for seed := range uint64(4) {
+		var l Lock
+		var v atomics.Uint64
+		var inside atomic.Int32 // readers, or -1
+		data := 0
+		write := func(rng *rand.Rand) {
+			if !inside.CompareAndSwap(0, -1) {
+				t.Error("a writer is not alone")
+			}
+			if data++; rng.IntN(3) == 0 {
+				l.UpdateVar(&v, uint64(data))
+				runtime.Gosched()
+			}
+			inside.Store(0)
+		}
+		read := func(rng *rand.Rand) {
+			if inside.Add(1) <= 0 || data < 0 {
+				t.Error("a reader is in with a writer")
+			}
+			if rng.IntN(3) == 0 {
+				runtime.Gosched()
+			}
+			inside.Add(-1)
+			l.RUnlock()
+		}
+		testkit.Parallel(t, 3+7*int(seed), func(id int) {
+			rng := rand.New(rand.NewPCG(seed, uint64(id)))
+			for range testkit.Scale(4000) {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(rng.IntN(200))*time.Microsecond)
+				switch op := rng.IntN(9); {
+				case op == 0:
+					l.Lock()
+					write(rng)
+					l.Downgrade()
+					read(rng)
+				case op == 1 && l.LockContext(ctx) == nil, op == 2 && l.TryLock(), op == 3 && l.LockOrWait():
+					write(rng)
+					l.UnlockClearVar(&v, 0)
+				case op == 4:
+					l.RLock()
+					read(rng)
+				case op == 5 && l.RLockContext(ctx) == nil, op == 6 && l.TryRLock():
+					read(rng)
+				case op == 7:
+					old := v.Load()
+					if now, free := l.WaitForVar(&v, old); !free && now == old {
+						t.Error("WaitForVar returned for nothing")
+					}
+				}
+				cancel()
+			}
+		})
+		expect(t, l.state == 0 && l.ensureQueues().competing == 0, fmt.Sprintf("the lock ends idle, not %#x", l.state))
+	}
+}
+
+// If these returned for an earlier hold's release, a log would be flushed with a hole in it.
+func TestWatchersWaitForTheHoldThatTheySaw(t *testing.T) {
+	var l Lock
+	var v atomics.Uint64
+	var began, ended atomic.Int64
+	testkit.Hammer(t, 6, 20_000, func(id int) {
+		hold := began.Load()
+		switch {
+		case id < 2:
+			l.Lock()
+			began.Add(1)
+			runtime.Gosched()
+			ended.Add(1)
+			l.Unlock()
+			return
+		case id < 4:
+			l.WaitForVar(&v, 0)
+		case l.LockOrWait():
+			l.Unlock()
+		}
+		if ended.Load() < hold {
+			t.Errorf("watcher %d returned during hold %d", id, hold)
+		}
+	})
+}
+
+func TestWaitingDoesNotAllocate(t *testing.T) {
+	var l Lock
+	var v atomics.Uint64
+	release := make(chan struct{})
+	defer close(release)
+	go func() {
+		for range release {
+			for atomic.LoadUint32(&l.state)&(wakeQueue|wakeWatchers) == 0 {
+				runtime.Gosched()
+			}
+			l.Unlock()
+		}
+	}()
+	testkit.NoAllocs(t, func() {
+		l.Lock()
+		release <- struct{}{}
+		l.RLock()
+		l.RUnlock() //nolint:staticcheck // empty on purpose
+		l.Lock()
+		release <- struct{}{}
+		l.WaitForVar(&v, 0)
+	})
+}
+
+func TestPartitioned(t *testing.T) {
+	testkit.Panics(t, "at least one", func() { NewPartitioned(0) })
+	for _, n := range []uint64{4, 7} {
+		p, counts := NewPartitioned(int(n)), make([]int, n)
+		if gap := uintptr(unsafe.Pointer(p.For(1))) - uintptr(unsafe.Pointer(p.For(n))); gap < 128 {
+			t.Errorf("neighbours are %d bytes apart", gap)
+		}
+		testkit.Parallel(t, 6, func(id int) {
+			for i := range n * 100 {
+				if id < 2 {
+					p.LockAll()
+					counts[i%n]++
+					p.UnlockAll()
+				} else {
+					p.For(i).Lock()
+					counts[i%n]++
+					p.For(i).Unlock()
+				}
+			}
+		})
+		for i, count := range counts {
+			expect(t, count == 600, fmt.Sprint("partition ", i, " counted 600"))
+		}
+	}
+}
+
+func BenchmarkCancelWaiters(b *testing.B) {
+	for _, n := range []int{1000, 10_000, 100_000} {
+		b.Run(fmt.Sprint("waiters=", n), func(b *testing.B) {
+			var took time.Duration
+			for b.Loop() {
+				var l Lock
+				var wg sync.WaitGroup
+				l.Lock()
+				cancels := make([]context.CancelFunc, n)
+				for i := range cancels {
+					var ctx context.Context
+					ctx, cancels[i] = context.WithCancel(b.Context())
+					wg.Go(func() { _ = l.LockContext(ctx) })
+				}
+				for queued := 0; queued < n; time.Sleep(time.Millisecond) {
+					q := l.lockQueues()
+					queued = q.line.Len()
+					q.mu.Unlock()
+				}
+				start := time.Now()
+				for _, i := range rand.Perm(n) {
+					cancels[i]()
+				}
+				wg.Wait()
+				took += time.Since(start)
+			}
+			b.ReportMetric(float64(took)/float64(b.N*n), "ns/waiter")
+		})
+	}
+}

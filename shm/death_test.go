@@ -1,0 +1,253 @@
+//go:build unix
+
+package shm
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/testkit"
+)
+
+var kills = flag.Int("kills", 100, "how many processes TestRandomKills kills")
+
+// TestMain plays a role in a region, if it was started for that.
+func TestMain(m *testing.M) {
+	role, path, ok := strings.Cut(os.Getenv("SHM_TEST_ROLE"), ":")
+	if !ok {
+		os.Exit(m.Run())
+	}
+	go func() { _, _ = io.Copy(io.Discard, os.Stdin); os.Exit(0) }() // the test has gone
+	if role == "create" {
+		fmt.Println("ready")
+		for i := 0; ; i++ {
+			r := must(Open(fmt.Sprint(path, i), 1<<16))
+			for j := range 20 {
+				must(r.Bytes(fmt.Sprint(j), j))
+			}
+			check(r.Close())
+		}
+	}
+	r := must(Open(path, 1<<20))
+	step := func() { time.Sleep(time.Second) }
+	switch role {
+	case "hold":
+		for _, get := range lockers {
+			must(get(r).Lock())
+		}
+	case "read":
+		must(must(r.RWMutex("RWMutex")).RLock())
+	case "lock":
+		step = func() { visit(r) }
+	case "send":
+		s, n := must(r.Sender("q", 256)), 0
+		step = func() { check(s.Send(context.Background(), numbered(n))); n++ }
+	case "receive":
+		rc, n := must(r.Receiver("q", 256)), 0
+		step = func() { expectMessage(must(rc.Receive(context.Background(), nil)), n); n++ }
+	}
+	for fmt.Println("ready"); ; {
+		step()
+	}
+}
+
+func numbered(n int) []byte { return bytes.Repeat([]byte{byte(n)}, n*41%700) }
+
+func expectMessage(got []byte, n int) {
+	if !bytes.Equal(got, numbered(n)) {
+		panic(fmt.Sprint("message ", n, " is damaged"))
+	}
+}
+
+// visit goes through every lock once. Under a lock that is not dirty, its data must be at rest.
+func visit(r *Region) {
+	for name, get := range lockers {
+		l, data := get(r), must(r.Bytes(name+" data", 8))
+		if must(l.Lock()) {
+			clear(data)
+			l.MarkClean()
+		}
+		for range 300 {
+			for _, step := range [][2]uint64{{0, uint64(r.slot)}, {uint64(r.slot), 0}} {
+				if binary.NativeEndian.Uint64(data) != step[0] {
+					panic("two holders, or a death that was not reported")
+				}
+				binary.NativeEndian.PutUint64(data, step[1])
+				_ = r.closed.Load() // keeps the compiler from merging the stores
+			}
+		}
+		check(l.Unlock())
+	}
+	rw, data := must(r.RWMutex("RWMutex")), must(r.Bytes("RWMutex data", 8))
+	if !must(rw.RLock()) && binary.NativeEndian.Uint64(data) != 0 {
+		panic("a reader is in with a writer")
+	}
+	check(rw.RUnlock())
+}
+
+type child struct {
+	*exec.Cmd
+	stderr bytes.Buffer
+}
+
+func spawn(t testing.TB, role, path string, attr *syscall.SysProcAttr) *child {
+	c := &child{Cmd: testkit.Self(t, []string{"SHM_TEST_ROLE=" + role + ":" + path})}
+	c.Stderr, c.SysProcAttr = &c.stderr, attr
+	must(c.StdinPipe())
+	out := must(c.StdoutPipe())
+	if err := c.Start(); err != nil && attr != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { c.kill(t) })
+	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "ready\n" {
+		t.Fatalf("the %s process did not start", role)
+	}
+	return c
+}
+
+func (c *child) kill(t testing.TB) {
+	if c.ProcessState == nil {
+		_ = c.Process.Kill()
+		if _ = c.Wait(); c.stderr.Len() > 0 {
+			t.Error(c.stderr.String())
+		}
+	}
+}
+
+func deadHolder(t *testing.T, attr *syscall.SysProcAttr) {
+	path := tempPath(t)
+	r, holder := attach(t, path), spawn(t, "hold", path, attr)
+	check(holder.Process.Signal(syscall.SIGSTOP))
+	for name, get := range lockers {
+		_, err := get(r).LockContext(briefly(t))
+		if ok, _, _ := get(r).TryLock(); ok || err == nil {
+			t.Fatalf("%s was taken from a holder that is only stopped", name)
+		}
+	}
+	time.AfterFunc(patrol, func() { _ = holder.Process.Kill() }) // and not reaped
+	testkit.Parallel(t, 2, func(id int) {
+		if id == 0 && !must(must(r.Mutex("Mutex")).Lock()) || id == 1 && !must(must(r.RWMutex("RWMutex")).RLock()) {
+			t.Error("the lock is not dirty")
+		}
+	})
+}
+
+func TestDeadHolder(t *testing.T) { deadHolder(t, nil) }
+
+func TestDeadReaderLeavesItClean(t *testing.T) {
+	path := tempPath(t)
+	rw := must(attach(t, path).RWMutex("RWMutex"))
+	spawn(t, "read", path, nil).kill(t)
+	testkit.Parallel(t, 1, func(int) {
+		if must(rw.Lock()) || rw.Unlock() != nil {
+			t.Error("the lock is dirty")
+		}
+	})
+	spawn(t, "read", path, nil).kill(t)
+	if ok, dirty, err := rw.TryLock(); !ok || dirty || err != nil {
+		t.Errorf("TryLock = %v, %v, %v", ok, dirty, err)
+	}
+}
+
+// A successor in the dead holder's slot must not pass for it.
+func TestSlotReuse(t *testing.T) {
+	path := tempPath(t)
+	m := must(attach(t, path).Mutex("Mutex"))
+	spawn(t, "hold", path, nil).kill(t)
+	if successor := attach(t, path); successor.slot != 2 {
+		t.Fatalf("it took slot %d", successor.slot)
+	}
+	if ok, dirty, err := m.TryLock(); !ok || !dirty || err != nil {
+		t.Errorf("TryLock = %v, %v, %v", ok, dirty, err)
+	}
+}
+
+func TestRandomKills(t *testing.T) {
+	path, rng := tempPath(t), rand.New(rand.NewPCG(8, 8))
+	r := attach(t, path)
+	crowd := []*child{spawn(t, "lock", path, nil), spawn(t, "lock", path, nil), spawn(t, "lock", path, nil)}
+	for round := range testkit.Scale(*kills) {
+		ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+		moment, err := time.Duration(rng.IntN(3000))*time.Microsecond, error(nil)
+		killSoon := func(c *child) *child { time.AfterFunc(moment, func() { _ = c.Process.Kill() }); return c }
+		switch round % 4 {
+		case 0:
+			rc := must(r.Receiver("q", 256))
+			c := killSoon(spawn(t, "send", path, nil))
+			for n, msg := 0, []byte(nil); err == nil; n++ {
+				if msg, err = rc.Receive(ctx, msg); err == nil {
+					expectMessage(msg, n)
+				}
+			}
+			is(t, errors.Join(err, rc.Close()), ErrPeerDied)
+			c.kill(t)
+		case 1:
+			s := must(r.Sender("q", 256))
+			c := killSoon(spawn(t, "receive", path, nil))
+			for n := 0; err == nil; n++ {
+				err = s.Send(ctx, numbered(n))
+			}
+			is(t, errors.Join(err, s.Close()), ErrPeerDied)
+			c.kill(t)
+		default:
+			time.Sleep(moment)
+			victim := rng.IntN(len(crowd))
+			crowd[victim].kill(t)
+			testkit.Parallel(t, 1, func(int) { visit(r) })
+			crowd[victim] = spawn(t, "lock", path, nil)
+		}
+		cancel()
+	}
+}
+
+func TestKilledCreators(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 6))
+	for range testkit.Scale(10) {
+		path := tempPath(t)
+		for _, c := range []*child{spawn(t, "create", path, nil), spawn(t, "create", path, nil), spawn(t, "create", path, nil)} {
+			time.Sleep(time.Duration(rng.IntN(2000)) * time.Microsecond)
+			c.kill(t)
+		}
+		for i := 0; ; i++ {
+			if _, err := os.Stat(fmt.Sprint(path, i)); err != nil {
+				break
+			}
+			r := must(Open(fmt.Sprint(path, i), 1<<16))
+			for j := range 20 {
+				must(r.Bytes(fmt.Sprint(j), j))
+			}
+			if check(r.Close()); len(r.objects) != 20 {
+				t.Fatalf("%d objects", len(r.objects))
+			}
+		}
+	}
+}
+
+func BenchmarkRecoveryAfterDeath(b *testing.B) {
+	path := tempPath(b)
+	m := must(attach(b, path).Mutex("Mutex"))
+	var took []time.Duration
+	for b.Loop() {
+		holder, killed := spawn(b, "hold", path, nil), make(chan time.Time, 1)
+		time.AfterFunc(rand.N(2*patrol), func() { killed <- time.Now(); holder.kill(b); close(killed) })
+		must(m.Lock())
+		took = append(took, time.Since(<-killed))
+		<-killed
+		check(m.Unlock())
+	}
+	b.ReportMetric(slices.Max(took).Seconds()*1e3, "max-ms")
+}
