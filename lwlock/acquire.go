@@ -86,8 +86,8 @@ func (l *Lock) worthSpinning() bool {
 // more CPU on it would halve their speed. Then the reader stays out for as long as
 // a sleep would have kept it. Long holds, which gain from company, do not churn.
 func (l *Lock) standAside() {
-	const looks, between, churn, aside = 8, 64 * time.Nanosecond, 3, 64 * time.Microsecond
-	if atomic.LoadUint32(&l.state)&blocked == 0 || !l.worthSpinning() {
+	const looks, between, churn, aside = 8, 64 * time.Nanosecond, 2, 64 * time.Microsecond
+	if !l.worthSpinning() {
 		return
 	}
 	kind := knobs.Get().Delay

@@ -89,7 +89,8 @@ const (
 
 var kindNames = [...]string{"", "Mutex", "RWMutex", "Uint64", "Bytes", "queue"}
 
-// An entry comes just before its object. Storing its kind is what creates it.
+// An entry comes just before its object. Its kind is stored last: without one, an
+// entry that is not whole is the work of a creator that died, and not damage.
 type entry struct {
 	kind atomic.Uint32
 	rest [align - 4]byte // checksum, size, the name's length, and the name
@@ -140,14 +141,17 @@ func parseEntry(mem []byte, offset int) (o object, next int, err error) {
 		return o, offset, nil
 	}
 	e := view[entry](mem, offset)
-	if o.kind = kind(e.kind.Load()); o.kind == kindNone {
-		return o, offset, nil
-	}
+	committed := kind(e.kind.Load())
 	rest := e.rest
+	o.kind = kind(rest[12])
 	o.size, o.offset = binary.LittleEndian.Uint64(rest[4:]), offset+align
 	o.name = string(rest[16:][:min(rest[13], MaxName)])
 	n, ok := o.footprint()
-	if !ok || o.encode() != rest || n > uint64(len(mem)-o.offset) {
+	ok = ok && o.encode() == rest && n <= uint64(len(mem)-o.offset)
+	if !ok && committed == kindNone {
+		return object{}, offset, nil
+	}
+	if !ok || committed != kindNone && committed != o.kind {
 		return object{}, offset, fmt.Errorf("the region is damaged: bad directory entry at offset %d", offset)
 	}
 	return o, o.offset + int(n), nil

@@ -215,16 +215,26 @@ func (r *Region) check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// spin polls for about what a sleep and a wake-up would cost. The gaps are long,
-// so that the holder can run many critical sections in a row from its own cache.
-func spin(try func() bool) bool { return spinFrom(2*time.Microsecond, try) }
+// spin polls for about what a sleep and a wake-up would cost. After the first, the
+// gaps are long, so that the holder can run many critical sections from its own cache.
+func spin(try func() bool) bool {
+	return pause(20*time.Nanosecond) && (try() || spinFrom(2*time.Microsecond, try))
+}
+
+// pause spins for d, if spinning can help.
+func pause(d time.Duration) bool {
+	if manyCPUs && !raw.NoSpin {
+		knobs.Get().Delay.SpinFor(d)
+	}
+	return manyCPUs && !raw.NoSpin
+}
 
 // GOMAXPROCS does not matter here, since the other side is another process.
 var manyCPUs = runtime.NumCPU() > 1
 
 func spinFrom(gap time.Duration, try func() bool) bool {
-	for ; gap < 10*time.Microsecond && manyCPUs && !raw.NoSpin; gap *= 2 {
-		if knobs.Get().Delay.SpinFor(gap); try() {
+	for ; gap < 10*time.Microsecond && pause(gap); gap *= 2 {
+		if try() {
 			return true
 		}
 	}

@@ -86,6 +86,7 @@ type end struct {
 
 	mu        tas.Lock
 	pos, peer uint32 // ours, and the other side's as last read
+	onHeels   bool   // the other side had moved at the last reading, but not far
 }
 
 func (r *Region) openEnd(e *end, s side, name string, size int) error {
@@ -127,13 +128,26 @@ func (e *end) advance(n uint32) {
 	rouse(&e.shared.asleep[1-e.side])
 }
 
+// readPeer reads the other side's position, which takes that cache line from it.
+// Two sides that did so for every message would each run at the speed of a cache
+// miss, so one that is on the other's heels first lets it get ahead. A side that
+// has had to wait, as for a reply, is not delayed.
+func (e *end) readPeer() {
+	if e.onHeels {
+		pause(time.Microsecond)
+	}
+	last := e.peer
+	e.peer = e.shared.pos[1-e.side].Load()
+	e.onHeels = e.peer != last && e.peer-last < uint32(len(e.ring))/8
+}
+
 // wait returns when the other side has moved or finished, or may have.
 func (e *end) wait(ctx context.Context) error {
 	moved := func() bool { return e.shared.pos[1-e.side].Load() != e.peer || e.peerState() >= endClosed }
 	if e.isClosed() {
 		return ErrClosed
 	}
-	if spinFrom(256*time.Nanosecond, moved) {
+	if spinFrom(128*time.Nanosecond, moved) {
 		return nil
 	}
 	flag := &e.shared.asleep[e.side]

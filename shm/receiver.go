@@ -3,6 +3,7 @@ package shm
 import (
 	"context"
 	"io"
+	"sync/atomic"
 )
 
 // Receiver is the reading end of a queue. Get one from [Region.Receiver]. Calls
@@ -72,12 +73,18 @@ func (r *Receiver) Receive(ctx context.Context, buf []byte) ([]byte, error) {
 
 // await waits for a frame.
 func (r *Receiver) await(ctx context.Context) error {
-	for e := &r.end; ; {
+	for e, waited := &r.end, false; ; waited = true {
 		state := e.peerState() // first: a sender finishes after its last frame
-		switch e.peer = e.shared.pos[sending].Load(); {
+		switch e.readPeer(); {
 		case e.isClosed():
 			return ErrClosed
 		case e.peer != e.pos:
+			e.onHeels = e.onHeels && !waited
+			// Fetch the new lines together, and not one after each message's barrier.
+			const line, most = 64, 16 << 10
+			for at := uint32(line); at < min(e.peer-e.pos, most); at += line {
+				atomic.LoadUint32(e.header(e.pos + at))
+			}
 			return nil
 		case state == endClosed:
 			e.edge.acquire()

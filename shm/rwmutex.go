@@ -2,6 +2,7 @@ package shm
 
 import (
 	"context"
+	"math/bits"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -18,8 +19,11 @@ type sharedRW struct {
 	writer   atomic.Uint32 // a lock word
 	draining atomic.Uint32 // the writer sleeps until a reader leaves
 	entered  uint32        // the writer is past the readers, and may have changed the data
-	_        [align - 12]byte
-	readers  [MaxAttached]atomic.Int32
+	// visited has bit n set once a slot with (slot-1)%32 == n has come to read. It
+	// spares writers the other slots, and is never cleared.
+	visited uint32
+	_       [align - 16]byte
+	readers [MaxAttached]atomic.Int32
 }
 
 // count puts neighbouring slots on different cache lines.
@@ -75,9 +79,11 @@ func (r *Region) RWMutex(name string) (m *RWMutex, err error) {
 
 // reader returns a slot that holds a share, or 0.
 func (m *RWMutex) reader() uint32 {
-	for slot := min(m.highest.Load(), MaxAttached); slot > 0; slot-- {
-		if m.shared.count(slot).Load() != 0 {
-			return slot
+	for visited := atomic.LoadUint32(&m.shared.visited); visited != 0; visited &= visited - 1 {
+		for slot := 1 + uint32(bits.TrailingZeros32(visited)); slot <= min(m.highest.Load(), MaxAttached); slot += 32 {
+			if m.shared.count(slot).Load() != 0 {
+				return slot
+			}
 		}
 	}
 	return 0
@@ -93,6 +99,7 @@ func (m *RWMutex) noLiveReader() bool {
 }
 
 func (m *RWMutex) enter() {
+
 	raw.StoreRelease32(&m.shared.entered, 1)
 	raw.WriteFence() // before the caller's writes; its partner is the kernel's, at a death
 	m.afterWriter.acquire()
@@ -183,13 +190,16 @@ func (m *RWMutex) tryShare() bool {
 	if m.shared.writer.Load()&ownerMask != 0 {
 		return false // without disturbing a writer that is counting
 	}
-	if m.mine.Add(1); m.shared.writer.Load()&ownerMask != 0 {
-		m.mine.Add(-1)
-		rouse(&m.shared.draining)
-		return false
+	if bit := uint32(1) << ((m.w.region.slot - 1) % 32); atomic.LoadUint32(&m.shared.visited)&bit == 0 {
+		atomic.OrUint32(&m.shared.visited, bit)
 	}
-	m.afterWriter.acquire()
-	return true
+	if m.mine.Add(1); m.shared.writer.Load()&ownerMask == 0 {
+		m.afterWriter.acquire()
+		return true
+	}
+	m.mine.Add(-1)
+	rouse(&m.shared.draining)
+	return false
 }
 
 // RLock acquires m shared.

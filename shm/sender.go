@@ -64,7 +64,7 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 		// A long message goes in quarters of the ring, so that both sides copy at once.
 		n := uint32(min(len(msg), int(size/4-frameHeader)))
 		if size-(e.pos-e.peer) < frameSize(n) {
-			if e.peer = e.shared.pos[receiving].Load(); e.pos-e.peer > size && !e.isClosed() {
+			if e.readPeer(); e.pos-e.peer > size && !e.isClosed() {
 				return errDamagedQueue
 			}
 			if size-(e.pos-e.peer) < frameSize(n) {
@@ -80,6 +80,7 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 			flags |= lastFrame
 		}
 		*e.header(e.pos) = n | flags
+		s.claimAhead(frameSize(n))
 		e.advance(frameSize(n))
 		flags &^= firstFrame
 	}
@@ -87,6 +88,21 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 		return ErrClosed // the message may have gone into private memory
 	}
 	return nil
+}
+
+// claimAhead writes to the next stretch of the ring, if it is free, as each is
+// entered. The receiver's cache has those lines, and this way they are fetched
+// together, and not one for each message's barrier to wait for.
+func (s *Sender) claimAhead(written uint32) {
+	const stretch, line = 1024, 64
+	e := &s.end
+	next := (e.pos+written)&^(stretch-1) + stretch
+	if e.pos^(e.pos+written) < stretch || written > stretch/2 || next+stretch-e.peer > uint32(len(e.ring)) {
+		return
+	}
+	for at := next; at != next+stretch; at += line {
+		*e.header(at) = 0
+	}
 }
 
 // Close ends the stream. The receiver gets io.EOF after the last message.

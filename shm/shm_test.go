@@ -85,7 +85,7 @@ func TestBadFilesAreLeftAlone(t *testing.T) {
 	flip := func(at int) string { return good[:at] + string([]byte{good[at] ^ 4}) + good[at+1:] }
 	files := map[string]string{
 		"my notes": "not a Spinwright region", strings.Repeat("\x00", 9000): "not a Spinwright region",
-		good[:20]: "truncated", good[:len(good)-1]: "truncated", flip(8): "newer", flip(firstEntry): "damaged", flip(firstEntry + 20): "damaged",
+		good[:20]: "truncated", good[:len(good)-1]: "truncated", flip(8): "newer", flip(firstEntry + 1): "damaged", flip(firstEntry + 20): "damaged",
 	}
 	for at := 12; at < headerSize; at++ {
 		files[flip(at)] = "damaged"

@@ -140,10 +140,11 @@ func TestEachCallFailsInTurn(t *testing.T) {
 
 func TestFailureReachesEveryWaiter(t *testing.T) {
 	for _, way := range knobs.Reservations {
-		for failAt := 20; failAt < 200; failAt += 13 {
+		for failAt := 1; failAt < 200; failAt += 13 {
 			d, o := newDisk(), tiny
-			d.failAt, o.Reservation = failAt, way
+			o.Reservation = way
 			l, err := openOn(d, o)
+			d.failAt = d.calls + failAt
 			testkit.Must(t, err)
 			testkit.Parallel(t, 20, func(id int) {
 				var err error

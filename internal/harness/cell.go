@@ -61,7 +61,8 @@ func (c Cell) Slice() time.Duration {
 	switch {
 	case perCPU == 1:
 	case c.Mode == Goroutine:
-		slice = goQuantum * min(perCPU, 8)
+		// Thousands of goroutines take a while just to start and to grow their stacks.
+		slice = max(goQuantum*min(perCPU, 8), 100*time.Microsecond*perCPU)
 	default:
 		slice = kernelQuantum * perCPU
 	}

@@ -78,13 +78,20 @@ func Measure(c Cell, cpus []int, trial Trial) (Sample, error) {
 					errs[id] = affinity.PinThread(cpus[id%len(cpus)])
 				}
 			}
+			w := g.NewWorker(c, id, &tallies[id])
 			ready.Done()
 			<-begin
-			g.Run(c, id, &tallies[id], trial.Loop)
+			g.Run(c, w, trial.Loop)
 		})
 	}
 	ready.Wait()
-	debug.SetGCPercent(debug.SetGCPercent(-1)) // waits out a collection that the setup began
+	// This waits out a collection that the setup began. In thread mode no other may
+	// start: it needs every thread to answer, and most of them are not running.
+	if percent := debug.SetGCPercent(-1); c.Mode == Thread {
+		defer debug.SetGCPercent(percent)
+	} else {
+		debug.SetGCPercent(percent)
+	}
 	before := ReadUsage()
 	close(begin)
 	done.Wait()

@@ -141,13 +141,17 @@ func (w *Worker) checkpoint(i int) bool {
 	return true
 }
 
-// Run takes worker id through the gate and runs loop.
-func (g *Gate) Run(c Cell, id int, tally *Tally, loop func(*Worker)) {
+// NewWorker prepares a worker, so that it need not allocate once the sample is under way.
+func (g *Gate) NewWorker(c Cell, id int, tally *Tally) *Worker {
 	*tally = Tally{}
-	w := &Worker{
+	return &Worker{
 		gate: g, tally: tally, id: id, hold: g.hold.steps, think: g.think.steps,
 		shares: c.Mode == Goroutine && c.Workers > c.CPUs, limit: 1, batch: 1, timing: true,
 	}
+}
+
+// Run takes a worker through the gate and runs loop.
+func (g *Gate) Run(c Cell, w *Worker, loop func(*Worker)) {
 	if c.Pin == "" && !w.shares {
 		g.spreadOut(c)
 	}
@@ -156,6 +160,8 @@ func (g *Gate) Run(c Cell, id int, tally *Tally, loop func(*Worker)) {
 	}
 	for since := now(); g.opened.Load() == 0; {
 		switch {
+		case now()-since > time.Second:
+			time.Sleep(time.Millisecond) // something is holding the others up, and may need the CPU
 		case c.Mode != Goroutine:
 			YieldThread()
 		case w.shares || now()-since > time.Millisecond:

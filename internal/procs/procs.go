@@ -252,7 +252,7 @@ func (c crew) work(j job, wl Workload) (harness.Usage, error) {
 		defer restore()
 	}
 	before := harness.ReadUsage()
-	c.gate.Run(j.Cell, j.ID, &c.tallies[j.ID], func(w *harness.Worker) {
+	c.gate.Run(j.Cell, c.gate.NewWorker(j.Cell, j.ID, &c.tallies[j.ID]), func(w *harness.Worker) {
 		wl.Loop(w, Env{c.arena[:wl.Size(j.Cell)], j.Cell, c.region})
 	})
 	return harness.ReadUsage().Sub(before), nil

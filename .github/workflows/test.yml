@@ -1,0 +1,28 @@
+name: test
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: go test -short ./...
+      - run: go test -short -race ./...
+      - run: go run ./cmd/probe check
+  everything:
+    runs-on: ubuntu-24.04
+    container: golang:1.26-bookworm # the disassembly is as Debian 12's llvm prints it
+    steps:
+      - uses: actions/checkout@v5
+      - run: git config --global --add safe.directory '*' && .ci/run

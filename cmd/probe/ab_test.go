@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/compare"
+	"github.com/spinwright/spinwright/internal/testkit"
+)
+
+func git(t *testing.T, args ...string) {
+	out, err := exec.Command(testkit.Tool(t, "git"), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("git %v: %s", args, out)
+	}
+}
+
+// The benchmarks report a cost that they read from their own folder, so the test does not depend on timing.
+const fakeBenchmarks = `package p
+
+import ("math/rand/v2"; "os"; "strconv"; "testing")
+
+func BenchmarkCost(b *testing.B) {
+	for _, name := range []string{"a+b (1)", "steady-2"} {
+		b.Run(name, func(b *testing.B) {
+			text, err := os.ReadFile("cost")
+			if err != nil {
+				b.Fatal(err)
+			}
+			cost, _ := strconv.ParseFloat(string(text), 64)
+			if name == "steady-2" {
+				cost = 100
+			}
+			b.ReportMetric(cost+rand.Float64(), "ns/op")
+		})
+	}
+}
+`
+
+func addPackage(t *testing.T, dir, cost string) {
+	write(t, filepath.Join(dir, "p_test.go"), fakeBenchmarks)
+	write(t, filepath.Join(dir, "cost"), cost)
+}
+
+func snapshot(t *testing.T) map[string]string {
+	files := map[string]string{}
+	testkit.Must(t, filepath.WalkDir(".", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			files[path] = read(t, path)
+		}
+		return err
+	}))
+	return files
+}
+
+func TestAB(t *testing.T) {
+	repo, scratch := t.TempDir(), t.TempDir()
+	t.Chdir(repo)
+	git(t, "init", "-b", "main")
+	write(t, "sub/go.mod", "module example.com/m\ngo 1.22\n")
+	write(t, ".gitattributes", "cost export-ignore\n")
+	addPackage(t, "sub/kept", "100")
+	git(t, "add", ".")
+	git(t, "commit", "-m", "base")
+	git(t, "branch", "work")
+	addPackage(t, "sub/kept", "500") // main has moved on, and must not be what is measured
+	git(t, "commit", "-am", "later")
+	git(t, "checkout", "work")
+	git(t, "commit", "--allow-empty", "-m", "work")
+	write(t, "sub/kept/cost", "1")
+	git(t, "stash")
+	addPackage(t, "sub/kept", "120")
+	addPackage(t, "sub/new", "100")
+	before := snapshot(t)
+
+	t.Chdir("sub")
+	t.Setenv("TMPDIR", scratch)
+	output := t.TempDir()
+	res := decode[compare.Result](t, probe(t, "ab --base main ./kept ./new --format json --time 10m --output "+output+" -- -benchtime 1x -cpu 2", exitFailed).stdout)
+	var got []string
+	for _, r := range res.Rows {
+		got = append(got, fmt.Sprint(r.Package, " ", r.Name, " ", r.Verdict))
+	}
+	testkit.Has(t, strings.Join(got, "\n"), "m/kept Cost/a+b_(1)-2 regressed", "m/kept Cost/steady-2-2 same", "m/new Cost/steady-2-2 added")
+	probe(t, "compare "+filepath.Join(output, "old.txt")+" "+filepath.Join(output, "new.txt"), exitFailed)
+
+	testkit.Has(t, probe(t, "ab --base main ./kept --time 100ms", exitUsage).stderr, "too short", "needs --time ")
+	testkit.Has(t, probe(t, "ab --base nowhere", exitUsage).stderr, `no commit "nowhere"`)
+	testkit.Has(t, probe(t, "ab --base main -- -count 3", exitUsage).stderr, "sets -count itself")
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	testkit.Has(t, probeWith(ctx, "", "ab", "--base", "main").stderr, "interrupted")
+
+	t.Chdir(repo)
+	if left, _ := filepath.Glob(filepath.Join(scratch, "probe-*")); !maps.Equal(before, snapshot(t)) || len(left) > 0 {
+		t.Errorf("the repository changed, or these were left behind: %v", left)
+	}
+	t.Chdir("sub")
+	testkit.Must(t, os.Remove("kept/cost"))
+	testkit.Has(t, probe(t, "ab --base main ./kept", exitUsage).stderr, "example.com/m/kept failed")
+
+	t.Chdir(t.TempDir())
+	git(t, "clone", "--depth", "1", "--no-single-branch", "file://"+filepath.ToSlash(repo), ".")
+	testkit.Has(t, probe(t, "ab --base origin/main", exitUsage).stderr, "shallow", "git fetch --unshallow")
+}

@@ -1,0 +1,226 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/cpufeat"
+	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/workload"
+	"github.com/spinwright/spinwright/tuning"
+)
+
+func TestMain(m *testing.M) {
+	if workload.ServeIfWorker(workload.All); os.Getenv("PROBE_TEST_MAIN") != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+func probeWith(ctx context.Context, stdin string, args ...string) outcome {
+	var stdout, stderr strings.Builder
+	code := (&app{args, strings.NewReader(stdin), &stdout, &stderr}).main(ctx)
+	return outcome{code, stdout.String(), stderr.String()}
+}
+
+// probe runs a command line, and checks that its exit code is one of those given.
+func probe(t *testing.T, line string, codes ...int) outcome {
+	t.Helper()
+	out := probeWith(t.Context(), "", strings.Fields(line)...)
+	if !slices.Contains(codes, out.code) {
+		t.Fatalf("probe %s: exit %d, want %v\n%s%s", line, out.code, codes, out.stdout, out.stderr)
+	}
+	return out
+}
+
+func decode[T any](t *testing.T, text string) (v T) {
+	t.Helper()
+	testkit.Must(t, json.Unmarshal([]byte(text), &v))
+	return v
+}
+
+func write(t *testing.T, path, text string) string {
+	testkit.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testkit.Must(t, os.WriteFile(path, []byte(text), 0o644))
+	return path
+}
+
+func read(t *testing.T, path string) string {
+	data, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	return string(data)
+}
+
+func TestBadUsageIsRefusedBeforeMeasuring(t *testing.T) {
+	dir := t.TempDir()
+	newer := write(t, filepath.Join(dir, "newer.json"), `{"version": 9}`)
+	for line, want := range map[string]string{
+		"rnu": "want one of ab, check", "run spun": "want one of spin, fetchadd", "run --mode fibre": "thread, goroutine", "run --format xml": "table, json",
+		"run spin --variants ttas+nap": "ttas+loop", "run spin --baseline x": "ttas+loop", "run --workers 0": "1 to", "run --workers many": "--workers",
+		"run --time 0s": "positive", "run --think -1s": "want 0 to", "run --pin tight": "compact or spread", "run --cpus 9999": "usable here",
+		"run fence --mode process": "no mode", "run spin --workers 5000": "thread mode allows", "run fetchadd --variants counter": "only references",
+		"--output " + filepath.Join(dir, "no", "file"): "cannot write", "--output " + dir: "folder", "--profile " + newer: "newer",
+		"compare a": "2 arg", "compare a b --threshold 5": "5%", "compare - -": "no benchmark", "report " + newer: "no benchmark", "ab": "--base",
+	} {
+		out := probe(t, line, exitUsage)
+		if testkit.Has(t, out.stderr, want); out.stdout != "" {
+			t.Errorf("%s printed %s", line, out.stdout)
+		}
+	}
+}
+
+func TestHelp(t *testing.T) {
+	for name := range strings.FieldsSeq("-h cpu list run report compare ab check cores") {
+		testkit.Has(t, probe(t, name+" --help", exitFine).stdout, "Examples:\n  ")
+	}
+	testkit.Has(t, probe(t, "--version", exitFine).stdout, "probe version")
+	testkit.Has(t, probe(t, "completion bash", exitFine).stdout, "__start_probe")
+	testkit.Has(t, probe(t, "__complete run sp", exitFine).stdout, "pgspin")
+	testkit.Has(t, probe(t, "list", exitFine).stdout, "spin (core)", "ttas+loop")
+	testkit.Has(t, probe(t, "cpu", exitFine).stdout, "usable CPUs")
+}
+
+// CI sets EMULATED_FEATURES for each CPU model that it emulates.
+func TestEmulatedMachine(t *testing.T) {
+	want, ok := os.LookupEnv("EMULATED_FEATURES")
+	if !ok {
+		t.Skip("not emulated")
+	}
+	r := decode[verdict.Report](t, probe(t, "run --workers 2 --think 0 --mode thread --time 3s --format json", exitInconclusive).stdout)
+	if got := strings.Join(r.Machine.Features, " "); !r.Machine.Emulated || !regexp.MustCompile("^"+want+"$").MatchString(got) {
+		t.Errorf("emulated: %v; features %q, want %q", r.Machine.Emulated, got, want)
+	}
+	for _, v := range r.Verdicts {
+		if testkit.Has(t, v.Reason, "emulated"); v.Winner != nil || len(v.Cells[0].NsPerOp) < 2 {
+			t.Errorf("%+v", v)
+		}
+	}
+	_, sb := r.Verdicts[0].Cells[0].NsPerOp["ttas+sb"]
+	if _, lse := r.Verdicts[1].Cells[0].NsPerOp["lse"]; sb != cpufeat.SB || lse != cpufeat.LSE {
+		t.Errorf("ran SB: %v; ran LSE: %v", sb, lse)
+	}
+}
+
+func needHardware(t *testing.T) {
+	if m := host.Detect(); m.Emulated || m.CPUs < 2 || testing.Short() {
+		t.Skip("measures on two real CPUs")
+	}
+}
+
+// measured runs a command line, with more time for as long as the machine is too busy for a conclusion.
+func measured(t *testing.T, line string) outcome {
+	for limit := 2 * time.Second; ; limit *= 2 {
+		if out := probe(t, line+" --time "+limit.String(), exitFine, exitInconclusive); out.code == exitFine && !strings.Contains(out.stdout, "too few") {
+			return out
+		} else if limit > 20*time.Second {
+			t.Fatal(out.stderr)
+		}
+	}
+}
+
+func TestRunSaveReportAndTune(t *testing.T) {
+	needHardware(t)
+	dir := t.TempDir()
+	saved, profile := write(t, filepath.Join(dir, "results.txt"), "old"), filepath.Join(dir, "profile.json")
+	ran := measured(t, "run spin --workers 1,2 --think 0 --mode goroutine --format json --output "+saved+" --profile "+profile)
+	if again := probe(t, "report --format json "+saved, exitFine); again.stdout != ran.stdout {
+		t.Errorf("the report differs from the run:\n%s\n%s", ran.stdout, again.stdout)
+	}
+	testkit.Has(t, read(t, saved), "BenchmarkSpin/variant=ttas+loop/mode=goroutine/workers=2/hold=0s/think=0s-", "# command: probe run spin", "numa-nodes: ", "governor: ")
+	if matched, err := tuning.Apply([]byte(read(t, profile))); !matched || err != nil {
+		t.Errorf("the profile does not apply: %v", err)
+	}
+}
+
+func TestTooShortATime(t *testing.T) {
+	if host.Detect().Emulated {
+		t.Skip("emulation is the first reason")
+	}
+	saved := write(t, filepath.Join(t.TempDir(), "results.txt"), "precious")
+	if testkit.Has(t, probe(t, "run --time 50ms --output "+saved, exitInconclusive).stderr, "too short", "needs --time "); read(t, saved) != "precious" {
+		t.Error("an empty run replaced the file")
+	}
+}
+
+func TestInterruptKeepsSamples(t *testing.T) {
+	needHardware(t)
+	saved := filepath.Join(t.TempDir(), "results.txt")
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+	defer cancel()
+	out := probeWith(ctx, "", "run", "fence", "--workers", "1", "--time", "1h", "--output", saved)
+	testkit.Has(t, out.stderr+out.stdout+read(t, saved), "interrupted", "fence: ", "BenchmarkFence/")
+}
+
+func TestGoldenReports(t *testing.T) {
+	for name, line := range map[string]string{
+		"report.txt": "report testdata/v1.txt", "report.md": "report testdata/v1.txt --format markdown",
+		"baseline.txt": "report testdata/v1.txt --baseline ttas+pause", "fleet.txt": "report testdata/v1.txt testdata/v1.txt",
+	} {
+		testkit.Golden(t, filepath.Join("testdata", "golden", name), probe(t, line, exitFine).stdout)
+	}
+	sample := read(t, "testdata/v1.txt")
+	if got := probe(t, "report testdata/v1.txt --format bench", exitFine).stdout; got != sample {
+		t.Error("the sample does not come back whole")
+	}
+	newer := probeWith(t.Context(), strings.Replace(sample, "probe-format: 1", "probe-format: 2", 1), "report", "-")
+	testkit.Has(t, newer.stderr, "standard input:1:", "newer")
+}
+
+func TestFleetProfile(t *testing.T) {
+	dir := t.TempDir()
+	other := write(t, filepath.Join(dir, "other.txt"), strings.Replace(read(t, "testdata/v1.txt"), "\ncpu: ", "\ncpu: Other ", 1))
+	profile := filepath.Join(dir, "fleet.json")
+	testkit.Has(t, probe(t, "report testdata/v1.txt "+other+" --format json --profile "+profile, exitFine).stdout, `"fleet"`, `"machines"`)
+	testkit.Has(t, read(t, profile), `"cpu": "AMD`, `"cpu": "Other AMD`)
+}
+
+const hostile = "<script>document.title='x'</script>|[a](http://e)`@team"
+
+func TestTextStaysText(t *testing.T) {
+	results := strings.NewReplacer("\ncpu: ", "\ncpu: \x07"+hostile, "tas+loop", strings.ReplaceAll(hostile, "/", "")).Replace(read(t, "testdata/v1.txt"))
+	path := write(t, filepath.Join(t.TempDir(), "results.txt"), results)
+	for _, command := range []string{"report " + path, "compare " + path + " " + path} {
+		for format, forbidden := range map[string][]string{"table": {"\x07"}, "html": {"<script"}, "markdown": {"<script", ">|", "[a](", "@team"}} {
+			out := probe(t, command+" --format "+format, exitFine, exitInconclusive).stdout
+			for _, text := range forbidden {
+				if testkit.Has(t, out, "script"); strings.Contains(out, text) {
+					t.Errorf("%s as %s has %q", command, format, text)
+				}
+			}
+		}
+	}
+}
+
+func FuzzReport(f *testing.F) {
+	sample, _ := os.ReadFile("testdata/v1.txt")
+	f.Add(string(sample[:min(len(sample), 4000)]))
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, format := range []string{"table", "json", "bench"} {
+			if out := probeWith(t.Context(), text, "report", "-", "--format", format); out.code == exitFailed || out.code != exitFine && out.stderr == "" {
+				t.Errorf("%+v", out)
+			}
+		}
+	})
+}
+
+func TestCheckAndCores(t *testing.T) {
+	needHardware(t)
+	testkit.Has(t, probe(t, "check --time 300ms", exitFine).stdout, "store buffering", "mutual exclusion")
+	if out := probe(t, "cores --time 100ms --format html", exitFine, exitInconclusive); !strings.Contains(out.stderr, "cannot pin") {
+		testkit.Has(t, out.stdout, "data:image/svg", "one way")
+	}
+}

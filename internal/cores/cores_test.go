@@ -1,0 +1,42 @@
+package cores
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/host/hosttest"
+	"github.com/spinwright/spinwright/internal/testkit"
+)
+
+func TestGroups(t *testing.T) {
+	for want, layout := range map[string]hosttest.Layout{
+		"[{sibling threads 8 10 10 10} {shared cache 48 10 10 10} {different sockets 64 100 100 100}]": hosttest.TwoSockets,
+		"[{sibling threads 16 10 10 10} {shared cache 96 10 10 10} {same socket 384 100 100 100}]":     hosttest.Chiplets,
+	} {
+		cores := layout.Sockets * layout.Caches * layout.Cores
+		res, err := measure(t.Context(), layout.Machine(nil, nil), time.Hour, func(string, time.Duration) {}, func(a, b int) (float64, error) {
+			if a%cores/layout.Cores == b%cores/layout.Cores {
+				return 10, nil
+			}
+			return 100, nil
+		})
+		if testkit.Must(t, err); fmt.Sprint(res.Groups) != want {
+			t.Errorf("got %v", res.Groups)
+		}
+	}
+}
+
+func TestLargeMachineIsSampled(t *testing.T) {
+	pairs, all := choose(hosttest.Layout{Sockets: 2, Caches: 12, Cores: 8, Threads: 2}.Machine(nil, nil).Topology, 400)
+	counts := map[string]int{}
+	for _, p := range pairs {
+		counts[p.Relation]++
+	}
+	if all != 384*383/2 || fmt.Sprint(counts) != "map[different sockets:100 same socket:100 shared cache:100 sibling threads:100]" {
+		t.Errorf("%v of %d", counts, all)
+	}
+	if _, err := Measure(t.Context(), hosttest.TwoSockets.Machine([]int{3}, nil), time.Second, nil); err == nil {
+		t.Error("one CPU was measured against itself")
+	}
+}

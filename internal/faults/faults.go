@@ -1,0 +1,53 @@
+package main
+
+const (
+	listing = "./internal/contract -run Disassembly"
+	litmus  = "./internal/selfcheck -run ThisMachine" // what probe check runs
+)
+
+var faults = []fault{
+	{"amd64: no LOCK on XADD", "arch/amd64/words_gen_amd64.s", "LOCK\n\tXADDQ", "XADDQ", "./arch/amd64"},
+	{"amd64: no LOCK in a CAS loop", "arch/amd64/words_gen_amd64.s", "MOVL\t$1, CX\n\tLOCK", "MOVL\t$1, CX", "./arch/amd64"},
+	{"amd64: no LOCK on CMPXCHG16B", "arch/amd64/fixed_amd64.s", "newHi+32(FP), CX\n\tLOCK", "newHi+32(FP), CX", "./arch/amd64"},
+	{"amd64: no MFENCE", "arch/amd64/fixed_amd64.s", "\tMFENCE\n", "", litmus},
+	{"amd64: no fence after a 128-bit store", "arch/amd64/fixed_amd64.s", "(DI)\n\tLOCK\n\tADDL\t$0, -8(SP)", "(DI)", litmus},
+	{"arm64: a relaxed swap for an acquiring one", "arch/arm64/words_gen_arm64.s", "SWPAW", "SWPW", "./internal/contract -run Clang"},
+	{"arm64: a relaxed CASP", "arch/arm64/fixed_arm64.s", "0x4860fc82", "0x48207c82", listing},
+	{"barrier: Release orders only stores on arm64", "internal/raw/memory_arm64.go", "ReleaseFence() { arm64.DMBISH()", "ReleaseFence() { arm64.DMBISHST()", listing},
+	{"barrier: Full is a compiler fence", "barrier/barrier.go", "raw.FullFence()", "raw.CompilerFence()", litmus},
+	{"barrier: Heavy interrupts nobody", "barrier/process_linux.go", "return membarrier(privateExpedited)", "return true", litmus},
+	{"atomics: Advance can lower", "atomics/int64_gen.go", "now >= to", "now == to", "./atomics"},
+	{"atomics: a moved Uint128 forgets its spare word", "atomics/uint128.go", "x.words[0], true", "0, true", "./atomics"},
+	{"atomics: Counter drops an add that collides", "atomics/counter.go", "\t\tn.Add(delta)\n", "", "./atomics"},
+	{"u64sim: a reader does not validate", "u64sim/u64sim.go", "x.seq.Valid(token)", "token%2 == 0", "./atomics"},
+	{"delay: For is short", "delay/delay.go", "left > 0; left", "left > d/2; left", "./delay"},
+	{"raw: no stack check between polls", "internal/raw/raw.go", "//go:noinline\nfunc Checkpoint() { opaque() }", "func Checkpoint() {}", "./internal/contract -run Collection"},
+	{"tas: the first waiter does not poll", "tas/queue.go", "timeout = min(timeout, poll)", "", "./tas -run Missed"},
+	{"tas: a cancelled waiter keeps its wake-up", "tas/queue.go", "next.Wake()", "_ = next", "./tas -run TestLock"},
+	{"tas: no turn ever comes", "tas/queue.go", "waited > turn\n", "false\n", "./tas -run TestLock"},
+	{"tas: Seq writes without opening", "tas/seq.go", "s.count.Open()\n", "defer s.count.Open()\n", "./tas -run Seq"},
+	{"locks: a ticket's sleeper is not woken", "internal/locks/ticket.go", "w.Wake()", "_ = w", "./tas -run Variants/ticket"},
+	{"lwlock: no second try", "lwlock/queue.go", "if !try() {", "if true {", "./lwlock -run Protocol"},
+	{"lwlock: the last reader wakes nobody", "lwlock/acquire.go", "l.wakeAll(asClaimant)", "_ = l", "./lwlock -run Protocol"},
+	{"lwlock: UpdateVar wakes nobody", "lwlock/watch.go", "l.wakeAll(asVarWaiter)", "_ = l", "./lwlock -run Protocol"},
+	{"lwlock: a wake-up is left for the next wait", "lwlock/queue.go", "\tw.Sleep(nil, 0)\n", "", "./lwlock -run Stress|Watchers|Conformance"},
+	{"lwlock: readers order each other under -race", "lwlock/lock.go", "race.Release(l.afterReader())", "race.Release(l.afterWriter())", "./internal/contract -run RaceDetector"},
+	{"wal: no sync of a segment", "internal/logstore/store.go", "if err := f.Sync(); err != nil", "if _, err := f.Size(); err != nil", "./wal -run PowerCuts"},
+	{"wal: no sync of the folder", "internal/logstore/store.go", "s.folder.Sync()", "error(nil)", "./wal -run PowerCuts"},
+	{"wal: the checksum is not checked", "internal/logstore/reader.go", "!r.header.Matches(sum) || ", "", "./wal -run EveryByte"},
+	{"wal: damage passes for a torn tail", "internal/logstore/recover.go", "r.End < s.state.synced", "false", "./wal -run EveryByte"},
+	{"wal: a failed sync is forgotten", "internal/logbuf/flush.go", "Sync(limit); err != nil {\n\t\treturn b.Fail(err)", "Sync(limit); err != nil {\n\t\treturn err", "./wal -run InTurn"},
+	{"wal: a writer does not wait for insertions", "internal/logbuf/flush.go", "done >= target {\n\t\t\t\tlimit = min(limit, done)", "done > 0 {", "./internal/logbuf"},
+	{"wal: a link can have a low half of zero", "internal/logbuf/reserve.go", "linkPresent = 1", "linkPresent = 0", "./internal/logbuf -run Identical"},
+	{"shm: a dead holder leaves the lock clean", "shm/liveness.go", "slot, dirtyBit)", "slot, 0)", "./shm -run DeadHolder"},
+	{"shm: a stopped holder is robbed", "shm/liveness.go", "!got { // in doubt", "!got && false { // in doubt", "./shm -run DeadHolder"},
+	{"shm: a reused slot keeps its holds", "shm/liveness.go", "\t\t\trelease(r.mem, slot, endDied)\n", "", "./shm -run SlotReuse"},
+	{"shm: a cancelled message joins the next", "shm/receiver.go", "buf = buf[:0] // drops", "_ = buf // drops", "./shm -run Cancelling"},
+	{"tuning: a profile wins over SPINWRIGHT", "internal/knobs/knobs.go", "Force(over(v, env))", "Force(v)", "./internal/knobs"},
+	{"profile: a newer file is overwritten", "internal/profile/file.go", "if len(data) == 0 {", "if len(data) < 30 {", "./internal/profile"},
+	{"verdict: an emulator names a winner", "internal/verdict/verdict.go", "q *results.Question, emulated bool) *Verdict {", "q *results.Question, emulated bool) *Verdict {\nemulated = false", "./internal/verdict"},
+	{"verdict: the control is ignored", "internal/verdict/pair.go", "math.Abs(control.mean))}", "0)}", "./internal/verdict"},
+	{"harness: a wrong variant is not noticed", "internal/harness/sample.go", "check(s.Ops); err != nil", "check(s.Ops); false", "./internal/runner"},
+	{"gate: it passes on too few samples", "internal/compare/compare.go", "case counts[Unknown] > 0:", "case false:", "./internal/compare"},
+	{"gate: it cannot fail", "cmd/probe/compare.go", "exit(exitFailed, res.Reason)", "nil", "./cmd/probe -run Agrees"},
+}

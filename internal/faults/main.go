@@ -1,0 +1,93 @@
+// Faults plants faults in a copy of the source, one at a time, and checks that the
+// tests catch each. It takes some minutes, and is not part of CI:
+//
+//	go run ./internal/faults [REGEXP]
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// A fault replaces the first occurrence of some text in a file.
+type fault struct {
+	name, file, old, new string
+	test                 string // the arguments of go test
+}
+
+func main() {
+	only, err := regexp.Compile(strings.Join(os.Args[1:], "|"))
+	if err == nil {
+		err = run(only)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(only *regexp.Regexp) error {
+	dir, err := os.MkdirTemp("", "faults-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.CopyFS(dir, os.DirFS(".")); err != nil {
+		return err
+	}
+	var planted, survived int
+	sound := map[string]bool{}
+	for _, f := range faults {
+		if !only.MatchString(f.name) {
+			continue
+		}
+		if !sound[f.test] { // or a failure would prove nothing
+			if out, err := goTest(dir, f.test); err != nil {
+				return fmt.Errorf("go test %s fails without a fault:\n%s", f.test, out)
+			}
+			sound[f.test] = true
+		}
+		by, err := f.plant(dir)
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+		if planted++; by == "" {
+			survived, by = survived+1, "SURVIVED"
+		}
+		fmt.Printf("%-52s %s\n", f.name, by)
+	}
+	if fmt.Printf("%d planted, %d survived\n", planted, survived); survived > 0 || planted == 0 {
+		return errors.New("the tests are not strong enough, or no fault matched")
+	}
+	return nil
+}
+
+func goTest(dir, args string) ([]byte, error) {
+	cmd := exec.Command("go", append([]string{"test", "-vet=off", "-failfast", "-timeout=40s"}, strings.Fields(args)...)...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "NEED_TOOLS=1")
+	return cmd.CombinedOutput()
+}
+
+var failure = regexp.MustCompile(`--- FAIL: \S+|test timed out|panic: .{1,50}|fatal error: .{1,50}`)
+
+// plant returns what caught the fault, or "".
+func (f fault) plant(dir string) (by string, err error) {
+	path := filepath.Join(dir, f.file)
+	source, err := os.ReadFile(path)
+	if err != nil || !strings.Contains(string(source), f.old) {
+		return "", errors.Join(err, fmt.Errorf("%s no longer has %q", f.file, f.old))
+	}
+	if err := os.WriteFile(path, []byte(strings.Replace(string(source), f.old, f.new, 1)), 0o644); err != nil {
+		return "", err
+	}
+	out, testErr := goTest(dir, f.test)
+	if by = string(failure.Find(out)); testErr != nil && by == "" {
+		return "", fmt.Errorf("it does not build:\n%s", out)
+	}
+	return by, os.WriteFile(path, source, 0o644)
+}

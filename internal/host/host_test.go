@@ -1,0 +1,70 @@
+package host_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/host/hosttest"
+)
+
+func TestPlacement(t *testing.T) {
+	for _, c := range []struct {
+		machine                 host.Machine
+		counts, compact, spread string
+	}{
+		{hosttest.TwoSockets.Machine(nil, nil), "2 2 8 16 16", "[0 8 1 9]", "[0 4 1 5]"},
+		{hosttest.Chiplets.Machine(nil, nil), "1 1 16 32 32", "[0 16 1 17]", "[0 4 8 12]"},
+		{hosttest.TwoSockets.Machine([]int{1, 2, 9, 14}, nil), "2 2 8 16 4", "[1 9 2 14]", "[1 14 2 9]"},
+		{hosttest.Cores192.Machine(nil, nil), "2 2 192 192 192", "[0 1 2 3]", "[0 96 1 97]"},
+	} {
+		m := c.machine
+		got := fmt.Sprintln(m.Sockets, m.NUMANodes, m.Cores, m.Threads, m.CPUs, m.Topology.Order(host.Compact).IDs()[:4], m.Topology.Order(host.Spread).IDs()[:4])
+		if want := fmt.Sprintln(c.counts, c.compact, c.spread); got != want {
+			t.Errorf("got %s want %s", got, want)
+		}
+	}
+}
+
+func TestKindsOfCore(t *testing.T) {
+	capacities := func(values ...int) host.Machine {
+		files := map[string]string{}
+		for cpu, v := range values {
+			files[fmt.Sprintf("sys/devices/system/cpu/cpu%d/cpu_capacity", cpu)] = fmt.Sprint(v)
+		}
+		return hosttest.Layout{Sockets: 1, Caches: 1, Cores: len(values), Threads: 1}.Machine(nil, files)
+	}
+	for want, m := range map[string]host.Machine{
+		"[fast slow] [4 5 6 7]": hosttest.Hybrid(), "[fast medium slow] [0]": capacities(300, 800, 1024, 1000), "[] []": capacities(1024, 990),
+	} {
+		if got := fmt.Sprint(m.Topology.Kinds(), m.Topology.OfKind("slow").IDs()); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestQuota(t *testing.T) {
+	for want, files := range map[int]map[string]string{
+		2:  {"proc/self/cgroup": "0::/pod/app", "sys/fs/cgroup/pod/cpu.max": "250000 100000", "sys/fs/cgroup/pod/app/cpu.max": "max 100000"},
+		1:  {"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "50000 100000"},
+		3:  {"proc/self/cgroup": "3:cpuset:/\n2:cpu,cpuacct:/docker/a", "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "300000", "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000"},
+		16: {"proc/self/cgroup": "1:cpu:/", "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"},
+	} {
+		if got := hosttest.TwoSockets.Machine(nil, files).CPUs; got != want {
+			t.Errorf("%v: %d CPUs, want %d", files, got, want)
+		}
+	}
+}
+
+func FuzzReadLinux(f *testing.F) {
+	f.Add("0-3,8", "0::/a", "150000 100000")
+	f.Fuzz(func(t *testing.T, list, cgroup, quota string) {
+		m := hosttest.TwoSockets.Machine([]int{0, 1}, map[string]string{
+			"sys/devices/system/cpu/cpu1/topology/thread_siblings_list": list, "sys/devices/cpu_atom/cpus": list,
+			"proc/self/cgroup": cgroup, "sys/fs/cgroup/cpu.max": quota,
+		})
+		if m.CPUs < 1 || m.CPUs > 2 || len(m.Topology.Order(host.Spread)) != 2 {
+			t.Errorf("%+v", m)
+		}
+	})
+}

@@ -1,0 +1,66 @@
+package profile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/testkit"
+)
+
+var graviton = host.Model{Arch: "arm64", CPU: "AWS Graviton3", ID: "0x41-0xd40"}
+
+func sample(t testing.TB) string {
+	data, err := os.ReadFile("testdata/v1.json")
+	testkit.Must(t, err)
+	return string(data)
+}
+
+func TestMergeIntoVersion1(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "profile.json")
+	testkit.Must(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(sample(t), "\n", "\r\n")), 0o600))
+	testkit.Must(t, Update(path, Entry{graviton, map[string]string{"delay": "", "acquire": "cas"}}))
+	writers := map[bool]int{false: 8, true: 1}[runtime.GOOS == "windows"]
+	testkit.Parallel(t, writers, func(id int) {
+		testkit.Must(t, Update(path, Entry{Model: host.Model{Arch: "amd64", CPU: fmt.Sprint("model ", id)}}))
+	})
+	p, err := Load(path)
+	testkit.Must(t, err)
+	if got := fmt.Sprint(p.Find(graviton).Settings); len(p.Entries) != 1+writers || got != "map[acquire:cas wal.locks:64 wal.reserve:table]" {
+		t.Errorf("%d entries; %s", len(p.Entries), got)
+	}
+	if files, _ := os.ReadDir(filepath.Dir(path)); len(files) != 1 {
+		t.Errorf("left behind: %v", files)
+	}
+}
+
+func TestBadProfilesAreNeverOverwritten(t *testing.T) {
+	good := sample(t)
+	for want, text := range map[string]string{
+		"newer": `{"version": 2, "other": []}`, "line 7": good[:110], "not a profile": `{"name": "app"}`, "not a profile:": `[1]`,
+		"nap": strings.Replace(good, "sb", "nap", 1), "setings": strings.Replace(good, "settings", "setings", 1),
+		"limit": good + strings.Repeat(" ", MaxSize),
+	} {
+		path := filepath.Join(t.TempDir(), "profile.json")
+		testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
+		testkit.ErrorHas(t, Update(path, Entry{Model: graviton}), want, path)
+		if after, _ := os.ReadFile(path); string(after) != text {
+			t.Errorf("%s: it was changed", want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(sample(f)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if p, err := Parse(data); err == nil {
+			if p.Merge(Entry{graviton, map[string]string{"delay": "loop"}}); p.Find(graviton).Settings["delay"] != "loop" {
+				t.Error("the merge was lost")
+			}
+		}
+	})
+}
