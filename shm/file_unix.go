@@ -52,7 +52,7 @@ func (f *regionFile) prepare(path string, size uint64, mine bool) (h header, cur
 		return h, false, err
 	}
 	if named, err := os.Stat(path); err != nil || !os.SameFile(info, named) {
-		return h, false, nil //nolint:nilerr // the caller opens it again
+		return h, false, nil // the caller opens it again
 	}
 	if info.Size() == 0 {
 		// The header goes first, in one write, so whatever a killed creator leaves is known to be ours.
@@ -106,8 +106,8 @@ func (f *regionFile) mapAll(size uint64) ([]byte, error) {
 
 func unmap(mem []byte) { _ = unix.MunmapPtr(unsafe.Pointer(&mem[0]), uintptr(len(mem))) } // the range is valid
 
-// privatize replaces a mapping with zeros, in one step.
-func privatize(mem []byte) error {
+// privatise replaces a mapping with zeros, in one step.
+func privatise(mem []byte) error {
 	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&mem[0]), uintptr(len(mem)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANON|noReserve)
 	return err
 }

@@ -147,7 +147,7 @@ func (e *end) wait(ctx context.Context) error {
 	if e.isClosed() {
 		return ErrClosed
 	}
-	if spinFrom(128*time.Nanosecond, moved) {
+	if spinFrom(time.Microsecond, moved) {
 		return nil
 	}
 	flag := &e.shared.asleep[e.side]

@@ -112,7 +112,7 @@ func (r *Region) Close() error {
 	// Calls in flight must not touch the region after its holds are given back. So
 	// take the memory from under them first, and work through a second mapping.
 	second, mapErr := r.file.mapAll(uint64(len(r.mem)))
-	if err := privatize(r.mem); err != nil {
+	if err := privatise(r.mem); err != nil {
 		return fmt.Errorf("shm: closing %s: %w", r.path, err) // the slot stays ours
 	}
 	if mapErr == nil { // otherwise the others will reap the slot

@@ -56,11 +56,12 @@ func TestEverythingAtOnce(t *testing.T) {
 				}
 				for ; appending.Load() > 0; time.Sleep(100 * time.Microsecond) {
 					var err error
-					if id == 0 {
+					switch id {
+					case 0:
 						_, err = l.Switch()
-					} else if id == 1 {
+					case 1:
 						err = l.Truncate(l.Flushed())
-					} else if id == 2 {
+					case 2:
 						err = firstError(l, 0)
 					}
 					if err != nil && !errors.Is(err, ErrTruncated) {

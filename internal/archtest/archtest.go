@@ -68,10 +68,8 @@ func Words[T word](t *testing.T, name, form string, add, swap func(*T, T) T, cas
 		var drained atomic.Uint64
 		calls := testkit.Hammer(t, 4, 10_000, func(int) {
 			add(x, 1)
-			for old, seen := T(0), T(0); ; old = seen {
-				if seen = cas(x, old, old+1); seen == old {
-					break
-				}
+			for old, seen := T(0), cas(x, 0, 1); seen != old; {
+				old, seen = seen, cas(x, seen, seen+1)
 			}
 			drained.Add(uint64(swap(x, 0)))
 		})

@@ -64,7 +64,7 @@ func direction(units benchfmt.UnitMetadataMap, unit string) int {
 	return 0
 }
 
-func summarize(a benchmath.Assumption, values *[]float64) (s *benchmath.Sample, center *float64, interval *[2]float64) {
+func summarise(a benchmath.Assumption, values *[]float64) (s *benchmath.Sample, center *float64, interval *[2]float64) {
 	if values == nil {
 		return new(benchmath.Sample), nil, nil
 	}
@@ -102,8 +102,8 @@ func (cache pValues) get(a, b *benchmath.Sample) float64 {
 func (r *Row) measure(units benchfmt.UnitMetadataMap, oldValues, newValues *[]float64, cache pValues) {
 	assumption := units.GetAssumption(r.Unit)
 	var before, after *benchmath.Sample
-	before, r.Old, r.OldInterval = summarize(assumption, oldValues)
-	after, r.New, r.NewInterval = summarize(assumption, newValues)
+	before, r.Old, r.OldInterval = summarise(assumption, oldValues)
+	after, r.New, r.NewInterval = summarise(assumption, newValues)
 	r.OldSamples, r.NewSamples, r.better = len(before.Values), len(after.Values), direction(units, r.Unit)
 	switch {
 	case r.Old == nil:

@@ -40,7 +40,7 @@ func TestSampleWithAnAbsentWorkerDoesNotCount(t *testing.T) {
 		for i := 0; w.More(i); i++ {
 		}
 	})
-	if _, err := g.Summarize(tallies, Usage{}, func(uint64) error { return nil }); !errors.Is(err, ErrUnscheduled) {
+	if _, err := g.Summarise(tallies, Usage{}, func(uint64) error { return nil }); !errors.Is(err, ErrUnscheduled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -95,7 +95,7 @@ func Measure(c Cell, cpus []int, trial Trial) (Sample, error) {
 	before := ReadUsage()
 	close(begin)
 	done.Wait()
-	s, err := g.Summarize(tallies, ReadUsage().Sub(before), trial.Check)
+	s, err := g.Summarise(tallies, ReadUsage().Sub(before), trial.Check)
 	if pinErr := errors.Join(errs...); pinErr != nil {
 		return Sample{}, pinErr
 	}
@@ -108,8 +108,8 @@ type WrongError struct{ Err error }
 func (e *WrongError) Error() string { return e.Err.Error() }
 func (e *WrongError) Unwrap() error { return e.Err }
 
-// Summarize turns the workers' tallies into a sample.
-func (g *Gate) Summarize(tallies []Tally, used Usage, check func(ops uint64) error) (Sample, error) {
+// Summarise turns the workers' tallies into a sample.
+func (g *Gate) Summarise(tallies []Tally, used Usage, check func(ops uint64) error) (Sample, error) {
 	var s Sample
 	var sum, squares float64
 	var waits histogram

@@ -198,10 +198,10 @@ func burn(x uint64, steps int) uint64 {
 
 var stepsPerNs = sync.OnceValue(func() float64 {
 	const steps = 50_000
-	best := time.Hour
+	best, w := time.Hour, new(Worker)
 	for range 20 {
 		watch := clock.Start()
-		burn(1, steps)
+		w.sink = burn(w.sink, steps)
 		best = min(best, watch.Elapsed())
 	}
 	return steps / float64(max(best, 1))

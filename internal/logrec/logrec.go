@@ -12,7 +12,7 @@ const (
 	HeaderSize = 16
 	// MaxPayload is the limit on a record's length.
 	MaxPayload = 64 << 20
-	// SwitchMark, as a length, says that the rest of the segment is unused.
+	// SwitchMark is the length which says that the rest of the segment is unused.
 	SwitchMark = 1<<32 - 1
 )
 

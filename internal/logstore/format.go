@@ -26,9 +26,12 @@ const (
 	// are only ever written one at a time, and synced. The third is rewritten
 	// after every flush, and may be lost or torn.
 	copies, lazyCopy, sector = 3, 2, 512
+)
 
-	// MinSegment and MaxSegment bound a segment's size.
-	MinSegment, MaxSegment = 256, 1 << 30
+// The bounds on a segment's size.
+const (
+	MinSegment = 256
+	MaxSegment = 1 << 30
 )
 
 // ErrCorrupt marks damage.

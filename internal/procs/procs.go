@@ -197,7 +197,7 @@ func (wl Workload) Measure(c harness.Cell, cpus []int) (s harness.Sample, err er
 	if err != nil {
 		return s, err
 	}
-	return pool.gate.Summarize(pool.tallies[:c.Workers], used, func(ops uint64) error { return wl.Check(mem, c, ops) })
+	return pool.gate.Summarise(pool.tallies[:c.Workers], used, func(ops uint64) error { return wl.Check(mem, c, ops) })
 }
 
 // ServeIfWorker returns at once, unless this process was started as a worker. Then it never does.

@@ -117,7 +117,7 @@ func (p *Plan) rounds(ctx context.Context, jobs []*job, start time.Time, limit t
 		rand.Shuffle(len(jobs), func(a, b int) { jobs[a], jobs[b] = jobs[b], jobs[a] })
 		for _, j := range jobs {
 			if ctx.Err() != nil {
-				return nil
+				return nil //nolint:nilerr // what was measured is the result
 			}
 			if j.rounds >= verdict.MinRounds && time.Since(start)+j.took/2 > limit {
 				continue
