@@ -76,29 +76,6 @@ func summarise(a benchmath.Assumption, values *[]float64) (s *benchmath.Sample, 
 	return s, new(summary.Center), interval
 }
 
-// pValues remembers rank tests. An exact one with ties takes milliseconds, and
-// depends only on the order in which the two samples interleave.
-type pValues map[string]float64
-
-func (cache pValues) get(a, b *benchmath.Sample) float64 {
-	pattern := make([]byte, 0, 2*(len(a.Values)+len(b.Values)))
-	for x, y := a.Values, b.Values; len(x)+len(y) > 0; pattern = append(pattern, ' ') {
-		least := slices.Min(slices.Concat(x[:min(1, len(x))], y[:min(1, len(y))]))
-		for ; len(x) > 0 && x[0] == least; x = x[1:] {
-			pattern = append(pattern, 'a')
-		}
-		for ; len(y) > 0 && y[0] == least; y = y[1:] {
-			pattern = append(pattern, 'b')
-		}
-	}
-	p, ok := cache[string(pattern)]
-	if !ok {
-		p = benchmath.AssumeNothing.Compare(a, b).P
-		cache[string(pattern)] = p
-	}
-	return p
-}
-
 func (r *Row) measure(units benchfmt.UnitMetadataMap, oldValues, newValues *[]float64, cache pValues) {
 	assumption := units.GetAssumption(r.Unit)
 	var before, after *benchmath.Sample

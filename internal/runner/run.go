@@ -117,7 +117,7 @@ func (p *Plan) rounds(ctx context.Context, jobs []*job, start time.Time, limit t
 		rand.Shuffle(len(jobs), func(a, b int) { jobs[a], jobs[b] = jobs[b], jobs[a] })
 		for _, j := range jobs {
 			if ctx.Err() != nil {
-				return nil //nolint:nilerr // what was measured is the result
+				return nil
 			}
 			if j.rounds >= verdict.MinRounds && time.Since(start)+j.took/2 > limit {
 				continue
@@ -151,7 +151,7 @@ func (j *job) sampleAll(ctx context.Context, o *Options) error {
 			samples[i], err = j.sample(v)
 		}
 		if _, wrong := errors.AsType[*harness.WrongError](err); errors.Is(err, harness.ErrUnscheduled) || err != nil && !wrong && ctx.Err() != nil {
-			return nil // Ctrl-C may have hit a worker process too
+			return nil //nolint:nilerr // the round is dropped; Ctrl-C may have hit a worker process too
 		}
 		if err != nil {
 			return fmt.Errorf("%s: variant %s at %v: %w", j.Name, v.Name, j.cell.Cell, err)
