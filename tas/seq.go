@@ -27,12 +27,12 @@ type Seq[T any] struct {
 
 // wordsOf makes a T accessible as whole, aligned words.
 type wordsOf[T any] struct {
-	_     [0]atomic.Uint64
+	_     [0]uintptr
 	value T
 }
 
-func (w *wordsOf[T]) words() []uint64 {
-	return unsafe.Slice((*uint64)(unsafe.Pointer(w)), unsafe.Sizeof(*w)/8)
+func (w *wordsOf[T]) words() []uintptr {
+	return unsafe.Slice((*uintptr)(unsafe.Pointer(w)), unsafe.Sizeof(*w)/unsafe.Sizeof(uintptr(0)))
 }
 
 // NewSeq returns a Seq that holds T's zero value. It panics, naming the field,
@@ -70,7 +70,7 @@ func (s *Seq[T]) Load() T {
 	for {
 		token := s.count.Begin()
 		for i := range from {
-			to[i] = atomic.LoadUint64(&from[i])
+			to[i] = atomic.LoadUintptr(&from[i])
 		}
 		if s.count.Valid(token) {
 			return snapshot.value
@@ -108,7 +108,7 @@ func (s *Seq[T]) publish() {
 	to := s.published.words()
 	s.count.Open()
 	for i, word := range s.draft.words() {
-		raw.StoreRelease64(&to[i], word)
+		raw.StoreReleaseWord(&to[i], word)
 	}
 	s.count.Unlock()
 }

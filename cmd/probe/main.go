@@ -48,7 +48,7 @@ func main() {
 	os.Exit((&app{os.Args[1:], os.Stdin, os.Stdout, os.Stderr}).main(context.Background()))
 }
 
-func (a *app) main(ctx context.Context) int {
+func (a *app) command() *cobra.Command {
 	root := a.rootCommand()
 	root.Version = version()
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -60,7 +60,11 @@ func (a *app) main(ctx context.Context) int {
 	})
 	root.AddCommand(a.cpuCommand(), a.listCommand(), a.runCommand(), a.reportCommand(),
 		a.compareCommand(), a.abCommand(), a.checkCommand(), a.coresCommand())
-	err := root.ExecuteContext(ctx)
+	return root
+}
+
+func (a *app) main(ctx context.Context) int {
+	err := a.command().ExecuteContext(ctx)
 	if err == nil {
 		return exitFine
 	}

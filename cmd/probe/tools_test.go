@@ -96,5 +96,5 @@ func TestReportInABrowser(t *testing.T) {
 	dom, err := exec.CommandContext(ctx, chromium, args...).Output()
 	testkit.Must(t, err)
 	testkit.Has(t, regexp.MustCompile(`src="[^"]*"`).ReplaceAllString(string(dom), ""),
-		fmt.Sprintf("drawn %d title Spinwright probe report", strings.Count(page, "<img")), "Throughput with 95% intervals", "Worst-case loss", "Fairness", "99th-percentile")
+		fmt.Sprintf("drawn %d title Spinwright probe report", strings.Count(page, "<img")), "Throughput, 95% intervals", "Worst-case loss", "Fairness", "99th-percentile")
 }

@@ -7,6 +7,7 @@ package raw
 import (
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/clock"
 )
@@ -76,6 +77,15 @@ func Pairs() []Pair {
 		}
 	}
 	return ps
+}
+
+// StoreReleaseWord is the release store of the platform's own width.
+func StoreReleaseWord(addr *uintptr, val uintptr) {
+	if unsafe.Sizeof(val) == 8 {
+		StoreRelease64((*uint64)(unsafe.Pointer(addr)), uint64(val))
+	} else {
+		StoreRelease32((*uint32)(unsafe.Pointer(addr)), uint32(val))
+	}
 }
 
 // Checkpoint lets the runtime preempt the caller. A loop around assembly needs

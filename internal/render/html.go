@@ -107,7 +107,7 @@ func verdictSection(v *verdict.Verdict) (section, error) {
 	gs := groups(v)
 	for i, g := range gs {
 		p, err := throughput.plot(v, g)
-		if err := s.addPlot("Throughput with 95% intervals: "+g.name, p, err); err != nil {
+		if err := s.addPlot("Throughput, 95% intervals: "+g.name, p, err); err != nil {
 			return s, err
 		}
 		s.Folded = append(s.Folded, timeTable(v, g.name, g.cells, workers, i == len(gs)-1), costTable(v, busiest(g.cells)))

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/palette"
+
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -116,6 +116,9 @@ func (m measure) plot(v *verdict.Verdict, g group) (*plot.Plot, error) {
 		for x, c := range g.cells {
 			if measures, ok := c.Variants[name]; ok {
 				if y, lo, hi := m.value(measures); y > 0 {
+					if m.log {
+						y, lo, hi = math.Log10(y), math.Log10(lo), math.Log10(hi)
+					}
 					// A small shift keeps the intervals apart.
 					points.XYs = append(points.XYs, plotter.XY{X: float64(x) + 0.2*(float64(i)/float64(len(v.Variants))-0.5), Y: y})
 					points.YErrors = append(points.YErrors, struct{ Low, High float64 }{y - lo, hi - y})
@@ -146,17 +149,16 @@ func (m measure) plot(v *verdict.Verdict, g group) (*plot.Plot, error) {
 	p.NominalX(names...)
 	p.X.Min, p.X.Max = -0.2, float64(len(names))-0.8
 	if m.log {
-		p.Y.Min, p.Y.Max = math.Pow(10, math.Floor(math.Log10(p.Y.Min))), math.Pow(10, math.Floor(math.Log10(p.Y.Max))+1)
-		p.Y.Scale, p.Y.Tick.Marker = plot.LogScale{}, plot.TickerFunc(decades)
+		p.Y.Min, p.Y.Max, p.Y.Tick.Marker = math.Floor(p.Y.Min), math.Floor(p.Y.Max)+1, plot.TickerFunc(decades)
 	} else {
-		p.Y.Min = 0
+		p.Y.Min, p.Y.Max = 0, 1.05*p.Y.Max
 	}
 	return p, nil
 }
 
 func decades(lo, hi float64) (ticks []plot.Tick) {
-	for v := lo; v > 0 && v <= hi*1.01 && len(ticks) < 20; v *= 10 {
-		ticks = append(ticks, plot.Tick{Value: v, Label: strings.NewReplacer(".00", "", ".0", "").Replace(span(v))})
+	for v := lo; v <= hi && len(ticks) < 20; v++ {
+		ticks = append(ticks, plot.Tick{Value: v, Label: strings.NewReplacer(".00", "", ".0", "").Replace(span(math.Round(math.Pow(10, v))))})
 	}
 	return ticks
 }
@@ -181,8 +183,6 @@ func (shades) Colors() (cs []color.Color) {
 	}
 	return cs
 }
-
-var _ palette.Palette = shades{}
 
 func (h heat) plot(x, y string) (*plot.Plot, error) {
 	p := newPlot(x, y)

@@ -107,7 +107,7 @@ func Read(name string, in io.Reader) (runs []*Run, err error) {
 				run, q = new(Run), nil
 				runs = append(runs, run)
 			case run == nil:
-			case key == "question":
+			case key == "question" && value != "":
 				q = &Question{Name: value}
 				run.Questions = append(run.Questions, q)
 				clear(cells)

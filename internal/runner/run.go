@@ -112,8 +112,21 @@ func (p *Plan) rounds(ctx context.Context, jobs []*job, start time.Time, limit t
 	// Past this, even a round that has begun is given up.
 	ctx, cancel := context.WithDeadline(ctx, start.Add(limit+p.options.Time/10))
 	defer cancel()
+	// Rounds in cheap cells come almost free, so those cells are in the list more than once.
+	var dearest time.Duration
+	for _, j := range jobs {
+		dearest = max(dearest, j.took)
+	}
+	var extra []*job
+	for _, j := range jobs {
+		extra = append(extra, slices.Repeat([]*job{j}, int(min(2, dearest/(4*j.took))))...)
+	}
+	essential := slices.Clone(jobs)
 	for progress := true; progress; {
-		progress = false
+		progress, jobs = false, slices.Clone(essential)
+		if !slices.ContainsFunc(jobs, func(j *job) bool { return j.rounds < verdict.MinRounds }) {
+			jobs = append(jobs, extra...)
+		}
 		rand.Shuffle(len(jobs), func(a, b int) { jobs[a], jobs[b] = jobs[b], jobs[a] })
 		for _, j := range jobs {
 			if ctx.Err() != nil {

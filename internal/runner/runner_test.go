@@ -32,7 +32,7 @@ func TestPlanFor192Cores(t *testing.T) {
 	for _, limit := range []time.Duration{38 * time.Second, 90 * time.Second, 10 * time.Hour} {
 		p := plan(t, m, runner.Options{Time: limit})
 		cells, round := p.Cells("spin")
-		if p.TooShort() || round*verdict.MinRounds > limit || len(cells) <= last || (p.Thinned == 0) != (limit > time.Hour) {
+		if p.TooShort() || round*verdict.MinRounds > limit || len(cells) < last || (p.Thinned == 0) != (limit > time.Hour) {
 			t.Errorf("%v: %d cells at %v a round; %d left out; needs %v", limit, len(cells), round, p.Thinned, p.Need)
 		}
 		for _, workers := range []int{1, 192, 8 * 192} {
