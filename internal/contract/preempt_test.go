@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"os"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -13,16 +12,8 @@ import (
 	"github.com/spinwright/spinwright/tas"
 )
 
-// With preemption by signal turned off, a collection ends only if every waiting
-// loop passes a stack check. So this test needs no clock: a fault is a hang.
 func TestCollectionFinishesWhileGoroutinesSpin(t *testing.T) {
-	const noSignals = "asyncpreemptoff=1"
-	if os.Getenv("GODEBUG") != noSignals {
-		cmd := testkit.Self(t, []string{"GODEBUG=" + noSignals, "GOMAXPROCS=4"}, "-test.run=^"+t.Name()+"$")
-		defer time.AfterFunc(testkit.Patience/3, func() { _ = cmd.Process.Kill() }).Stop()
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("a collection hung: %v\n%s", err, out)
-		}
+	if !testkit.WithoutSignals(t) {
 		return
 	}
 	var collected atomic.Bool

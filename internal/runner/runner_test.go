@@ -120,7 +120,7 @@ func TestWrongVariantFailsTheRun(t *testing.T) {
 			}
 		}, Check: func(uint64) error { return errors.New("lost update") }}, nil
 	}}})
-	p, err := runner.NewPlan(host.Detect(), runner.Options{}, []*runner.Question{q})
+	p, err := runner.NewPlan(host.Detect(), runner.Options{Time: time.Second, Workers: []int{1}}, []*runner.Question{q})
 	testkit.Must(t, err)
 	_, err = p.Run(t.Context())
 	if _, wrong := errors.AsType[*harness.WrongError](err); !wrong {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -147,7 +148,39 @@ func Tool(t *testing.T, name string) string {
 		t.Skip(err)
 	}
 	Must(t, err)
+	trackSources()
 	return path
+}
+
+// trackSources looks at every file of the module. go test reuses a result unless a
+// file that the test itself touched has changed, and cannot see what a tool reads.
+var trackSources = sync.OnceFunc(func() {
+	_ = filepath.WalkDir(Root(), func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.Name() == ".git" {
+			return fs.SkipDir
+		}
+		_, _ = os.Stat(path)
+		return nil
+	})
+})
+
+// WithoutSignals runs the test again with preemption by signal turned off, and
+// reports whether this is that run. There a collection ends only if every loop
+// passes a stack check, so a test of that needs no clock: a fault is a hang.
+func WithoutSignals(t *testing.T) bool {
+	const setting = "asyncpreemptoff=1"
+	if os.Getenv("GODEBUG") == setting {
+		return true
+	}
+	var out bytes.Buffer
+	cmd := Self(t, []string{"GODEBUG=" + setting, "GOMAXPROCS=4"}, "-test.run=^"+t.Name()+"$")
+	cmd.Stdout, cmd.Stderr = &out, &out
+	Must(t, cmd.Start())
+	defer time.AfterFunc(Patience/3, func() { _ = cmd.Process.Kill() }).Stop()
+	if err := cmd.Wait(); err != nil {
+		t.Fatalf("a collection hung: %v\n%s", err, &out)
+	}
+	return false
 }
 
 // Go runs the go command in the module's folder, and returns all that it printed.

@@ -5,10 +5,13 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/harness"
 	"github.com/spinwright/spinwright/internal/procs"
+	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/testkit"
 )
 
@@ -52,6 +55,22 @@ func TestEveryVariant(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestCollectionFinishesWhileBareLoopsSpin(t *testing.T) {
+	if !testkit.WithoutSignals(t) {
+		return
+	}
+	for _, p := range raw.Pairs() {
+		g := &guarded{word: 1}
+		_, _ = harness.Measure(harness.Cell{Mode: harness.Goroutine, Workers: 1, CPUs: 2}, nil, harness.Trial{
+			Loop: func(w *harness.Worker) {
+				time.AfterFunc(time.Millisecond, func() { runtime.GC(); atomic.StoreUint32(&g.word, 0) })
+				bareLoop(p)(w, g, procs.Env{})
+			},
+			Check: func(ops uint64) error { testkit.Must(t, noneLost(g.count, ops)); return nil },
+		})
 	}
 }
 
