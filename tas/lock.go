@@ -19,8 +19,10 @@ import (
 //
 // Unlock is a release store: unlike sync.Mutex's, it is not a full fence.
 type Lock struct {
-	state  uint32 // 0 or held
-	queued uint32 // nonzero while the queue has a waiter
+	state uint32 // 0 or held
+	// queued is nonzero while the queue has a waiter. The holder also counts it down
+	// to 1, and then looks at the clock: here, that moves no second cache line.
+	queued uint32
 	queue  atomic.Pointer[queue]
 }
 
@@ -66,8 +68,8 @@ func (l *Lock) unlockSlow() {
 		panic(locks.Unlocked)
 	}
 	q := l.queue.Load()
-	if q.skip > 0 && !q.alert.Load() && !q.stalled.Load() {
-		q.skip--
+	if n := atomic.LoadUint32(&l.queued); n > 1 && !q.alert.Load() && !q.stalled.Load() {
+		raw.StoreRelease32(&l.queued, n-1) // if this undoes a change, serve puts it right
 		raw.StoreRelease32(&l.state, 0)
 		return
 	}

@@ -28,13 +28,14 @@ type queue struct {
 	alert   atomic.Bool // the first waiter wants to be woken
 	stalled atomic.Bool // a waiter has joined since the last Unlock
 
-	// The lock's holder owns these. It looks at the clock after 1, 2, 4, …
-	// unlocks, so the look is cheap for short holds and timely for long ones.
-	skip, stride int
+	_ raw.Pad // every Unlock reads those two
 
 	mu      sync.Mutex
 	waiters park.Queue[atomic.Uint32] // Data is a role
 	since   clock.Watch               // when the first waiter became first
+	// The holder looks at the clock after 1, 2, 4, … unlocks, so the look is
+	// cheap for short holds and timely for long ones.
+	stride uint32
 }
 
 // A waiter's role.
@@ -169,7 +170,7 @@ func (l *Lock) abandon(q *queue, w *waiter) {
 func (l *Lock) serve(q *queue) {
 	q.mu.Lock()
 	w := q.waiters.Front()
-	wake := q.alert.Swap(false)
+	wake := q.alert.Load() && q.alert.Swap(false)
 	turn := min(max(cycle/time.Duration(q.waiters.Len()+1), minTurn), maxTurn)
 	waited := q.since.Elapsed()
 	if waited < -time.Second { // across a synctest bubble's edge
@@ -182,7 +183,7 @@ func (l *Lock) serve(q *queue) {
 	if q.stride = min(2*q.stride+1, maxStride); wake || due {
 		q.stride = 0
 	}
-	q.skip = q.stride
+	atomic.StoreUint32(&l.queued, uint32(min(q.waiters.Len(), 1))*(1+q.stride))
 	if due && waited > 2*turn && w.Data.CompareAndSwap(first, granted) {
 		q.waiters.Remove(w)
 		l.promote(q)

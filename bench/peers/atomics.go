@@ -93,12 +93,38 @@ var standardMethods = map[string]func(*harness.Worker, *atomic.Uint64){
 	},
 }
 
-var emptyLoop = map[string]func(*harness.Worker, *struct{}){"": func(w *harness.Worker, _ *struct{}) {
-	for i := 0; w.More(i); i++ {
-		w.Hold()
-		w.Think()
-	}
-}}
+var pacedLoops = map[string]func(*harness.Worker, *atomic.Uint64){
+	"op=Add": func(w *harness.Worker, x *atomic.Uint64) {
+		for i := 0; w.More(i); i++ {
+			x.Add(1)
+			w.Hold()
+			w.Think()
+		}
+	},
+	"op=none": func(w *harness.Worker, _ *atomic.Uint64) {
+		for i := 0; w.More(i); i++ {
+			w.Hold()
+			w.Think()
+		}
+	},
+}
+
+// These ask the harness once in a thousand operations.
+var bareLoops = map[string]func(*harness.Worker, *atomic.Uint64){
+	"op=Add": func(w *harness.Worker, x *atomic.Uint64) {
+		for i := 0; w.More(i); i += 1000 {
+			for range 1000 {
+				x.Add(1)
+			}
+		}
+	},
+	"op=none": func(w *harness.Worker, _ *atomic.Uint64) {
+		for i := 0; w.More(i); i += 1000 {
+			for range 1000 {
+			}
+		}
+	},
+}
 
 func atomicRaces() []race {
 	one := []int{1}
@@ -114,6 +140,7 @@ func atomicRaces() []race {
 		).with("op=Load×8", "op=Store", "op=Add", "op=Swap", "op=CompareAndSwap", "op=And", "op=Or"),
 		question("store", "StoreRelease against Store", harness.Goroutine, one, noWork, builtin("fence", "store-release"), builtin("fence", "store-seqcst")),
 		fences,
-		question("harness", "what the harness adds to an operation", harness.Goroutine, one, noWork, byMethod("empty", emptyLoop)),
+		question("harness", "a loop in the harness against a bare one", harness.Goroutine, one, noWork,
+			byMethod("harness", pacedLoops), byMethod("bare", bareLoops)).with("op=Add", "op=none"),
 	}
 }

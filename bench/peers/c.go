@@ -74,23 +74,28 @@ func cRaces() []race {
 	return []race{locks, spin}
 }
 
-// agreement counts the pairs that C tells apart by over 20%, and lists those that probe reverses.
+func count(b bool) int { return map[bool]int{true: 1}[b] }
+
+// agreement counts the pairs that C tells apart by over 20%, and those of them that probe reverses.
 func agreement(d *render.Doc, v *verdict.Verdict) {
-	rows := [][]string{{"workers", "gaps over 20% in C", "reversed by probe"}}
+	rows := [][]string{{"workers", "gaps over 20% in C", "of them beyond doubt", "probe's estimate is the other way", "probe's verdict is", "largest disagreement"}}
 	names := slices.DeleteFunc(slices.Clone(v.Variants), func(name string) bool { return strings.HasPrefix(name, "c:") })
 	for _, c := range v.Cells {
-		var gaps int
-		var reversed []string
+		var gaps, sure, estimates, verdicts int
+		worst, largest := 1.0, "none"
 		for _, slow := range names {
 			for _, fast := range names {
 				if inC := c.Ratio("c:"+slow, "c:"+fast); inC > 1.2 {
-					if gaps++; c.Ratio(slow, fast) < 1 {
-						reversed = append(reversed, fmt.Sprintf("%s over %s: %.2f in C, %.2f in probe (beyond doubt: %v)", slow, fast, inC, c.Ratio(slow, fast), c.Slower(fast, slow)))
+					ours := c.Ratio(slow, fast)
+					gaps, sure = gaps+1, sure+count(c.Slower("c:"+slow, "c:"+fast))
+					estimates, verdicts = estimates+count(ours < 1), verdicts+count(c.Slower(fast, slow))
+					if ours < worst {
+						worst, largest = ours, fmt.Sprintf("%s over %s: %.2f in C, %.2f in probe", slow, fast, inC, ours)
 					}
 				}
 			}
 		}
-		rows = append(rows, []string{c.String(), fmt.Sprint(gaps), strings.Join(append([]string{fmt.Sprint(len(reversed))}, reversed...), "; ")})
+		rows = append(rows, []string{c.String(), fmt.Sprint(gaps), fmt.Sprint(sure), fmt.Sprint(estimates), fmt.Sprint(verdicts), largest})
 	}
 	d.Table(rows)
 }

@@ -24,7 +24,7 @@ var faults = []fault{
 	{"raw: no stack check between polls", "internal/raw/raw.go", "//go:noinline\nfunc Checkpoint() { opaque() }", "func Checkpoint() {}", "./internal/workload -run Collection"},
 	{"tas: the first waiter does not poll", "tas/queue.go", "timeout = min(timeout, poll)", "", "./tas -run Missed"},
 	{"tas: a cancelled waiter keeps its wake-up", "tas/queue.go", "next.Wake()", "_ = next", "./tas -run TestLock"},
-	{"tas: no turn ever comes", "tas/queue.go", "waited > turn\n", "false\n", "./tas -run TestLock"},
+	{"tas: no turn ever comes", "tas/queue.go", "waited > turn\n", "false && turn > 0\n", "./tas -run TestLock"},
 	{"tas: Seq writes without opening", "tas/seq.go", "s.count.Open()\n", "defer s.count.Open()\n", "./tas -run Seq"},
 	{"locks: a ticket's sleeper is not woken", "internal/locks/ticket.go", "w.Wake()", "_ = w", "./tas -run Variants/ticket"},
 	{"lwlock: no second try", "lwlock/queue.go", "if !try() {", "if true {", "./lwlock -run Protocol"},

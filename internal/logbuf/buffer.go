@@ -65,15 +65,16 @@ type Buffer struct {
 	failed atomic.Pointer[error]
 	full   atomic.Bool // nearly
 
-	_        raw.Pad
-	reserved reservation
-	_        raw.Pad
-	written  atomics.Uint64 // the ring is free below written+RingSize
-	_        raw.Pad
-	flushed  atomics.Uint64
-	_        raw.Pad
-	writer   lwlock.Lock
-	_        raw.Pad
+	_         raw.Pad
+	reserved  reservation
+	_         raw.Pad
+	written   atomics.Uint64 // the ring is free below written+RingSize
+	_         raw.Pad
+	flushed   atomics.Uint64
+	_         raw.Pad
+	writer    lwlock.Lock
+	turnstile lwlock.Lock
+	_         raw.Pad
 }
 
 type slotState struct {
@@ -156,8 +157,7 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 	// range reserved hold up the next write in turn, and the convoy never ends.
 	half := uint64(len(b.ring)) / 2
 	if b.full.Load() {
-		_ = b.Write(b.End() &^ (half - 1)) // an error is kept
-		b.full.Store(false)
+		b.waitForRoom(half)
 	}
 	in := insertion{Buffer: b, slot: b.lockSlot()}
 	if err = b.Err(); err == nil {
@@ -178,6 +178,17 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 		return 0, err
 	}
 	return in.to, nil
+}
+
+// waitForRoom lets one appender at a time wait for the write lock. Its release wakes
+// all who wait for it, and thousands would only find the ring full again.
+func (b *Buffer) waitForRoom(half uint64) {
+	b.turnstile.Lock()
+	defer b.turnstile.Unlock()
+	if b.full.Load() {
+		_ = b.Write(b.End() &^ (half - 1)) // an error is kept
+		b.full.Store(false)
+	}
 }
 
 func (in *insertion) insert(payload []byte, sum uint32) error {
