@@ -157,7 +157,7 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 	// range reserved hold up the next write in turn, and the convoy never ends.
 	half := uint64(len(b.ring)) / 2
 	if b.full.Load() {
-		b.waitForRoom(half)
+		b.waitForRoom()
 	}
 	in := insertion{Buffer: b, slot: b.lockSlot()}
 	if err = b.Err(); err == nil {
@@ -169,8 +169,8 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 		in.lock.Unlock()
 	}
 	// Writing each half of the ring as it fills leaves the other half to the rest.
-	if err == nil && in.from^in.to >= half {
-		err = b.Write(in.to &^ (half - 1))
+	if edge := b.halfway(in.to); err == nil && edge > in.from {
+		err = b.Write(edge)
 	} else if in.to > b.written.Load()+half+half*3/4 {
 		b.full.Store(true)
 	}
@@ -182,11 +182,11 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 
 // waitForRoom lets one appender at a time wait for the write lock. Its release wakes
 // all who wait for it, and thousands would only find the ring full again.
-func (b *Buffer) waitForRoom(half uint64) {
+func (b *Buffer) waitForRoom() {
 	b.turnstile.Lock()
 	defer b.turnstile.Unlock()
 	if b.full.Load() {
-		_ = b.Write(b.End() &^ (half - 1)) // an error is kept
+		_ = b.Write(b.halfway(b.End())) // an error is kept
 		b.full.Store(false)
 	}
 }
@@ -232,7 +232,16 @@ func (in *insertion) copyInPieces(payload []byte, prev uint64, sum uint32) error
 }
 
 // at returns the ring from a position to the ring's end.
-func (b *Buffer) at(pos uint64) []byte { return b.ring[pos&uint64(len(b.ring)-1):] }
+func (b *Buffer) at(pos uint64) []byte { return b.ring[(pos+skew)&uint64(len(b.ring)-1):] }
+
+// A segment's records follow its header. The ring is shifted by as much, so that
+// its halves are aligned in the file, where the OS can cache them in large pieces.
+const skew = logrec.SegmentHeaderSize
+
+// halfway returns the last position up to pos that is at the ring's start or middle.
+func (b *Buffer) halfway(pos uint64) uint64 {
+	return max(skew, (pos+skew)&^uint64(len(b.ring)/2-1)) - skew
+}
 
 // publish says that this insertion has nothing more to write below done.
 func (in *insertion) publish(done uint64) {

@@ -35,6 +35,9 @@ func (b *Buffer) finished(target uint64, whole bool) uint64 {
 func (b *Buffer) Write(upTo uint64) error {
 	for b.Err() == nil && b.written.Load() < upTo {
 		if limit := b.finished(upTo, false); b.writer.LockOrWait() {
+			if edge := b.halfway(limit); edge >= upTo {
+				limit = edge
+			}
 			_ = b.writeOut(limit) // an error is kept
 			b.writer.Unlock()
 		}

@@ -10,6 +10,8 @@ const (
 	// HeaderSize is also the alignment of records, so a header is never split by
 	// the end of a segment or of the ring.
 	HeaderSize = 16
+	// SegmentHeaderSize is what comes before the records in a file.
+	SegmentHeaderSize = 64
 	// MaxPayload is the limit on a record's length.
 	MaxPayload = 64 << 20
 	// SwitchMark is the length which says that the rest of the segment is unused.

@@ -20,7 +20,7 @@ const (
 
 	controlMagic = "SPWL-CTL"
 	segmentMagic = "SPWL-SEG"
-	blockSize    = 64
+	blockSize    = logrec.SegmentHeaderSize
 
 	// The control file has three copies of its block, in separate sectors. Two
 	// are only ever written one at a time, and synced. The third is rewritten
