@@ -19,8 +19,8 @@ type sharedRW struct {
 	writer   atomic.Uint32 // a lock word
 	draining atomic.Uint32 // the writer sleeps until a reader leaves
 	entered  uint32        // the writer is past the readers, and may have changed the data
-	// visited has bit n set once a slot with (slot-1)%32 == n has come to read. It
-	// spares writers the other slots, and is never cleared.
+	// visited has bit n set if a slot with (slot-1)%32 == n may have a share, which
+	// spares writers the other slots. A writer clears only bits that it has searched.
 	visited uint32
 	_       [align - 16]byte
 	readers [MaxAttached]atomic.Int32
@@ -77,15 +77,20 @@ func (r *Region) RWMutex(name string) (m *RWMutex, err error) {
 	return m, err
 }
 
-// reader returns a slot that holds a share, or 0.
+// reader returns a slot that holds a share, or 0. The caller has the writer's word.
 func (m *RWMutex) reader() uint32 {
-	for visited := atomic.LoadUint32(&m.shared.visited); visited != 0; visited &= visited - 1 {
+	searched := atomic.LoadUint32(&m.shared.visited)
+	if searched == 0 {
+		return 0
+	}
+	for visited := searched; visited != 0; visited &= visited - 1 {
 		for slot := 1 + uint32(bits.TrailingZeros32(visited)); slot <= min(m.highest.Load(), MaxAttached); slot += 32 {
 			if m.shared.count(slot).Load() != 0 {
 				return slot
 			}
 		}
 	}
+	atomic.AndUint32(&m.shared.visited, ^searched)
 	return 0
 }
 
@@ -190,12 +195,16 @@ func (m *RWMutex) tryShare() bool {
 	if m.shared.writer.Load()&ownerMask != 0 {
 		return false // without disturbing a writer that is counting
 	}
-	if bit := uint32(1) << ((m.w.region.slot - 1) % 32); atomic.LoadUint32(&m.shared.visited)&bit == 0 {
-		atomic.OrUint32(&m.shared.visited, bit)
-	}
+	// Once we are counted and have seen no writer, none can clear our bit: it would
+	// find us. Once the bit is set and we have seen no writer again, none can enter.
 	if m.mine.Add(1); m.shared.writer.Load()&ownerMask == 0 {
-		m.afterWriter.acquire()
-		return true
+		if bit := uint32(1) << ((m.w.region.slot - 1) % 32); atomic.LoadUint32(&m.shared.visited)&bit == 0 {
+			atomic.OrUint32(&m.shared.visited, bit)
+		}
+		if m.shared.writer.Load()&ownerMask == 0 {
+			m.afterWriter.acquire()
+			return true
+		}
 	}
 	m.mine.Add(-1)
 	rouse(&m.shared.draining)
