@@ -126,15 +126,18 @@ func NoAllocs(t *testing.T, f func()) {
 }
 
 // Root returns the module's folder.
-var Root = sync.OnceValue(func() string {
-	dir, _ := filepath.Abs(".")
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+func Root() string { return root }
+
+// root is found at start-up, before any test has changed folder.
+var root = func() string {
+	start, _ := filepath.Abs(".")
+	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			break
+			return dir
 		}
 	}
-	return dir
-})
+	return start
+}()
 
 // Tool returns the path of a program that a slow test needs. It skips the test
 // under -short, and if the program is missing, unless NEED_TOOLS is set.
