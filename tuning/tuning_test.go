@@ -17,7 +17,8 @@ func profileFor(m host.Model, settings string) []byte {
 
 func TestApply(t *testing.T) {
 	defer knobs.Force(*knobs.Get())()
-	here, before := host.Identify(), tuning.Current()
+	here, _ := host.Identify()
+	before := tuning.Current()
 	elsewhere := here
 	elsewhere.ID += " next generation"
 	if matched, err := tuning.Apply(profileFor(elsewhere, `"acquire": "cas"`)); matched || err != nil {

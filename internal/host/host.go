@@ -45,13 +45,16 @@ type Machine struct {
 	Governor   string   `json:"governor"`
 
 	Topology Topology `json:"-"` // the CPUs in the affinity mask
+	// Former is the identity that the first release gave this CPU, where that
+	// differs. Profiles that it wrote still apply.
+	Former Model `json:"-"`
 }
 
-// Identify returns this machine's CPU model.
-func Identify() Model {
+// Identify returns this machine's CPU model, and its former identity if it has one.
+func Identify() (model, former Model) {
 	var m Machine
 	m.identify(os.DirFS("/"))
-	return m.Model
+	return m.Model, m.Former
 }
 
 // Detect describes this machine.
@@ -100,7 +103,13 @@ func (m *Machine) identify(root fs.FS) {
 		}
 		m.Virtual = strings.Contains(m.CPU, "Virtual")
 	}
+	m.Model = m.tidy()
+}
+
+// tidy returns m as profiles hold it.
+func (m Model) tidy() Model {
 	m.CPU = cmp.Or(strings.Join(strings.Fields(m.CPU), " "), "unknown "+m.Arch)
+	return m
 }
 
 // read returns a small file's text, or "" if it cannot be read.

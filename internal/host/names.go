@@ -1,13 +1,5 @@
 package host
 
-import (
-	"fmt"
-	"io/fs"
-	"slices"
-	"strconv"
-	"strings"
-)
-
 func x86Microarch(vendor string, family, model int) string {
 	switch {
 	case vendor == "AuthenticAMD" && family == 0x17 && model < 0x30:
@@ -43,7 +35,9 @@ var armVendors = map[uint64]string{
 	0x51: "Qualcomm", 0x61: "Apple", 0x6d: "Microsoft", 0xc0: "Ampere",
 }
 
-var armCores = map[armPart]string{
+// firstArmCores are the names that the first release had. Profiles that it
+// wrote know every other core by its number, so add new names to laterArmCores.
+var firstArmCores = map[armPart]string{
 	{0x41, 0xd03}: "Cortex-A53", {0x41, 0xd05}: "Cortex-A55", {0x41, 0xd07}: "Cortex-A57", {0x41, 0xd08}: "Cortex-A72",
 	{0x41, 0xd0b}: "Cortex-A76", {0x41, 0xd41}: "Cortex-A78", {0x41, 0xd44}: "Cortex-X1",
 	{0x41, 0xd0c}: "Neoverse N1", {0x41, 0xd49}: "Neoverse N2", {0x41, 0xd8e}: "Neoverse N3",
@@ -55,51 +49,43 @@ var armCores = map[armPart]string{
 	{0x61, 0x034}: "M2 Pro Blizzard", {0x61, 0x035}: "M2 Pro Avalanche", {0x61, 0x038}: "M2 Max Blizzard", {0x61, 0x039}: "M2 Max Avalanche",
 }
 
+var laterArmCores = map[armPart]string{
+	{0x41, 0xc05}: "Cortex-A5", {0x41, 0xc07}: "Cortex-A7", {0x41, 0xc08}: "Cortex-A8", {0x41, 0xc09}: "Cortex-A9",
+	{0x41, 0xc0f}: "Cortex-A15", {0x41, 0xc0e}: "Cortex-A17", {0x41, 0xd01}: "Cortex-A32", {0x41, 0xd02}: "Cortex-A34",
+	{0x41, 0xd04}: "Cortex-A35", {0x41, 0xd06}: "Cortex-A65", {0x41, 0xd43}: "Cortex-A65AE", {0x41, 0xd09}: "Cortex-A73",
+	{0x41, 0xd0a}: "Cortex-A75", {0x41, 0xd0e}: "Cortex-A76AE", {0x41, 0xd0d}: "Cortex-A77", {0x41, 0xd42}: "Cortex-A78AE",
+	{0x41, 0xd4b}: "Cortex-A78C", {0x41, 0xd8f}: "Cortex-A320", {0x41, 0xd46}: "Cortex-A510", {0x41, 0xd80}: "Cortex-A520",
+	{0x41, 0xd88}: "Cortex-A520AE", {0x41, 0xd47}: "Cortex-A710", {0x41, 0xd4d}: "Cortex-A715", {0x41, 0xd81}: "Cortex-A720",
+	{0x41, 0xd89}: "Cortex-A720AE", {0x41, 0xd87}: "Cortex-A725",
+
+	{0x41, 0xd4c}: "Cortex-X1C", {0x41, 0xd48}: "Cortex-X2", {0x41, 0xd4e}: "Cortex-X3", {0x41, 0xd82}: "Cortex-X4",
+	{0x41, 0xd85}: "Cortex-X925",
+
+	{0x41, 0xd8a}: "C1-Nano", {0x41, 0xd8b}: "C1-Pro", {0x41, 0xd90}: "C1-Premium", {0x41, 0xd8c}: "C1-Ultra",
+
+	{0x41, 0xd4a}: "Neoverse E1", {0x41, 0xd83}: "Neoverse V3AE",
+
+	{0x46, 0x003}: "MONAKA", {0x4e, 0x004}: "Carmel", {0x4e, 0x010}: "Olympus",
+
+	appleGuest: "silicon", qemuMax: "QEMU max",
+}
+
+var (
+	// Apple's hypervisor hides the part number, so all generations share these two.
+	appleGuest, hiddenCore = armPart{0x61, 0}, armPart{0, 0}
+	// Implementer 0 is reserved for software. Only the part, 'Q', says that it is an emulator.
+	qemuMax = armPart{0, 'Q'}
+)
+
 var gravitons = map[string]string{
 	"Cortex-A72": "Graviton", "Neoverse N1": "Graviton2", "Neoverse V1": "Graviton3", "Neoverse V2": "Graviton4", "Neoverse V3": "Graviton5",
 }
 
-// identifyLinux names a CPU that has no CPUID. It asks the kernel, because
-// reading the ID registers kills the process in some sandboxes.
-func (m *Machine) identifyLinux(root fs.FS) {
-	var parts []armPart
-	var p armPart
-	for line := range strings.Lines(read(root, "proc/cpuinfo")) {
-		key, value, _ := strings.Cut(line, ":")
-		value = strings.TrimSpace(value)
-		switch strings.TrimSpace(key) {
-		case "model name", "cpu", "uarch":
-			m.CPU = value
-		case "CPU implementer":
-			p.implementer, _ = strconv.ParseUint(value, 0, 8)
-		case "CPU part":
-			if p.part, _ = strconv.ParseUint(value, 0, 16); !slices.Contains(parts, p) {
-				parts = append(parts, p)
-			}
-		}
-	}
-	maker, product := read(root, "sys/class/dmi/id/sys_vendor"), read(root, "sys/class/dmi/id/product_name")
-	for _, hint := range []string{"QEMU", "KVM", "VMware", "Virtual", "Google Compute Engine", "Amazon EC2"} {
-		if strings.Contains(maker+" "+product, hint) && !strings.Contains(product, "metal") {
-			m.Virtual, m.Hypervisor = true, maker
-		}
-	}
-	if len(parts) == 0 {
-		return
-	}
-	var ids, names []string
-	for _, p := range parts {
-		id := fmt.Sprintf("%#02x-%#03x", p.implementer, p.part)
-		name, ok := armCores[p]
-		if !ok {
-			name = "core " + id
-		}
-		ids, names = append(ids, id), append(names, name)
-	}
-	m.Vendor, m.ID, m.Microarch = armVendors[parts[0].implementer], strings.Join(ids, "+"), strings.Join(names, " + ")
-	m.CPU = m.Vendor + " " + m.Microarch
-	m.Emulated = parts[0].implementer == 0 // reserved for software
-	if name, ok := gravitons[m.Microarch]; ok && maker == "Amazon EC2" {
-		m.CPU = "AWS " + name
-	}
+// mainframes is indexed by the machine type.
+var mainframes = map[string]string{
+	"2817": "z196", "2818": "z114", "2827": "zEC12", "2828": "zBC12", "2964": "z13", "2965": "z13s",
+	"3906": "z14", "3907": "z14", "8561": "z15", "8562": "z15", "3931": "z16", "3932": "z16", "9175": "z17", "9176": "z17",
 }
+
+// riscvVendors is indexed by mvendorid.
+var riscvVendors = map[string]string{"0x489": "SiFive", "0x5b7": "T-Head"}

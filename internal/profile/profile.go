@@ -31,6 +31,8 @@ type Profile struct {
 type Entry struct {
 	host.Model
 	Settings map[string]string `json:"settings"`
+	// Former is the model's former identity, if the entry is to be merged and it has one.
+	Former host.Model `json:"-"`
 }
 
 // Parse reads a profile and checks all of it.
@@ -78,10 +80,12 @@ func Parse(data []byte) (*Profile, error) {
 	return p, nil
 }
 
-// Find returns the entry for a model, or nil.
-func (p *Profile) Find(m host.Model) *Entry {
-	if i := slices.IndexFunc(p.Entries, func(e Entry) bool { return e.Model == m }); i >= 0 {
-		return &p.Entries[i]
+// Find returns the entry for the first of a CPU's identities that has one, or nil.
+func (p *Profile) Find(identities ...host.Model) *Entry {
+	for _, m := range identities {
+		if i := slices.IndexFunc(p.Entries, func(e Entry) bool { return e.Model == m }); i >= 0 {
+			return &p.Entries[i]
+		}
 	}
 	return nil
 }
@@ -89,7 +93,13 @@ func (p *Profile) Find(m host.Model) *Entry {
 // Merge puts e's settings into the entry for its model. An empty value removes a setting.
 func (p *Profile) Merge(e Entry) {
 	if p.Find(e.Model) == nil {
-		p.Entries = append(p.Entries, Entry{Model: e.Model})
+		// The new entry hides the former one, so it starts with those settings.
+		// That one stays, since other models may share it.
+		fresh := Entry{Model: e.Model}
+		if former := p.Find(e.Former); former != nil {
+			fresh.Settings = maps.Clone(former.Settings)
+		}
+		p.Entries = append(p.Entries, fresh)
 	}
 	into := p.Find(e.Model)
 	if into.Settings == nil {

@@ -23,7 +23,7 @@ func sample(t testing.TB) string {
 func TestMergeIntoVersion1(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "profile.json")
 	testkit.Must(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(sample(t), "\n", "\r\n")), 0o600))
-	testkit.Must(t, Update(path, Entry{graviton, map[string]string{"delay": "", "acquire": "cas"}}))
+	testkit.Must(t, Update(path, Entry{Model: graviton, Settings: map[string]string{"delay": "", "acquire": "cas"}}))
 	writers := map[bool]int{false: 8, true: 1}[runtime.GOOS == "windows"]
 	testkit.Parallel(t, writers, func(id int) {
 		testkit.Must(t, Update(path, Entry{Model: host.Model{Arch: "amd64", CPU: fmt.Sprint("model ", id)}}))
@@ -35,6 +35,16 @@ func TestMergeIntoVersion1(t *testing.T) {
 	}
 	if files, _ := os.ReadDir(filepath.Dir(path)); len(files) != 1 {
 		t.Errorf("left behind: %v", files)
+	}
+}
+
+func TestFormerIdentityStillApplies(t *testing.T) {
+	former := host.Model{Arch: "s390x", CPU: "unknown s390x"}
+	z15, z16 := host.Model{Arch: "s390x", CPU: "IBM z15", ID: "8561"}, host.Model{Arch: "s390x", CPU: "IBM z16", ID: "3931"}
+	p := &Profile{Entries: []Entry{{Model: former, Settings: map[string]string{"delay": "none", "wal.locks": "64"}}}}
+	p.Merge(Entry{Model: z16, Former: former, Settings: map[string]string{"delay": "loop"}})
+	if got := fmt.Sprint(p.Find(z15, former).Settings, p.Find(z16, former).Settings); got != "map[delay:none wal.locks:64] map[delay:loop wal.locks:64]" {
+		t.Error(got)
 	}
 }
 
@@ -58,7 +68,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample(f)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if p, err := Parse(data); err == nil {
-			if p.Merge(Entry{graviton, map[string]string{"delay": "loop"}}); p.Find(graviton).Settings["delay"] != "loop" {
+			if p.Merge(Entry{Model: graviton, Settings: map[string]string{"delay": "loop"}}); p.Find(graviton).Settings["delay"] != "loop" {
 				t.Error("the merge was lost")
 			}
 		}
