@@ -87,7 +87,7 @@ type Report struct {
 type Verdict struct {
 	Question string
 	Winner   string   // "" if there is none
-	Tied     []string // with the winner; or every variant, if there is no difference
+	Tied     []string // with the winner; or every variant, if none can be told from another
 	Reason   string
 	Cells    []Cell
 }
@@ -100,11 +100,15 @@ type Cell struct {
 	Param       string   // a built-in question's own parameter, as key=value
 	Best        []string // those that cannot be told from the fastest
 	NsPerOp     map[string]float64
+	// LineNs is how long a cache line took between the CPUs, or 0 if that was not
+	// measured. The same conditions at another distance are another cell.
+	LineNs float64
 }
 
 // Run measures the questions, or the core ones if there is none. Nothing else
-// should be running, and GOMAXPROCS changes meanwhile. If ctx is cancelled, or the
-// time is too short, the report has what was measured and its reasons say so.
+// should be running, and GOMAXPROCS and the process's CPU affinity change meanwhile.
+// If ctx is cancelled, or the time is too short, the report has what was measured
+// and its reasons say so.
 func Run(ctx context.Context, o Options, questions ...Question) (*Report, error) {
 	if slices.Contains(o.Modes, harness.Process) {
 		return nil, fmt.Errorf("bench: only the probe command has %s mode", harness.Process)
@@ -133,7 +137,7 @@ func Run(ctx context.Context, o Options, questions ...Question) (*Report, error)
 	if err != nil {
 		return nil, fmt.Errorf("bench: %w", err)
 	}
-	return newReport(verdict.Judge(run, "")), nil
+	return newReport(verdict.Judge("", run)), nil
 }
 
 func (q Question) convert() (*runner.Question, error) {
@@ -157,7 +161,7 @@ func (q Question) convert() (*runner.Question, error) {
 	return out, nil
 }
 
-func (v Variant) trial(harness.Cell) (harness.Trial, error) {
+func (v Variant) trial(harness.Setup) (harness.Trial, error) {
 	t := v.New()
 	if t.Loop == nil {
 		return harness.Trial{}, fmt.Errorf("its %T has no Loop", t)
@@ -178,7 +182,7 @@ func newReport(from *verdict.Report) *Report {
 		}
 		for _, c := range v.Cells {
 			key := c.Conditions()
-			out.Cells = append(out.Cells, Cell{key.Mode, key.Workers, key.Hold, key.Think, key.Extra, c.Best, c.NsPerOp})
+			out.Cells = append(out.Cells, Cell{key.Mode, key.Workers, key.Hold, key.Think, key.Extra, c.Best, c.NsPerOp, c.LineNs})
 		}
 		r.Verdicts = append(r.Verdicts, out)
 	}
@@ -199,6 +203,6 @@ func (r *Report) WriteTo(w io.Writer) (int64, error) {
 	if r.report == nil {
 		return 0, nil
 	}
-	n, err := w.Write(r.report.Run.Bytes())
+	n, err := w.Write(r.report.Runs[0].Bytes())
 	return int64(n), err
 }

@@ -10,7 +10,7 @@ import (
 
 // byMethod makes a variant that runs the loop which the cell's parameter names.
 func byMethod[T any](name string, loops map[string]func(*harness.Worker, *T)) runner.Variant {
-	return runner.Variant{Name: name, New: func(c harness.Cell) (harness.Trial, error) {
+	return runner.Variant{Name: name, New: func(c harness.Setup) (harness.Trial, error) {
 		x := &new(atomics.Padded[T]).Value
 		return harness.Trial{Loop: func(w *harness.Worker) { loops[c.Extra](w, x) }, Check: func(uint64) error { return nil }}, nil
 	}}

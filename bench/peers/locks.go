@@ -15,7 +15,7 @@ import (
 
 // counting makes a variant whose state is set up afresh, and must count every operation.
 func counting[S any](name string, setup func(*S), loop func(*harness.Worker, *S), total func(*S) uint64) runner.Variant {
-	return runner.Variant{Name: name, New: func(harness.Cell) (harness.Trial, error) {
+	return runner.Variant{Name: name, New: func(harness.Setup) (harness.Trial, error) {
 		s := &new(atomics.Padded[S]).Value
 		setup(s)
 		return harness.Trial{Loop: func(w *harness.Worker) { loop(w, s) }, Check: func(ops uint64) error {

@@ -35,7 +35,7 @@ type race struct {
 }
 
 func races() []race {
-	return slices.Concat(atomicRaces(), goLockRaces(), cRaces(), walRaces(), shmRaces())
+	return slices.Concat(atomicRaces(), goLockRaces(), cRaces(), emittedRaces(), walRaces(), shmRaces())
 }
 
 func question(name, about, mode string, workers []int, thinks []time.Duration, variants ...runner.Variant) race {
@@ -75,7 +75,7 @@ func builtin(question, name string) runner.Variant {
 func main() {
 	workload.ServeIfWorker(func() []*runner.Question { races(); return workload.All() })
 	least := flag.Duration("time", 10*time.Second, "the least time for each question")
-	rounds := flag.Int("rounds", 18, "the rounds to plan for")
+	rounds := flag.Int("rounds", 24, "the rounds to plan for")
 	flag.Parse()
 	if err := run(*least, *rounds, flag.Args()); err != nil {
 		log.Fatal(err)
@@ -108,7 +108,8 @@ func run(least time.Duration, rounds int, only []string) (err error) {
 			return err
 		}
 		d := &render.Doc{Markdown: true}
-		if d.Heading(r.Name + ": " + r.About); !v.Conclusive {
+		d.Heading(r.Name + ": " + r.About)
+		if len(v.Ranking) == 0 {
 			d.Line(v.Reason)
 		} else if r.report != nil {
 			r.report(d, v)
@@ -134,28 +135,43 @@ func (r race) measure(m host.Machine, least time.Duration, rounds int) (*verdict
 	if err != nil {
 		return nil, err
 	}
-	return verdict.Question(results.Questions[0], m.Emulated), nil
+	return verdict.Question(results.Questions[0], m, ""), nil
 }
 
-// ratios shows our time, and our throughput as a multiple of each peer's.
+// ratios shows our time, and our throughput as a multiple of each peer's. Each
+// distance that the CPUs were at has rows of its own.
 func ratios(v *verdict.Verdict) [][]string {
 	ours, peers := v.Variants[0], v.Variants[1:]
-	rows := [][]string{{"workers", ours + ", ns/op"}}
+	rows := [][]string{{"workers", "line, ns", ours + ", ns/op"}}
 	for _, peer := range peers {
 		rows[0] = append(rows[0], "× "+peer)
 	}
+	distances := map[harness.Cell]int{} // that have enough rounds
+	for _, c := range v.Cells {
+		if c.Judged() {
+			distances[c.Conditions()]++
+		}
+	}
 	logs := make([]float64, len(peers))
 	for _, c := range v.Cells {
-		row := []string{fmt.Sprint(c.Workers) + strings.TrimPrefix(c.Group(), c.Mode), fmt.Sprintf("%.1f", c.NsPerOp[ours])}
+		if !c.Judged() && distances[c.Conditions()] > 0 {
+			continue // a distance that was only glimpsed
+		}
+		row := []string{fmt.Sprint(c.Workers) + strings.TrimPrefix(c.Group(), c.Mode), lineText(c), fmt.Sprintf("%.1f", c.NsPerOp[ours])}
 		for i, peer := range peers {
-			ratio := c.Ratio(peer, ours)
-			logs[i] += math.Log(ratio) / float64(len(v.Cells))
-			row = append(row, fmt.Sprintf("%.2f", ratio))
+			r, ok := c.Ratio(ours, peer)
+			if !ok {
+				row = append(row, c.Note)
+				continue
+			}
+			// A workload counts once in the mean, however many distances it met.
+			logs[i] += math.Log(r.Ratio) / float64(distances[c.Conditions()]*len(distances))
+			row = append(row, fmt.Sprintf("%.2f", r.Ratio))
 		}
 		rows = append(rows, row)
 	}
-	if len(v.Cells) > 1 {
-		row := []string{"geometric mean", ""}
+	if len(distances) > 1 {
+		row := []string{"geometric mean", "", ""}
 		for _, l := range logs {
 			row = append(row, fmt.Sprintf("%.2f", math.Exp(l)))
 		}
@@ -164,14 +180,21 @@ func ratios(v *verdict.Verdict) [][]string {
 	return rows
 }
 
+func lineText(c *verdict.Cell) string {
+	if c.LineNs == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.0f", c.LineNs)
+}
+
 // inThreads runs a variant in thread mode, whatever the cell's.
 func inThreads(name string, v runner.Variant) runner.Variant {
-	return runner.Variant{Name: name, Sample: func(c harness.Cell, cpus []int) (harness.Sample, error) {
+	return runner.Variant{Name: name, Sample: func(c harness.Setup) (harness.Sample, error) {
 		c.Mode = harness.Thread
 		trial, err := v.New(c)
 		if err != nil {
 			return harness.Sample{}, err
 		}
-		return harness.Measure(c, cpus, trial)
+		return harness.Measure(c, trial)
 	}}
 }

@@ -34,9 +34,9 @@ type tally struct{ a, b, damaged uint64 }
 func sharedTally(name string, loop func(*harness.Worker, *tally, procs.Env)) procs.Workload {
 	view := func(mem []byte) *tally { return (*tally)(unsafe.Pointer(&mem[0])) }
 	return procs.Workload{
-		Name: name, Size: func(harness.Cell) int { return int(unsafe.Sizeof(tally{})) },
+		Name: name, Size: func(harness.Setup) int { return int(unsafe.Sizeof(tally{})) },
 		Loop: func(w *harness.Worker, env procs.Env) { loop(w, view(env.Mem), env) },
-		Check: func(mem []byte, _ harness.Cell, _ uint64) error {
+		Check: func(mem []byte, _ harness.Setup, _ uint64) error {
 			if t := view(mem); t.a != t.b || t.damaged != 0 {
 				return fmt.Errorf("the counts disagree: %+v", *t)
 			}
@@ -46,7 +46,7 @@ func sharedTally(name string, loop func(*harness.Worker, *tally, procs.Env)) pro
 }
 
 func rwMutexLoop(w *harness.Worker, t *tally, env procs.Env) {
-	m, every := must(env.Region.RWMutex("rw")), env.Cell.Param()
+	m, every := must(env.Region.RWMutex("rw")), env.Param()
 	for i, countdown := 0, 1+w.ID()*617%every; w.More(i); i++ {
 		if countdown--; countdown == 0 {
 			must(m.Lock())
@@ -119,13 +119,13 @@ func shmRaces() []race {
 	queue := question("queue", "64-byte messages through a 16 KB queue, against a pipe", harness.Process, []int{2}, noWork,
 		workload.Shared("queue", sharedTally("shm", queueLoop)), workload.Shared("queue", sharedTally("pipe", pipeLoop)))
 	for i, v := range queue.Variants {
-		queue.Variants[i].Sample = func(c harness.Cell, cpus []int) (harness.Sample, error) {
+		queue.Variants[i].Sample = func(c harness.Setup) (harness.Sample, error) {
 			if path := filepath.Join(scratch, "pipe"); os.Getenv(pipeVariable) != path {
 				if err := errors.Join(syscall.Mkfifo(path, 0o600), os.Setenv(pipeVariable, path)); err != nil {
 					return harness.Sample{}, err
 				}
 			}
-			return v.Sample(c, cpus)
+			return v.Sample(c)
 		}
 	}
 	ours := builtin("shm", "spin-futex")

@@ -22,7 +22,7 @@ var commits, syncs atomic.Uint64
 
 //go:noinline
 func ourLog(flushEach bool) runner.Variant {
-	return runner.Variant{Name: "wal", New: func(c harness.Cell) (harness.Trial, error) {
+	return runner.Variant{Name: "wal", New: func(c harness.Setup) (harness.Trial, error) {
 		dir := filepath.Join(scratch, "log")
 		log, err := wal.Open(dir, wal.Options{})
 		payload := make([]byte, c.Param())
@@ -45,7 +45,7 @@ func ourLog(flushEach bool) runner.Variant {
 }
 
 func mutexLog(flushEach bool) runner.Variant {
-	return runner.Variant{Name: "mutex-bufio", New: func(c harness.Cell) (harness.Trial, error) {
+	return runner.Variant{Name: "mutex-bufio", New: func(c harness.Setup) (harness.Trial, error) {
 		f, err := os.Create(filepath.Join(scratch, "plain"))
 		var after func() error
 		if flushEach {

@@ -7,12 +7,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/cpufeat"
 	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/results"
+	"github.com/spinwright/spinwright/internal/synthetic"
 	"github.com/spinwright/spinwright/internal/testkit"
 	"github.com/spinwright/spinwright/internal/verdict"
 	"github.com/spinwright/spinwright/internal/workload"
@@ -84,7 +87,7 @@ func TestBadUsageIsRefusedBeforeMeasuring(t *testing.T) {
 }
 
 func TestHelp(t *testing.T) {
-	for name := range strings.FieldsSeq("-h cpu list run report compare ab check cores") {
+	for name := range strings.FieldsSeq("-h cpu list run report compare ab check cores emit-c") {
 		testkit.Has(t, probe(t, name+" --help", exitFine).stdout, "Examples:\n  ")
 	}
 	testkit.Has(t, probe(t, "--version", exitFine).stdout, "probe version")
@@ -108,6 +111,11 @@ func TestEmulatedMachine(t *testing.T) {
 		if testkit.Has(t, v.Reason, "emulated"); v.Winner != nil || len(v.Cells[0].NsPerOp) < 2 {
 			t.Errorf("%+v", v)
 		}
+	}
+	// The kernel can start a copy of an emulated program only if it knows the emulator.
+	out := probe(t, "run spin --workers 2 --think 0 --mode process --variants tas+loop --time 1s", exitInconclusive)
+	if !strings.Contains(out.stderr, "binfmt_misc") {
+		testkit.Has(t, out.stderr, "no winner")
 	}
 	_, sb := r.Verdicts[0].Cells[0].NsPerOp["ttas+sb"]
 	if _, lse := r.Verdicts[1].Cells[0].NsPerOp["lse"]; sb != cpufeat.SB || lse != cpufeat.LSE {
@@ -167,17 +175,76 @@ func TestInterruptKeepsSamples(t *testing.T) {
 
 func TestGoldenReports(t *testing.T) {
 	for name, line := range map[string]string{
-		"report.txt": "report testdata/v1.txt", "report.md": "report testdata/v1.txt --format markdown",
-		"baseline.txt": "report testdata/v1.txt --baseline ttas+pause", "fleet.txt": "report testdata/v1.txt testdata/v1.txt",
+		"report.txt": "report testdata/v2.txt", "report.md": "report testdata/v2.txt --format markdown", "mail.txt": "report testdata/v2.txt --format mail",
+		"v1.txt": "report testdata/v1.txt", "baseline.txt": "report testdata/v1.txt --baseline ttas+pause", "fleet.txt": "report testdata/v1.txt testdata/v2.txt",
 	} {
 		testkit.Golden(t, filepath.Join("testdata", "golden", name), probe(t, line, exitFine).stdout)
 	}
-	sample := read(t, "testdata/v1.txt")
-	if got := probe(t, "report testdata/v1.txt --format bench", exitFine).stdout; got != sample {
-		t.Error("the sample does not come back whole")
+}
+
+func TestSamplesOfEachFormatComeBackWhole(t *testing.T) {
+	for _, path := range []string{"testdata/v1.txt", "testdata/v2.txt"} {
+		if probe(t, "report --format bench "+path, exitFine).stdout != read(t, path) {
+			t.Errorf("%s changed", path)
+		}
 	}
-	newer := probeWith(t.Context(), strings.Replace(sample, "probe-format: 1", "probe-format: 2", 1), "report", "-")
-	testkit.Has(t, newer.stderr, "standard input:1:", "newer")
+}
+
+func TestDamagedResultsAreRefused(t *testing.T) {
+	sample := read(t, "testdata/v2.txt")
+	for want, damaged := range map[string]string{
+		"standard input:1: result format \"3\" is newer": strings.Replace(sample, "probe-format: 2", "probe-format: 3", 1),
+		`a "# round" line is missing`:                    strings.Replace(sample, "# round: 1\n", "", 1),
+		`bad value "one" for # round`:                    strings.Replace(sample, "# round: 1\n", "# round: one\n", 1),
+		"is not a measurement":                           strings.Replace(sample, " line-ns", "e99 line-ns", 1),
+	} {
+		out := probeWith(t.Context(), damaged, "report", "-")
+		if testkit.Has(t, out.stderr, want); out.code != exitUsage {
+			t.Errorf("%s: exit %d", want, out.code)
+		}
+	}
+}
+
+func TestRunsOfOneMachineArePooled(t *testing.T) {
+	sample := read(t, "testdata/v2.txt")
+	again := write(t, filepath.Join(t.TempDir(), "again.txt"), strings.Replace(sample, "# command: probe", "# command: ./probe", 1))
+	out := probe(t, "report --format json testdata/v2.txt testdata/v2.txt "+again, exitFine)
+	testkit.Has(t, out.stderr+out.stdout, "1 of the 3 runs are copies", `"fleet"`)
+	if r := decode[struct{ Machines []verdict.Report }](t, out.stdout); len(r.Machines) != 1 || r.Machines[0].RunCount != 2 {
+		t.Errorf("%d machines", len(r.Machines))
+	}
+}
+
+func TestProfileIsNotWrittenWithoutASetting(t *testing.T) {
+	sample, _, _ := strings.Cut(read(t, "testdata/v1.txt"), "question: tune")
+	profile := filepath.Join(t.TempDir(), "profile.json")
+	out := probeWith(t.Context(), sample, "report", "-", "--profile", profile)
+	testkit.Has(t, out.stderr, "no setting was measured, so nothing was written")
+	if _, err := os.Stat(profile); err == nil || out.code != exitFine {
+		t.Errorf("exit %d; the profile: %v", out.code, err)
+	}
+}
+
+// The largest table and the longest answers: every Arm delay, and many cells that stay open.
+func TestMailFits(t *testing.T) {
+	d := synthetic.Design{
+		Name: "spin", Variants: synthetic.ArmVariants(), Cells: synthetic.Threads(96, 1, 2, 4, 8, 16, 32, 64, 96), Rounds: 40, Noise: synthetic.Typical,
+		Truth: synthetic.Published, Line: func(round int) float64 { return float64(40 + round%2*100) },
+	}
+	var files string
+	for machines := 1; machines < 10; machines += 4 {
+		run := results.Run{Command: "probe --output /" + strings.Repeat("long/", 20), Questions: []*results.Question{d.Question(1)}}
+		run.Machine.Kernel = "6.1." + strconv.Itoa(machines)
+		files += string(run.Bytes())
+		mail := probeWith(t.Context(), files, "report", "-", "--format", "mail").stdout
+		testkit.Has(t, mail, "Kernel: 6.1.1", "Command: probe", "A delay instruction or a plain loop? It depends", "TAS or TTAS?")
+		if machines == 1 {
+			testkit.Has(t, mail, "\ntas+wfe ", "\nttas+isb ", "flips between")
+		}
+		if strings.Count(mail, "\n") > 45 || regexp.MustCompile(`.{73}`).MatchString(mail) {
+			t.Errorf("too large:\n%s", mail)
+		}
+	}
 }
 
 func TestFleetProfile(t *testing.T) {
@@ -206,10 +273,12 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func FuzzReport(f *testing.F) {
-	sample, _ := os.ReadFile("testdata/v1.txt")
-	f.Add(string(sample[:min(len(sample), 4000)]))
+	for _, path := range []string{"testdata/v1.txt", "testdata/v2.txt"} {
+		sample, _ := os.ReadFile(path)
+		f.Add(string(sample[:min(len(sample), 4000)]))
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, format := range []string{"table", "json", "bench"} {
+		for _, format := range []string{"table", "json", "mail", "bench"} {
 			if out := probeWith(t.Context(), text, "report", "-", "--format", format); out.code == exitFailed || out.code != exitFine && out.stderr == "" {
 				t.Errorf("%+v", out)
 			}

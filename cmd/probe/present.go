@@ -17,10 +17,11 @@ type presentation struct {
 	format            *string
 	baseline, profile string
 	summary           bool
+	several           bool // runs were read, even if they are of one machine
 }
 
 func (p *presentation) flags(cmd *cobra.Command) {
-	p.format = formatFlag(cmd, "html", "bench")
+	p.format = formatFlag(cmd, "html", "mail", "bench")
 	cmd.Flags().StringVar(&p.baseline, "baseline", "", "show every variant relative to `VARIANT`")
 	cmd.Flags().StringVar(&p.profile, "profile", "", "merge the recommended settings into `FILE`")
 }
@@ -53,6 +54,10 @@ func (a *app) present(p *presentation, reports []*verdict.Report) error {
 		return nil
 	}
 	entries := verdict.Entries(reports)
+	if len(entries) == 0 {
+		a.warn("no setting was measured, so nothing was written to " + p.profile + "; the spin and wal questions measure settings")
+		return nil
+	}
 	if err := profile.Update(p.profile, entries...); err != nil {
 		return err
 	}
@@ -63,7 +68,7 @@ func (a *app) present(p *presentation, reports []*verdict.Report) error {
 func (a *app) printReports(p *presentation, reports []*verdict.Report) error {
 	switch *p.format {
 	case "json":
-		if len(reports) == 1 {
+		if len(reports) == 1 && !p.several {
 			return a.print(render.JSON(reports[0]))
 		}
 		return a.print(render.JSON(struct {
@@ -73,10 +78,14 @@ func (a *app) printReports(p *presentation, reports []*verdict.Report) error {
 		}{reports[0], reports, verdict.Fleet(reports)}))
 	case "html":
 		return a.print(render.HTML(reports))
+	case "mail":
+		return a.print(render.Mail(reports), nil)
 	case "bench":
 		var text []byte
 		for _, r := range reports {
-			text = append(text, r.Run.Bytes()...)
+			for _, run := range r.Runs {
+				text = append(text, run.Bytes()...)
+			}
 		}
 		return a.print(string(text), nil)
 	}

@@ -43,8 +43,10 @@ func (a *app) reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report FILE...",
 		Short: "Reach verdicts from saved results, of one machine or many",
-		Long:  "Report reads what probe run --output saved. A FILE of - is standard input.",
+		Long: "Report reads what probe run --output saved. A FILE of - is standard input.\n" +
+			"Several runs of one machine are pooled as repeats.",
 		Example: "  probe report results.txt --format html > report.html\n" +
+			"  probe report results.txt --format mail\n" +
 			"  probe report graviton.txt epyc.txt --profile fleet.json",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, paths []string) error {
@@ -57,8 +59,14 @@ func (a *app) reportCommand() *cobra.Command {
 			}
 			var reports []*verdict.Report
 			var variants []string
-			for _, run := range slices.Concat(files...) {
-				r := verdict.Judge(run, p.baseline)
+			runs := slices.Concat(files...)
+			machines, copies := results.ByMachine(runs)
+			if copies > 0 {
+				a.warn(fmt.Sprintf("%d of the %d runs are copies of others, and count once", copies, len(runs)))
+			}
+			p.several = len(runs) > 1
+			for _, repeats := range machines {
+				r := verdict.Judge(p.baseline, repeats...)
 				for _, v := range r.Verdicts {
 					variants = append(variants, v.Variants...)
 				}

@@ -40,7 +40,7 @@ func (a *app) rootCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "probe",
 		Short: "Measure which atomics, delays and locks win on this machine",
-		Long: "With no command, probe detects the CPU, measures the core questions and prints the winners.\n\n" +
+		Long: "With no command, probe detects the CPU, measures the core questions and prints the answers.\n\n" +
 			"Exit codes: 0 fine, 1 a regression or a failed check, 2 bad usage or input, 3 nothing could be concluded.",
 		Example: "  probe\n  probe --output results.txt --profile profile.json",
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -80,9 +80,9 @@ func (a *app) runCommand() *cobra.Command {
 	f.StringSliceVar(&m.Variants, "variants", nil, "measure only these variants")
 	f.StringSliceVar(&m.Modes, "mode", nil, "what a worker is: goroutine, thread or process")
 	f.IntSliceVar(&m.CPUs, "cpus", nil, "numbers of CPUs to run on")
-	f.StringVar(&m.Pin, "pin", "", "place workers: compact or spread")
+	f.StringVar(&m.Pin, "pin", "", "place workers: near, compact or spread")
 	complete(cmd, "mode", harness.Goroutine, harness.Thread, harness.Process)
-	complete(cmd, "pin", host.Compact, host.Spread)
+	complete(cmd, "pin", host.Placements...)
 	return cmd
 }
 
@@ -114,9 +114,6 @@ func (a *app) measure(cmd *cobra.Command, m *measurement, names []string) error 
 	if err != nil {
 		return err
 	}
-	if plan.Thinned > 0 && !plan.TooShort() && !m.summary {
-		a.warn(fmt.Sprintf("left out %d default cells to fit %v", plan.Thinned, m.Time))
-	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	run, err := plan.Run(ctx)
@@ -135,7 +132,7 @@ func (a *app) measure(cmd *cobra.Command, m *measurement, names []string) error 
 	if m.output != "" && !run.Empty() {
 		saveErr = safefile.Write(m.output, run.Bytes())
 	}
-	err = a.present(&m.presentation, []*verdict.Report{verdict.Judge(run, m.baseline)})
+	err = a.present(&m.presentation, []*verdict.Report{verdict.Judge(m.baseline, run)})
 	if saveErr != nil {
 		return saveErr
 	}

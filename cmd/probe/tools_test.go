@@ -76,8 +76,8 @@ func TestCompareAgreesWithBenchstat(t *testing.T) {
 
 func TestReportInABrowser(t *testing.T) {
 	chromium, dir := testkit.Tool(t, "chromium"), t.TempDir()
-	results := write(t, filepath.Join(dir, "results.txt"), strings.Replace(read(t, "testdata/v1.txt"), "\ncpu: ", "\ncpu: "+hostile, 1))
-	page := probe(t, "report --format html "+results, exitFine).stdout
+	results := write(t, filepath.Join(dir, "results.txt"), strings.Replace(read(t, "testdata/v2.txt"), "\ncpu: ", "\ncpu: "+hostile, 1))
+	page := probe(t, "report --format html testdata/v1.txt "+results, exitFine).stdout
 	if outside := regexp.MustCompile(`(?:src|href)="[^d][^"]*"|url\(|@import`).FindString(page); outside != "" {
 		t.Errorf("the page refers to %s", outside)
 	}
@@ -96,5 +96,5 @@ func TestReportInABrowser(t *testing.T) {
 	dom, err := exec.CommandContext(ctx, chromium, args...).Output()
 	testkit.Must(t, err)
 	testkit.Has(t, regexp.MustCompile(`src="[^"]*"`).ReplaceAllString(string(dom), ""),
-		fmt.Sprintf("drawn %d title Spinwright probe report", strings.Count(page, "<img")), "Throughput, 95% intervals", "Worst-case loss", "Fairness", "99th-percentile")
+		fmt.Sprintf("drawn %d title Spinwright probe report", strings.Count(page, "<img")), "The answers from spin", "ttas+pause over ttas+loop", "Throughput, 95% intervals", "Worst-case loss", "Fairness", "99th-percentile")
 }

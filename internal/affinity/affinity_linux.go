@@ -45,6 +45,9 @@ func setAffinity(thread int, cpus []int) error {
 // PinThread moves the calling thread, which must be locked, to one CPU.
 func PinThread(cpu int) error { return setAffinity(0, []int{cpu}) }
 
+// RestoreThread gives the calling thread back the mask that Allowed returned.
+func RestoreThread(allowed []int) { _ = setAffinity(0, allowed) } // it was valid a moment ago
+
 // Settle moves the calling thread to a CPU that claim accepts, unless it is on
 // one, and leaves it free to move on. It does its best, and no more.
 func Settle(claim func(cpu int) bool) {
@@ -56,7 +59,7 @@ func Settle(claim func(cpu int) bool) {
 	}
 	allowed := Allowed()
 	if i := slices.IndexFunc(allowed, claim); i >= 0 && PinThread(allowed[i]) == nil {
-		_ = setAffinity(0, allowed)
+		RestoreThread(allowed)
 	}
 }
 

@@ -19,6 +19,9 @@ func Allowed() []int { return nil }
 // PinThread fails.
 func PinThread(int) error { return errUnsupported }
 
+// RestoreThread does nothing.
+func RestoreThread([]int) {}
+
 // Settle does nothing.
 func Settle(func(cpu int) bool) {}
 

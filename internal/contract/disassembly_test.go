@@ -182,7 +182,15 @@ func TestMeasuredLoopsInlineTheHarness(t *testing.T) {
 	arm, err := testkit.Go(t, forArch("arm64"), "build", "-gcflags=-S", "./internal/workload")
 	testkit.Must(t, err)
 	testkit.Has(t, out, "harness.(*Worker).checkpoint(SB)")
-	for _, call := range regexp.MustCompile(`.*CALL.*\(\*Worker\)\.(More|Hold|Think)\(SB\)`).FindAllString(out+arm, 5) {
+	for _, call := range regexp.MustCompile(`.*CALL.*(\(\*Worker\)\.(More|Hold|Think)|harness\.Work|workload\.shift\[.*\])\(SB\)`).FindAllString(out+arm, 5) {
 		t.Error(call)
+	}
+	// The copies of a loop differ only in the shift before it.
+	sizes := map[string]bool{}
+	for _, m := range regexp.MustCompile(`workload\.addLoop\[go\.shape.* STEXT .*size=(\d+)`).FindAllStringSubmatch(out, -1) {
+		sizes[m[1]] = true
+	}
+	if len(sizes) < 6 {
+		t.Errorf("the copies of a measured loop have only the sizes %v", sizes)
 	}
 }

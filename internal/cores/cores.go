@@ -5,17 +5,12 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/aclements/go-moremath/stats"
 
-	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/affinity"
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/host"
 )
 
@@ -105,8 +100,7 @@ func Measure(ctx context.Context, m host.Machine, budget time.Duration, progress
 	case m.CPUs < 2 || len(m.Topology) < 2:
 		return nil, errors.New("there is one usable CPU, and so no pair to measure")
 	}
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
-	return measure(ctx, m, budget, progress, bounce)
+	return measure(ctx, m, budget, progress, func(a, b int) (float64, error) { return Bounce(a, b, visit) })
 }
 
 func measure(ctx context.Context, m host.Machine, budget time.Duration, progress func(string, time.Duration), sample func(a, b int) (float64, error)) (*Result, error) {
@@ -136,45 +130,4 @@ func measure(ctx context.Context, m host.Machine, budget time.Duration, progress
 		}
 	}
 	return res, nil
-}
-
-// bounce passes one line back and forth. It is a fresh line each time, since
-// which part of the cache is home to an address matters too.
-func bounce(a, b int) (float64, error) {
-	const (
-		ping, pong, stop = 1, 0, 2
-		trips            = 200
-	)
-	ball := &new(atomics.Padded[atomic.Uint32]).Value
-	var batches stats.Sample
-	var errs [2]error
-	var wg sync.WaitGroup
-	pinned := func(i, cpu int, play func()) {
-		wg.Go(func() {
-			runtime.LockOSThread() // never unlocked, so the pinned thread ends with the goroutine
-			errs[i] = affinity.PinThread(cpu)
-			play()
-		})
-	}
-	pinned(0, b, func() {
-		for ball.CompareAndSwap(ping, pong) || ball.Load() != stop {
-		}
-	})
-	pinned(1, a, func() {
-		volley := func(n int) {
-			for range n {
-				for !ball.CompareAndSwap(pong, ping) {
-				}
-			}
-		}
-		volley(2) // the other side is there
-		for total := clock.Start(); total.Elapsed() < visit || len(batches.Xs) == 0; {
-			watch := clock.Start()
-			volley(trips)
-			batches.Xs = append(batches.Xs, float64(watch.Elapsed())/(2*trips))
-		}
-		ball.Store(stop)
-	})
-	wg.Wait()
-	return batches.Quantile(0.5), errors.Join(errs[:]...)
 }

@@ -20,7 +20,7 @@ type Cell struct {
 	Workers     int
 	Hold, Think time.Duration
 	Extra       string // the question's own parameter, as key=value
-	Pin         string // "", "compact" or "spread"
+	Pin         string // "", "compact", "near" or "spread"
 	Core        string // the kind of core, on a CPU with several
 	CPUs        int
 }
@@ -47,30 +47,11 @@ func (c Cell) Param() int {
 	return n
 }
 
-// Slice returns how long one sample runs. It grows with oversubscription, so that
-// workers are preempted in it as they would be in a long run.
-func (c Cell) Slice() time.Duration {
-	const (
-		base          = 5 * time.Millisecond
-		kernelQuantum = 6 * time.Millisecond
-		goQuantum     = 10 * time.Millisecond
-		minOps        = 20
-	)
-	perCPU := time.Duration((c.Workers + c.CPUs - 1) / c.CPUs)
-	slice := base
-	switch {
-	case perCPU == 1:
-	case c.Mode == Goroutine:
-		// Thousands of goroutines take a while just to start and to grow their stacks.
-		slice = max(goQuantum*min(perCPU, 8), 100*time.Microsecond*perCPU)
-	default:
-		slice = kernelQuantum * perCPU
-	}
-	return max(slice, minOps*(c.Hold+c.Think), time.Duration(c.Workers)*(c.Hold+c.Think))
-}
+// Contended reports whether workers can meet.
+func (c Cell) Contended() bool { return c.Workers > 1 }
 
-// Cost estimates the time for one sample, with starting and stopping its workers.
-func (c Cell) Cost() time.Duration {
-	perWorker := map[string]time.Duration{Goroutine: 5, Thread: 60, Process: 150}[c.Mode] * time.Microsecond
-	return c.Slice() + 300*time.Microsecond + perWorker*time.Duration(c.Workers)
-}
+// Oversubscribed reports whether workers must take turns on the CPUs.
+func (c Cell) Oversubscribed() bool { return c.Workers > c.CPUs }
+
+// perCPU returns the most workers that share a CPU.
+func (c Cell) perCPU() int { return (c.Workers + c.CPUs - 1) / c.CPUs }

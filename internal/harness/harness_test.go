@@ -2,6 +2,7 @@ package harness
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -15,10 +16,11 @@ import (
 
 func TestCountsEveryOperation(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for _, c := range []Cell{{Mode: Goroutine, Workers: 500, CPUs: 2}, {Mode: Thread, Workers: 5, CPUs: 2, Think: time.Microsecond}} {
+	for _, cell := range []Cell{{Mode: Goroutine, Workers: 500, CPUs: 2}, {Mode: Thread, Workers: 5, CPUs: 2, Think: time.Microsecond}} {
+		c := Setup{Cell: cell}
 		testkit.Eventually(t, "a sample that counts", func() bool {
 			var ran atomic.Uint64
-			s, err := Measure(c, nil, Trial{func(w *Worker) {
+			s, err := Measure(c, Trial{func(w *Worker) {
 				for i := 0; w.More(i); i++ {
 					ran.Add(1)
 					w.Think()
@@ -33,15 +35,43 @@ func TestCountsEveryOperation(t *testing.T) {
 }
 
 func TestSampleWithAnAbsentWorkerDoesNotCount(t *testing.T) {
-	c, g, tallies := Cell{Mode: Goroutine, Workers: 2, CPUs: 2}, new(Gate), make([]Tally, 2)
+	c, g, tallies := Setup{Cell: Cell{Mode: Goroutine, Workers: 2, CPUs: 2}}, new(Gate), make([]Tally, 2)
 	g.Reset(c)
 	g.arrived.Add(1) // and is not seen again
 	g.Run(c, g.NewWorker(c, 0, &tallies[0]), func(w *Worker) {
 		for i := 0; w.More(i); i++ {
 		}
 	})
-	if _, err := g.Summarise(tallies, Usage{}, func(uint64) error { return nil }); !errors.Is(err, ErrUnscheduled) {
+	if _, err := g.Summarise(tallies, Usage{}, time.Second, func(uint64) error { return nil }); !errors.Is(err, ErrUnscheduled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// Windows Server lets a thread run for 180 ms, many slices, before the next gets its first turn.
+func TestSampleWaitsForALongQuantum(t *testing.T) {
+	c, g, tallies := Setup{Cell: Cell{Mode: Thread, Workers: 2, CPUs: 1}}, new(Gate), make([]Tally, 2)
+	g.Reset(c)
+	g.opened.Store(int64(now() - 180*time.Millisecond))
+	g.started.Store(1)
+	w := g.NewWorker(c, 0, &tallies[0])
+	w.last = now()
+	if !w.More(1) {
+		t.Error("the sample was given up after one quantum")
+	}
+}
+
+func TestControlRunsOtherCopiesAtTheSameAddress(t *testing.T) {
+	var uses [2][Layouts]int
+	for round := range 2 * Layouts {
+		twin, control := Setup{Round: round}, Setup{Round: round, Control: true}
+		uses[0][twin.Layout()]++
+		uses[1][control.Layout()]++
+		if at := &twin.Memory(8)[0]; at != &control.Memory(8)[0] || at == &(Setup{Round: round + 1}).Memory(8)[0] {
+			t.Errorf("round %d does not have one address of its own", round)
+		}
+	}
+	if got := fmt.Sprint(uses); got != "[[4 0 4 0 0 4 0 4] [0 4 0 4 4 0 4 0]]" {
+		t.Error(got)
 	}
 }
 
@@ -51,7 +81,7 @@ func TestPinning(t *testing.T) {
 		t.Skip("needs two CPUs to pin to")
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	_, err := Measure(Cell{Mode: Thread, Workers: 2, CPUs: 2, Pin: "compact"}, all[:2], Trial{func(w *Worker) {
+	_, err := Measure(Setup{Cell: Cell{Mode: Thread, Workers: 2, CPUs: 2, Pin: "compact"}, On: all[:2]}, Trial{func(w *Worker) {
 		if got := affinity.Allowed(); !slices.Equal(got, all[w.ID():][:1]) {
 			t.Errorf("worker %d may run on %v", w.ID(), got)
 		}

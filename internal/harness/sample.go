@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/affinity"
+	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/raw"
 )
 
@@ -29,6 +30,9 @@ type Sample struct {
 	Switches float64 // context switches an operation
 	Fairness float64 // Jain's index of the workers' operations: 1 is even, 1/workers is one doing all
 	P99, Max float64 // waits, in ns
+	Polls    float64 // failed tries of a lock, an operation
+	Sleeps   float64 // an operation
+	Busy     float64 // the number of CPUs that were kept busy
 }
 
 // ErrUnscheduled marks a sample that does not count.
@@ -45,17 +49,17 @@ func (u Usage) Sub(earlier Usage) Usage {
 	return Usage{u.CPU - earlier.CPU, u.Switches - earlier.Switches}
 }
 
-// Measure takes one sample with goroutines or threads as workers. If cpus is
-// not empty they run only there. It changes GOMAXPROCS, and does not restore it.
-func Measure(c Cell, cpus []int, trial Trial) (Sample, error) {
+// Measure takes one sample with goroutines or threads as workers. It changes
+// GOMAXPROCS, and does not restore it.
+func Measure(c Setup, trial Trial) (Sample, error) {
 	procs := c.CPUs
 	if c.Mode == Thread {
 		procs = c.Workers + 1 // the kernel decides who runs, not Go
 	}
 	runtime.GOMAXPROCS(procs)
 	raw.RefreshParallel()
-	if len(cpus) > 0 {
-		restore, err := affinity.ConfineProcess(cpus)
+	if len(c.On) > 0 {
+		restore, err := affinity.ConfineProcess(c.On)
 		if err != nil {
 			return Sample{}, err
 		}
@@ -75,7 +79,7 @@ func Measure(c Cell, cpus []int, trial Trial) (Sample, error) {
 				runtime.LockOSThread()
 				defer runtime.UnlockOSThread()
 				if c.Pin != "" {
-					errs[id] = affinity.PinThread(cpus[id%len(cpus)])
+					errs[id] = affinity.PinThread(c.On[id%len(c.On)])
 				}
 			}
 			w := g.NewWorker(c, id, &tallies[id])
@@ -92,10 +96,10 @@ func Measure(c Cell, cpus []int, trial Trial) (Sample, error) {
 	} else {
 		debug.SetGCPercent(percent)
 	}
-	before := ReadUsage()
+	watch, before := clock.Start(), ReadUsage()
 	close(begin)
 	done.Wait()
-	s, err := g.Summarise(tallies, ReadUsage().Sub(before), trial.Check)
+	s, err := g.Summarise(tallies, ReadUsage().Sub(before), watch.Elapsed(), trial.Check)
 	if pinErr := errors.Join(errs...); pinErr != nil {
 		return Sample{}, pinErr
 	}
@@ -108,14 +112,17 @@ type WrongError struct{ Err error }
 func (e *WrongError) Error() string { return e.Err.Error() }
 func (e *WrongError) Unwrap() error { return e.Err }
 
-// Summarise turns the workers' tallies into a sample.
-func (g *Gate) Summarise(tallies []Tally, used Usage, check func(ops uint64) error) (Sample, error) {
+// Summarise turns the workers' tallies into a sample. The workers used so much in so long.
+func (g *Gate) Summarise(tallies []Tally, used Usage, elapsed time.Duration, check func(ops uint64) error) (Sample, error) {
 	var s Sample
 	var sum, squares float64
+	var polls, sleeps uint64
 	var waits histogram
 	for i := range tallies {
 		t := &tallies[i]
 		s.Ops += t.ops
+		polls += t.polls
+		sleeps += t.sleeps
 		sum += t.inSlice
 		squares += t.inSlice * t.inSlice
 		s.Max = max(s.Max, float64(t.longest))
@@ -134,11 +141,14 @@ func (g *Gate) Summarise(tallies []Tally, used Usage, check func(ops uint64) err
 	}
 	s.NsPerOp = round(float64(g.closed.Load()-g.opened.Load())/sum, 6)
 	s.P99 = round(min(waits.quantile(0.99), s.Max), 6)
+	s.Polls = round(float64(polls)/float64(s.Ops), 6)
+	s.Sleeps = round(float64(sleeps)/float64(s.Ops), 6)
 	if len(tallies) > 1 {
 		s.Fairness = round(sum*sum/squares/float64(len(tallies)), 12)
 	}
 	if used.CPU > 0 {
 		s.CPU = round(float64(used.CPU)/float64(s.Ops), 6)
+		s.Busy = round(float64(used.CPU)/float64(max(elapsed, 1)), 6)
 		// Waking the caller is a switch, even if it is not on the books yet.
 		s.Switches = round(float64(max(used.Switches, 1))/float64(s.Ops), 6)
 	}

@@ -26,6 +26,7 @@ func now() time.Duration { return epochWall + epoch.Elapsed() }
 type Gate struct {
 	opened, closed atomic.Int64 // values of now
 	slice          time.Duration
+	patience       time.Duration // how long to stay open for a worker that has not run
 	workers        int32
 	arrived        atomic.Int32
 	started        atomic.Int32
@@ -36,8 +37,8 @@ type Gate struct {
 }
 
 // Reset prepares g for a sample.
-func (g *Gate) Reset(c Cell) {
-	*g = Gate{slice: c.Slice(), workers: int32(c.Workers), hold: workFor(c.Hold), think: workFor(c.Think)}
+func (g *Gate) Reset(c Setup) {
+	*g = Gate{slice: c.Slice(), patience: c.patience(), workers: int32(c.Workers), hold: workFor(c.Hold), think: workFor(c.Think)}
 }
 
 // A Tally is what one worker did. It holds no pointer.
@@ -45,6 +46,8 @@ type Tally struct {
 	_       [0]atomic.Int64
 	ops     uint64  // all of them
 	inSlice float64 // those before the gate closed
+	polls   uint64
+	sleeps  uint64
 	longest time.Duration
 	waits   histogram
 }
@@ -78,6 +81,19 @@ func (w *Worker) ID() int { return w.id }
 // More reports whether to run operation i.
 func (w *Worker) More(i int) bool { return i < w.limit || w.checkpoint(i) }
 
+// Batch returns how many operations a loop may run before it asks More again.
+// More(i) must have been true.
+func (w *Worker) Batch(i int) int { return w.limit - i }
+
+// Steps returns the length of the hold and of the think time, for a loop that does that work itself.
+func (w *Worker) Steps() (hold, think int) { return w.hold, w.think }
+
+// Waited records how a loop waited for its lock.
+func (w *Worker) Waited(polls, sleeps uint64) {
+	w.tally.polls += polls
+	w.tally.sleeps += sleeps
+}
+
 // Stop ends a loop that cannot do operation i, because More was false for another worker.
 func (w *Worker) Stop(i int) { w.checkpoint(i) }
 
@@ -98,7 +114,6 @@ func (w *Worker) Think() {
 const (
 	batchTime = 30 * time.Microsecond
 	maxBatch  = 4096
-	patience  = 5 // slices to wait for a worker that has not run
 )
 
 func (w *Worker) checkpoint(i int) bool {
@@ -112,7 +127,7 @@ func (w *Worker) checkpoint(i int) bool {
 	}
 
 	everyone := g.started.Load() == g.workers
-	if age := t - time.Duration(g.opened.Load()); age >= g.slice && (everyone || age >= patience*g.slice) {
+	if age := t - time.Duration(g.opened.Load()); age >= g.slice && (everyone || age >= g.patience) {
 		if g.closed.CompareAndSwap(0, int64(t)) && !everyone {
 			g.incomplete.Store(true)
 		}
@@ -142,17 +157,17 @@ func (w *Worker) checkpoint(i int) bool {
 }
 
 // NewWorker prepares a worker, so that it need not allocate once the sample is under way.
-func (g *Gate) NewWorker(c Cell, id int, tally *Tally) *Worker {
+func (g *Gate) NewWorker(c Setup, id int, tally *Tally) *Worker {
 	*tally = Tally{}
 	return &Worker{
 		gate: g, tally: tally, id: id, hold: g.hold.steps, think: g.think.steps,
-		shares: c.Mode == Goroutine && c.Workers > c.CPUs, limit: 1, batch: 1, timing: true,
+		shares: c.Mode == Goroutine && c.Oversubscribed(), limit: 1, batch: 1, timing: true,
 	}
 }
 
 // Run takes a worker through the gate and runs loop.
-func (g *Gate) Run(c Cell, w *Worker, loop func(*Worker)) {
-	if c.Pin == "" && !w.shares {
+func (g *Gate) Run(c Setup, w *Worker, loop func(*Worker)) {
+	if pinned := c.Pin != "" && c.Mode != Goroutine; !pinned && !w.shares {
 		g.spreadOut(c)
 	}
 	if g.arrived.Add(1) == g.workers {
@@ -177,8 +192,8 @@ func (g *Gate) Run(c Cell, w *Worker, loop func(*Worker)) {
 // spreadOut moves a worker off a CPU that has its share already. The kernel often
 // wakes threads on the waker's CPU, and takes longer than a slice to undo that:
 // two workers would take turns, and never contend.
-func (g *Gate) spreadOut(c Cell) {
-	share := int32((c.Workers + c.CPUs - 1) / c.CPUs)
+func (g *Gate) spreadOut(c Setup) {
+	share := int32(c.perCPU())
 	affinity.Settle(func(cpu int) bool { return g.onCPU[cpu%len(g.onCPU)].Add(1) <= share })
 }
 
@@ -188,13 +203,29 @@ type work struct {
 	steps int
 }
 
-//go:noinline
-func burn(x uint64, steps int) uint64 {
-	for range steps {
-		x = x*x + 0x9e3779b9 // each step needs the one before
+// Work does steps of work on x, without a call. Give the last result to Worker.Keep.
+func Work(x uint64, steps int) uint64 {
+	if steps == 0 {
+		return x
 	}
-	return x
+	// With its test at the end, this compiles to the same branches as in package loops.
+	for {
+		// Each needs the one before. With only one, the loop takes 12% longer where
+		// it lies across two cache lines.
+		x = x*x + 0x9e3779b9
+		x = x*x + 0x9e3779b9
+		steps--
+		if steps == 0 {
+			return x
+		}
+	}
 }
+
+// Keep stops the compiler from dropping the work that led to x.
+func (w *Worker) Keep(x uint64) { w.sink = x }
+
+//go:noinline
+func burn(x uint64, steps int) uint64 { return Work(x, steps) }
 
 var stepsPerNs = sync.OnceValue(func() float64 {
 	const steps = 50_000

@@ -20,8 +20,12 @@ type Topology []CPU
 // The ways to place workers.
 const (
 	Compact = "compact" // siblings first, then the same cache, then the same socket
+	Near    = "near"    // cores of the same cache first, then of the same socket, and siblings last
 	Spread  = "spread"  // other sockets first, then other caches, and siblings last
 )
+
+// Placements lists them.
+var Placements = []string{Compact, Near, Spread}
 
 func (t Topology) count(key func(CPU) int) int {
 	seen := map[int]bool{}
@@ -55,11 +59,26 @@ func (t Topology) Order(placement string) Topology {
 	slices.SortFunc(t, func(a, b CPU) int {
 		return cmp.Or(a.Socket-b.Socket, a.Cache-b.Cache, a.Core-b.Core, a.ID-b.ID)
 	})
-	if placement != Spread {
-		return t
+	switch placement {
+	case Near:
+		return deal(t, func(c CPU) int { return c.Core })
+	case Spread:
+		// Each level deals its groups out in turn, from the innermost level outwards.
+		return deal(t, func(c CPU) int { return c.Socket }, func(c CPU) int { return c.Cache }, func(c CPU) int { return c.Core })
 	}
-	// Each level deals its groups out in turn, from the innermost level outwards.
-	return deal(t, func(c CPU) int { return c.Socket }, func(c CPU) int { return c.Cache }, func(c CPU) int { return c.Core })
+	return t
+}
+
+// Separable reports whether n workers can be kept within one cache or socket, and
+// also be spread over several.
+func (t Topology) Separable(n int) bool {
+	if n >= len(t) {
+		return false
+	}
+	near, far := t.Order(Near)[:n], t.Order(Spread)[:n]
+	return slices.ContainsFunc([]func(CPU) int{func(c CPU) int { return c.Cache }, func(c CPU) int { return c.Socket }}, func(key func(CPU) int) bool {
+		return near.count(key) == 1 && far.count(key) > 1
+	})
 }
 
 func deal(t Topology, levels ...func(CPU) int) Topology {

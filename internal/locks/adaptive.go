@@ -22,37 +22,41 @@ const (
 // value is the starting budget.
 type Budget struct{ offset atomic.Int32 }
 
-func (b *Budget) spins() int { return startSpins + int(b.offset.Load()) }
+// Spins returns the number of polls between sleeps.
+func (b *Budget) Spins() int { return startSpins + int(b.offset.Load()) }
 
-func (b *Budget) learn(slept bool) {
-	spins := b.spins() + spinsUp
+// Learn adapts b after a wait has ended.
+func (b *Budget) Learn(slept bool) {
+	spins := b.Spins() + spinsUp
 	if slept {
-		spins = b.spins() - spinsDown
+		spins = b.Spins() - spinsDown
 	}
-	if spins = min(max(spins, minSpins), maxSpins); spins != b.spins() {
+	if spins = min(max(spins, minSpins), maxSpins); spins != b.Spins() {
 		b.offset.Store(int32(spins - startSpins))
 	}
 }
 
-func nextSleep(last time.Duration) time.Duration {
+// NextSleep returns how long to sleep after a sleep of last, which is zero at first.
+func NextSleep(last time.Duration) time.Duration {
 	if next := last + rand.N(last+1); last > 0 && next <= maxSleep {
 		return next
 	}
 	return minSleep
 }
 
-// Acquire takes word after a first try has failed.
-func (b *Budget) Acquire(p raw.Pair, word *uint32) {
+// Acquire takes word after a first try has failed, and returns how often it slept.
+func (b *Budget) Acquire(p raw.Pair, word *uint32) (sleeps uint64) {
 	var sleep time.Duration
 	for chunk := p.Delay.Polls(); ; time.Sleep(sleep) {
-		for left := b.spins(); left > 0; left -= chunk {
+		for left := b.Spins(); left > 0; left -= chunk {
 			if raw.Poll(p.Acquire, p.Delay, word, min(left, chunk)) {
-				b.learn(sleep > 0)
-				return
+				b.Learn(sleep > 0)
+				return sleeps
 			}
 			raw.Checkpoint()
 		}
-		sleep = nextSleep(sleep)
+		sleep = NextSleep(sleep)
+		sleeps++
 	}
 }
 

@@ -8,9 +8,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 
+	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/harness"
 )
+
+// ErrEmulated says that the kernel cannot start the program that is running.
+var ErrEmulated = errors.New("process mode starts copies of this program, and the kernel cannot run those outside the emulator: " +
+	"register the emulator with binfmt_misc, or use --mode thread")
 
 type child struct {
 	cmd     *exec.Cmd
@@ -64,7 +70,9 @@ func hire(n int) error {
 		if err := errors.Join(errIn, errOut); err != nil {
 			return err
 		}
-		if err := cmd.Start(); err != nil {
+		if err := cmd.Start(); errors.Is(err, syscall.ENOEXEC) {
+			return ErrEmulated
+		} else if err != nil {
 			return fmt.Errorf("starting a worker process: %w", err)
 		}
 		pool.children = append(pool.children, child{cmd, jobs, json.NewDecoder(replies)})
@@ -98,7 +106,7 @@ func collect(children []child) (total harness.Usage, err error) {
 }
 
 // Measure takes one sample. The caller must call Shutdown when its run is over.
-func (wl Workload) Measure(c harness.Cell, cpus []int) (s harness.Sample, err error) {
+func (wl Workload) Measure(c harness.Setup) (s harness.Sample, err error) {
 	defer func() {
 		if err != nil && !errors.Is(err, harness.ErrUnscheduled) {
 			Shutdown()
@@ -109,13 +117,14 @@ func (wl Workload) Measure(c harness.Cell, cpus []int) (s harness.Sample, err er
 			return s, err
 		}
 	}
-	mem := pool.arena[:wl.Size(c)]
+	mem := pool.state(wl, c)
 	if clear(mem); wl.Init != nil {
 		wl.Init(mem, c)
 	}
 	pool.gate.Reset(c)
+	watch := clock.Start()
 	for id, child := range pool.children[:c.Workers] {
-		if err := json.NewEncoder(child.jobs).Encode(job{wl.Name, c, id, cpus}); err != nil {
+		if err := json.NewEncoder(child.jobs).Encode(job{wl.Name, c, id}); err != nil {
 			return s, fmt.Errorf("a worker process ended: %w", err)
 		}
 	}
@@ -123,5 +132,5 @@ func (wl Workload) Measure(c harness.Cell, cpus []int) (s harness.Sample, err er
 	if err != nil {
 		return s, err
 	}
-	return pool.gate.Summarise(pool.tallies[:c.Workers], used, func(ops uint64) error { return wl.Check(mem, c, ops) })
+	return pool.gate.Summarise(pool.tallies[:c.Workers], used, watch.Elapsed(), func(ops uint64) error { return wl.Check(mem, c, ops) })
 }

@@ -7,35 +7,33 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/shm"
 )
 
 // A Workload is a variant whose state is plain bytes, zero at first.
 type Workload struct {
 	Name  string // unique among all
-	Size  func(harness.Cell) int
-	Init  func(mem []byte, c harness.Cell) // optional
+	Size  func(harness.Setup) int
+	Init  func(mem []byte, c harness.Setup) // optional
 	Loop  func(w *harness.Worker, env Env)
-	Check func(mem []byte, c harness.Cell, ops uint64) error
+	Check func(mem []byte, c harness.Setup, ops uint64) error
 }
 
 // An Env is what a worker is given.
 type Env struct {
+	harness.Setup
 	Mem    []byte
-	Cell   harness.Cell
 	Region *shm.Region // nil unless the workers are processes
 }
 
 // Trial runs the workload with goroutines or threads.
-func (wl Workload) Trial(c harness.Cell) (harness.Trial, error) {
-	mem := make([]byte, wl.Size(c)+2*int(raw.LinePad))
-	mem = mem[-uintptr(unsafe.Pointer(&mem[0]))%raw.LinePad:][:wl.Size(c)]
+func (wl Workload) Trial(c harness.Setup) (harness.Trial, error) {
+	mem := c.Memory(wl.Size(c))
 	if wl.Init != nil {
 		wl.Init(mem, c)
 	}
 	return harness.Trial{
-		Loop:  func(w *harness.Worker) { wl.Loop(w, Env{Mem: mem, Cell: c}) },
+		Loop:  func(w *harness.Worker) { wl.Loop(w, Env{Setup: c, Mem: mem}) },
 		Check: func(ops uint64) error { return wl.Check(mem, c, ops) },
 	}, nil
 }
@@ -45,9 +43,8 @@ const workerVariable = "SPINWRIGHT_PROBE_WORKER" // its value is the region's pa
 // A job is one worker's part in one sample.
 type job struct {
 	Workload string
-	Cell     harness.Cell
+	Setup    harness.Setup
 	ID       int
-	CPUs     []int
 }
 
 // A crew is what its leader and its workers all map.
@@ -62,7 +59,7 @@ const arenaPerWorker = 20 << 10
 
 func attach(path string, workers int) (c crew, err error) {
 	gateSize, talliesSize := int(unsafe.Sizeof(harness.Gate{})), workers*int(unsafe.Sizeof(harness.Tally{}))
-	arenaSize := (workers + 1) * arenaPerWorker
+	arenaSize := (workers+1)*arenaPerWorker + harness.MaxOffset
 	if c.region, err = shm.Open(path, gateSize+talliesSize+arenaSize+1<<16); err != nil {
 		return c, err
 	}
@@ -76,3 +73,6 @@ func attach(path string, workers int) (c crew, err error) {
 	c.tallies = unsafe.Slice((*harness.Tally)(unsafe.Pointer(&tallies[0])), workers)
 	return c, nil
 }
+
+// state returns the part of the arena that a sample uses.
+func (c crew) state(wl Workload, s harness.Setup) []byte { return c.arena[s.Offset():][:wl.Size(s)] }

@@ -52,19 +52,19 @@ func serve(setting string, find func(name string) Workload) error {
 }
 
 func (c crew) work(j job, wl Workload) (harness.Usage, error) {
-	if len(j.CPUs) > 0 {
-		if j.Cell.Pin != "" {
-			j.CPUs = j.CPUs[j.ID%len(j.CPUs):][:1]
+	if cpus := j.Setup.On; len(cpus) > 0 {
+		if j.Setup.Pin != "" {
+			cpus = cpus[j.ID%len(cpus):][:1]
 		}
-		restore, err := affinity.ConfineProcess(j.CPUs)
+		restore, err := affinity.ConfineProcess(cpus)
 		if err != nil {
 			return harness.Usage{}, err
 		}
 		defer restore()
 	}
 	before := harness.ReadUsage()
-	c.gate.Run(j.Cell, c.gate.NewWorker(j.Cell, j.ID, &c.tallies[j.ID]), func(w *harness.Worker) {
-		wl.Loop(w, Env{c.arena[:wl.Size(j.Cell)], j.Cell, c.region})
+	c.gate.Run(j.Setup, c.gate.NewWorker(j.Setup, j.ID, &c.tallies[j.ID]), func(w *harness.Worker) {
+		wl.Loop(w, Env{j.Setup, c.state(wl, j.Setup), c.region})
 	})
 	return harness.ReadUsage().Sub(before), nil
 }

@@ -3,6 +3,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -10,11 +11,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/verdict"
 )
 
 // A Doc collects headings, paragraphs and tables, as plain text or as Markdown.
 type Doc struct {
 	Markdown bool
+	width    int // of plain text; 80 if zero
 	b        strings.Builder
 }
 
@@ -42,18 +45,20 @@ func (d *Doc) Heading(s string) {
 	}
 }
 
-// Line adds a paragraph. Plain text is folded to 80 columns.
+// Line adds a paragraph. Plain text is folded.
 func (d *Doc) Line(s string) {
 	if s = d.escape(s); d.Markdown {
-		d.b.WriteString(s + "\n\n")
+		d.b.WriteString(strings.TrimLeft(s, " ") + "\n\n")
 		return
 	}
-	const width = 80
+	width := cmp.Or(d.width, 80)
+	// Lines after the first are indented by two more than it is.
+	indent := strings.Repeat(" ", 2+len(s)-len(strings.TrimLeft(s, " ")))
 	column := 0
 	for i, word := range strings.Split(s, " ") {
 		if n := utf8.RuneCountInString(word); i > 0 && column+1+n > width {
-			d.b.WriteString("\n  ")
-			column = 2
+			d.b.WriteString("\n" + indent)
+			column = len(indent)
 		} else if i > 0 {
 			d.b.WriteByte(' ')
 			column++
@@ -104,13 +109,4 @@ func JSON[T any](v T) (string, error) {
 	return string(data) + "\n", err
 }
 
-// number keeps three significant digits, without an exponent.
-func number(v float64) string {
-	switch {
-	case v >= 99.95:
-		return fmt.Sprintf("%.0f", v)
-	case v >= 9.995:
-		return fmt.Sprintf("%.1f", v)
-	}
-	return fmt.Sprintf("%.2f", v)
-}
+var number = verdict.Number

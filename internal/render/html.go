@@ -2,8 +2,10 @@ package render
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"html/template"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -27,7 +29,17 @@ type section struct {
 	Legend  []key
 	Figures []figure
 	Tables  [][][]string
-	Folded  [][][]string // tables behind a click
+	Cards   []card
+
+	FoldedTitle string
+	Folded      [][][]string // tables behind a click
+}
+
+// A card is one answer.
+type card struct {
+	Question, State, Lead string
+	Lines                 []string
+	Figures               []figure
 }
 
 type key struct{ Name, Colour, Dashes string }
@@ -56,7 +68,7 @@ func HTML(reports []*verdict.Report) (string, error) {
 	if len(reports) > 1 {
 		machines := section{Major: true, Title: "All machines"}
 		for i, r := range reports {
-			machines.Lines = append(machines.Lines, fmt.Sprintf("Machine %d: %s", i+1, machineLine(r.Machine)))
+			machines.Lines = append(machines.Lines, fmt.Sprintf("Machine %d: %s", i+1, reportLine(r)))
 		}
 		sections = append(sections, machines)
 		for _, f := range verdict.Fleet(reports) {
@@ -64,44 +76,94 @@ func HTML(reports []*verdict.Report) (string, error) {
 		}
 	}
 	for _, r := range reports {
-		head := section{Major: true, Title: machineLine(r.Machine)}
-		if rec := r.Recommendation; rec != nil && rec.Setting == "" {
-			head.Lines = []string{"Keep the default: " + rec.Reason + "."}
-		} else if rec != nil {
-			head.Lines, head.Code = []string{"Recommended, because " + rec.Reason + ":"}, "SPINWRIGHT="+rec.Setting
+		more, err := reportSections(r)
+		if err != nil {
+			return "", err
 		}
-		sections = append(sections, head)
-		for _, v := range r.Verdicts {
-			s, err := verdictSection(v)
-			if err != nil {
-				return "", fmt.Errorf("plotting %s: %w", v.Title(), err)
-			}
-			sections = append(sections, s)
-		}
-		facts := append(machineFacts(r.Machine), []string{"probe", r.Run.Version}, []string{"command", r.Run.Command})
-		sections = append(sections, section{Title: "The machine", Tables: [][][]string{facts}})
+		sections = append(sections, more...)
 	}
 	return page("Spinwright probe report", sections)
 }
 
-func verdictSection(v *verdict.Verdict) (section, error) {
-	s := section{Title: v.Title(), Lead: v.Reason}
+// reportSections leads with the answers. The recommendation and every verdict follow.
+func reportSections(r *verdict.Report) ([]section, error) {
+	sections := []section{{Major: true, Title: reportLine(r)}}
+	var details []section
+	for _, v := range r.Verdicts {
+		answers, errAnswers := answerSection(v)
+		detail, errDetail := verdictSection(v)
+		if err := errors.Join(errAnswers, errDetail); err != nil {
+			return nil, fmt.Errorf("plotting %s: %w", v.Title(), err)
+		}
+		if len(answers.Cards) > 0 {
+			sections = append(sections, answers)
+		}
+		details = append(details, detail)
+	}
+	if rec := r.Recommendation; rec != nil {
+		s := section{Title: "For the library", Lines: []string{"Keep the default: " + rec.Reason + "."}}
+		if rec.Setting != "" {
+			s.Lines, s.Code = []string{"Recommended, because " + rec.Reason + ":"}, "SPINWRIGHT="+rec.Setting
+		}
+		sections = append(sections, s)
+	}
+	facts := machineFacts(r.Machine)
+	for _, run := range r.Runs {
+		facts = append(facts, []string{"probe", run.Version}, []string{"command", run.Command})
+	}
+	return slices.Concat(sections, details, []section{{Title: "The machine", Tables: [][][]string{facts}}}), nil
+}
+
+func answerSection(v *verdict.Verdict) (section, error) {
+	s := section{Title: "The answers from " + v.Title()}
+	series := ratioSeries(v)
+	for i, name := range series {
+		s.Legend = append(s.Legend, keyOf(name, seriesStyle(i)))
+	}
 	for _, a := range v.Answers {
-		s.Lines = append(s.Lines, a.Question+" "+a.Answer)
+		c := card{Question: a.Question, State: string(a.State), Lead: a.Headline, Lines: []string{strings.TrimPrefix(a.Answer, a.Headline)}}
+		if a.Why != "" {
+			c.Lines = append(c.Lines, "Why: "+a.Why)
+		}
+		if len(a.Cells) > 0 {
+			p, err := ratioPlot(a, series)
+			if err != nil {
+				return s, err
+			}
+			caption := fmt.Sprintf("%s over %s, with 95%% intervals; the band is ±5%%", a.Variants[0], a.Variants[1])
+			f, err := toFigure(caption, p, 270, 190)
+			if err != nil {
+				return s, err
+			}
+			c.Figures = []figure{f}
+			s.Folded = append(s.Folded, ratioTable(a.Variants[0]+" over "+a.Variants[1], a.Cells))
+		}
+		s.Cards = append(s.Cards, c)
 	}
-	for _, flip := range v.Flips {
-		s.Lines = append(s.Lines, "The order flips: "+flip+".")
-	}
-	if v.Conclusive {
-		s.Lines = append(s.Lines, noise(v))
-	}
-	for i, name := range v.Variants {
-		st := styleOf(v, i)
-		dashes := strings.Trim(fmt.Sprint(st.dashes), "[]")
-		s.Legend = append(s.Legend, key{name, fmt.Sprintf("#%02x%02x%02x", st.colour.R, st.colour.G, st.colour.B), dashes})
+	s.FoldedTitle = "The ratios"
+	return s, nil
+}
+
+func keyOf(name string, st style) key {
+	return key{name, fmt.Sprintf("#%02x%02x%02x", st.colour.R, st.colour.G, st.colour.B), strings.Trim(fmt.Sprint(st.dashes), "[]")}
+}
+
+// plotted lists the variants that get a line. Of a table of spinlocks those are the
+// winner and the ones that the answers compare: all would lie on top of one another.
+func plotted(v *verdict.Verdict) []string {
+	return slices.DeleteFunc(slices.Clone(v.Variants), func(name string) bool {
+		compared := slices.ContainsFunc(v.Answers, func(a verdict.Answer) bool { return slices.Contains(a.Variants[:], name) })
+		return len(v.Answers) > 0 && !compared && (v.Winner == nil || *v.Winner != name)
+	})
+}
+
+func verdictSection(v *verdict.Verdict) (section, error) {
+	s := section{Title: v.Title(), Lead: v.Reason, Lines: footnotes(v), FoldedTitle: "The numbers: " + legend}
+	for _, name := range plotted(v) {
+		s.Legend = append(s.Legend, keyOf(name, styleOf(v, name)))
 	}
 	p, err := lossMap(v)
-	if err := s.addPlot("Worst-case loss of time against the fastest", p, err); err != nil {
+	if err := s.addPlot("Worst-case loss of time that is beyond doubt", p, err); err != nil {
 		return s, err
 	}
 	gs := groups(v)
@@ -110,7 +172,7 @@ func verdictSection(v *verdict.Verdict) (section, error) {
 		if err := s.addPlot("Throughput, 95% intervals: "+g.name, p, err); err != nil {
 			return s, err
 		}
-		s.Folded = append(s.Folded, timeTable(v, g.name, g.cells, workers, i == len(gs)-1), costTable(v, busiest(g.cells)))
+		s.Folded = append(s.Folded, timeTable(v, g, i == len(gs)-1), costTable(v, busiest(g.cells)))
 	}
 	for _, g := range gs[:min(1, len(gs))] {
 		for _, m := range []measure{fairness, tailWait, longWait} {
@@ -122,7 +184,7 @@ func verdictSection(v *verdict.Verdict) (section, error) {
 	}
 	if v.Baseline != nil {
 		for _, change := range v.Baseline.Changes {
-			s.Tables = append(s.Tables, ratioTable(change.Variant+" relative to "+v.Baseline.Variant, change))
+			s.Tables = append(s.Tables, ratioTable(change.Variant+" relative to "+v.Baseline.Variant, change.Cells))
 		}
 	}
 	return s, nil

@@ -3,12 +3,10 @@ package render
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -57,12 +55,14 @@ type style struct {
 	dashes []vg.Length
 }
 
-func styleOf(v *verdict.Verdict, variant int) style {
-	hues := len(colours)
+var dashes = [][]vg.Length{nil, {5, 2}, {1.5, 2}, {6, 2, 1.5, 2}}
+
+func styleOf(v *verdict.Verdict, name string) style {
+	variant, hues := slices.Index(v.Variants, name), len(colours)
 	if _, delays := factors(v); len(delays) > 1 && len(delays) < hues {
 		hues = len(delays)
 	}
-	return style{colours[variant%hues], [][]vg.Length{nil, {5, 2}, {1.5, 2}, {6, 2, 1.5, 2}}[variant/hues%4]}
+	return style{colours[variant%hues], dashes[variant/hues%len(dashes)]}
 }
 
 // factors splits names such as "ttas+isb" or "table:8". It returns nil unless they form a full table.
@@ -84,6 +84,42 @@ func factors(v *verdict.Verdict) (first, second []string) {
 	return first, second
 }
 
+func addGrid(p *plot.Plot) {
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{228}
+	p.Add(grid)
+}
+
+// dodge shifts the ith of n curves sideways, to keep their intervals apart.
+func dodge(i, n int) float64 { return 0.4 * ((float64(i)+0.5)/float64(n) - 0.5) }
+
+// A curve is points with intervals.
+type curve struct {
+	plotter.XYs
+	plotter.YErrors
+}
+
+func (c *curve) add(x, y, lo, hi float64) {
+	c.XYs = append(c.XYs, plotter.XY{X: x, Y: y})
+	c.YErrors = append(c.YErrors, struct{ Low, High float64 }{y - lo, hi - y})
+}
+
+func (c curve) draw(p *plot.Plot, s style) error {
+	line, dots, err := plotter.NewLinePoints(c.XYs)
+	if err != nil {
+		return err
+	}
+	bars, err := plotter.NewYErrorBars(c)
+	if err != nil {
+		return err
+	}
+	line.Color, line.Dashes, line.Width = s.colour, s.dashes, 1.3
+	dots.Color, dots.Shape, dots.Radius = s.colour, draw.CircleGlyph{}, 2.3
+	bars.Color, bars.CapWidth, bars.Width = s.colour, 4, 0.9
+	p.Add(line, dots, bars)
+	return nil
+}
+
 // A measure is one quantity to plot against workers.
 type measure struct {
 	axis  string
@@ -102,52 +138,36 @@ func (m measure) plot(v *verdict.Verdict, g group) (*plot.Plot, error) {
 	p := newPlot("workers", m.axis)
 	var names []string
 	for _, c := range g.cells {
-		names = append(names, strconv.Itoa(c.Workers))
+		names = append(names, strings.Replace(column(c), " ", "\n", 1))
 	}
-	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{228}
-	p.Add(grid)
+	addGrid(p)
 	drawn := false
-	for i, name := range v.Variants {
-		var points struct {
-			plotter.XYs
-			plotter.YErrors
-		}
+	variants := plotted(v)
+	for i, name := range variants {
+		var points curve
 		for x, c := range g.cells {
 			if measures, ok := c.Variants[name]; ok {
 				if y, lo, hi := m.value(measures); y > 0 {
 					if m.log {
 						y, lo, hi = math.Log10(y), math.Log10(lo), math.Log10(hi)
 					}
-					// A small shift keeps the intervals apart.
-					points.XYs = append(points.XYs, plotter.XY{X: float64(x) + 0.2*(float64(i)/float64(len(v.Variants))-0.5), Y: y})
-					points.YErrors = append(points.YErrors, struct{ Low, High float64 }{y - lo, hi - y})
+					points.add(float64(x)+dodge(i, len(variants)), y, lo, hi)
 				}
 			}
 		}
 		if len(points.XYs) == 0 {
 			continue
 		}
-		line, dots, err := plotter.NewLinePoints(points.XYs)
-		if err != nil {
+		if err := points.draw(p, styleOf(v, name)); err != nil {
 			return nil, err
 		}
-		bars, err := plotter.NewYErrorBars(points)
-		if err != nil {
-			return nil, err
-		}
-		s := styleOf(v, i)
-		line.Color, line.Dashes, line.Width = s.colour, s.dashes, 1.3
-		dots.Color, dots.Shape, dots.Radius = s.colour, draw.CircleGlyph{}, 2
-		bars.Color, bars.CapWidth, bars.Width = s.colour, 3, 0.7
-		p.Add(line, dots, bars)
 		drawn = true
 	}
 	if !drawn {
 		return nil, nil
 	}
 	p.NominalX(names...)
-	p.X.Min, p.X.Max = -0.2, float64(len(names))-0.8
+	p.X.Min, p.X.Max = -0.4, float64(len(names))-0.6
 	if m.log {
 		p.Y.Min, p.Y.Max, p.Y.Tick.Marker = math.Floor(p.Y.Min), math.Floor(p.Y.Max)+1, plot.TickerFunc(decades)
 	} else {
@@ -230,12 +250,12 @@ func (h heat) plot(x, y string) (*plot.Plot, error) {
 // lossMap is the acquire × delay heat map, or nil if v's variants are no such table.
 func lossMap(v *verdict.Verdict) (*plot.Plot, error) {
 	first, second := factors(v)
-	if first == nil || !v.Conclusive {
+	if first == nil || len(v.WorstLoss) == 0 {
 		return nil, nil
 	}
 	h := heat{value: func(r, c int) (float64, string) {
-		loss := v.WorstLoss[first[r]+second[c]]
-		return math.Log1p(loss), fmt.Sprintf("+%s", verdict.Percent(loss))
+		name := first[r] + second[c]
+		return math.Log1p(v.WorstLoss[name]), strings.Replace(provenLoss(v.WorstLoss, name), " ", "\n", 1)
 	}}
 	for _, name := range first {
 		h.rows = append(h.rows, printable(name))

@@ -3,109 +3,26 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spinwright/spinwright/internal/verdict"
 )
 
-// A group is the cells of a verdict that differ only in workers.
-type group struct {
-	name  string
-	cells []*verdict.Cell
-}
-
-func groups(v *verdict.Verdict) []group {
-	var gs []group
-	for _, c := range v.Cells {
-		name := c.Group()
-		if len(gs) == 0 || gs[len(gs)-1].name != name {
-			gs = append(gs, group{name: name})
-		}
-		gs[len(gs)-1].cells = append(gs[len(gs)-1].cells, c)
+// reportLine names the machine, and says how its results came about if that is unusual.
+func reportLine(r *verdict.Report) string {
+	s := machineLine(r.Machine)
+	if r.Harness != "" {
+		s += "; measured in " + strings.ToUpper(r.Harness)
 	}
-	return gs
-}
-
-const legend = "ns/op by workers; * cannot be told from the fastest; ! starves workers"
-
-// timeTable has a row for each variant, and a column for each cell.
-func timeTable(v *verdict.Verdict, corner string, cells []*verdict.Cell, label func(*verdict.Cell) string, worst bool) [][]string {
-	rows := [][]string{{corner}}
-	for _, c := range cells {
-		rows[0] = append(rows[0], label(c))
+	if r.RunCount > 1 {
+		s += fmt.Sprintf("; %d runs pooled", r.RunCount)
 	}
-	if worst = worst && v.Conclusive; worst {
-		rows[0] = append(rows[0], "worst loss")
-	}
-	for _, name := range v.Variants {
-		row := []string{name}
-		if slices.Contains(v.References, name) {
-			row[0] = "(" + name + ")"
-		}
-		for _, c := range cells {
-			text := "-"
-			if m, ok := c.Variants[name]; ok {
-				text = number(m.NsPerOp)
-			}
-			if slices.Contains(c.Best, name) {
-				text += "*"
-			}
-			if slices.Contains(c.Starving, name) {
-				text += "!"
-			}
-			row = append(row, text)
-		}
-		if loss, ok := v.WorstLoss[name]; ok && worst {
-			row = append(row, verdict.Percent(loss))
-		} else if worst {
-			row = append(row, "")
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func workers(c *verdict.Cell) string { return strconv.Itoa(c.Workers) }
-
-// costTable shows what throughput does not, for one cell.
-func costTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
-	rows := [][]string{{c.String(), "CPU ns/op", "switches/kop", "fairness", "p99 wait", "longest"}}
-	optional := func(v float64, text string) string {
-		if v == 0 {
-			return "-"
-		}
-		return text
-	}
-	for _, name := range v.Variants {
-		if m, ok := c.Variants[name]; ok {
-			rows = append(rows, []string{
-				name, optional(m.CPU, number(m.CPU)), optional(m.Switches, number(1000*m.Switches)),
-				optional(m.Fairness, number(m.Fairness)), span(m.P99), span(m.Max),
-			})
-		}
-	}
-	return rows
-}
-
-// span formats nanoseconds.
-func span(ns float64) string {
-	switch {
-	case ns >= 1e6:
-		return number(ns/1e6) + "ms"
-	case ns >= 1e3:
-		return number(ns/1e3) + "µs"
-	}
-	return number(ns) + "ns"
-}
-
-func busiest(cells []*verdict.Cell) *verdict.Cell {
-	return slices.MaxFunc(cells, func(a, b *verdict.Cell) int { return a.Workers - b.Workers })
+	return s
 }
 
 // Report shows every cell of every verdict.
 func (d *Doc) Report(r *verdict.Report) {
-	d.Heading(machineLine(r.Machine))
+	d.Heading(reportLine(r))
 	d.Line(legend + "; (…) is a reference, and cannot win")
 	for _, v := range r.Verdicts {
 		d.Gap()
@@ -114,37 +31,79 @@ func (d *Doc) Report(r *verdict.Report) {
 		gs := groups(v)
 		for i, g := range gs {
 			d.Gap()
-			d.Table(timeTable(v, g.name, g.cells, workers, i == len(gs)-1))
+			d.Table(timeTable(v, g, i == len(gs)-1))
 		}
 		if len(gs) > 0 {
 			d.Gap()
 			d.Table(costTable(v, busiest(v.Cells)))
 		}
-		for _, flip := range v.Flips {
-			d.Line("The order flips: " + flip + ".")
-		}
-		if v.Conclusive {
-			d.Line(noise(v))
+		for _, line := range footnotes(v) {
+			d.Line(line)
 		}
 	}
 	d.Gap()
 	d.recommendation(r.Recommendation)
 }
 
+// footnotes qualify a verdict.
+func footnotes(v *verdict.Verdict) (lines []string) {
+	for _, flip := range v.Flips {
+		lines = append(lines, "The order flips: "+flip+".")
+	}
+	if len(v.Ranking) > 0 {
+		lines = append(lines, noise(v))
+	}
+	return slices.Concat(lines, oneDistance(v), gaps(v))
+}
+
+// oneDistance gives the transfer time where no cell's name does.
+func oneDistance(v *verdict.Verdict) []string {
+	i := slices.IndexFunc(v.Cells, func(c *verdict.Cell) bool { return c.LineNs != 0 })
+	if i < 0 || v.Cells[i].Level != 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("A cache line moved in about %.0f ns throughout; no other distance was met.", v.Cells[i].LineNs)}
+}
+
+// gaps names the cells that are in no table.
+func gaps(v *verdict.Verdict) (lines []string) {
+	var empty []string
+	for _, c := range v.Cells {
+		if len(c.Variants) == 0 {
+			empty = append(empty, c.Name)
+		}
+	}
+	if len(empty) > 0 {
+		lines = append(lines, v.Title()+" got no sample at "+strings.Join(empty, "; ")+".")
+	}
+	if len(v.LeftOut) > 0 {
+		lines = append(lines, v.Title()+" left out, to fit the time: "+strings.Join(v.LeftOut, "; ")+".")
+	}
+	return lines
+}
+
 func noise(v *verdict.Verdict) string {
 	var worst float64
-	var differs int
+	var differs, judged int
 	for _, c := range v.Cells {
-		if worst = max(worst, c.Noise); c.ControlDiffers {
+		if !c.Judged() {
+			continue
+		}
+		worst = max(worst, c.Noise)
+		judged++
+		if c.ControlDiffers {
 			differs++
 		}
 	}
-	return fmt.Sprintf("Control: up to %s from its twin; beyond doubt in %d of %d cells.", verdict.Percent(worst), differs, len(v.Cells))
+	return fmt.Sprintf("Control: up to %s from its twin; beyond doubt in %d of %d cells.", verdict.Percent(worst), differs, judged)
 }
 
 func (d *Doc) answers(v *verdict.Verdict) {
 	for _, a := range v.Answers {
 		d.Line(a.Question + " " + a.Answer)
+		if a.Why != "" {
+			d.Line("  Why: " + a.Why)
+		}
 	}
 }
 
@@ -159,128 +118,58 @@ func (d *Doc) recommendation(rec *verdict.Recommendation) {
 	}
 }
 
-// Summary fits a run on one screen: the spin table, and a line for each other question.
+// Summary fits a run on a screen: the first question's table and answers, and the gist of the others.
 func (d *Doc) Summary(r *verdict.Report) {
-	d.Heading(machineLine(r.Machine))
-	shown := false
-	for _, v := range r.Verdicts {
-		if v.Question == "spin" && len(v.Cells) > 0 && !shown {
-			shown = true
-			const maxColumns = 7
-			gs := groups(v)
-			cells := gs[0].cells
-			for len(cells) > maxColumns {
-				cells = slices.Delete(slices.Clone(cells), 1, 2)
-			}
-			for _, g := range gs[1:] {
-				if c := g.cells[0]; c.Mode != cells[0].Mode && len(cells)+len(g.cells) <= maxColumns {
-					cells = slices.Concat(cells, g.cells)
-					break
-				}
-			}
-			d.Line("ns/op by workers (t: threads, g: goroutines); * as good as the fastest")
-			d.Table(timeTable(v, "", cells, func(c *verdict.Cell) string { return workers(c) + c.Mode[:1] }, true))
+	const columns = 6 // within 80
+	d.Heading(reportLine(r))
+	var leftOut int
+	for i, v := range r.Verdicts {
+		leftOut += len(v.LeftOut)
+		if v.Question != r.Verdicts[0].Question {
+			d.gist(v)
+			continue
 		}
-		if v.Question == "spin" {
-			d.answers(v)
+		if i == 0 && len(groups(v)) > 0 {
+			d.Line("ns/op; * not shown to be over 5% slower than any other; ? not resolved")
+			rows := overview(v, v.Variants, columns)
+			addWorstLoss(v, v.Variants, rows)
+			d.Table(rows)
 			d.Gap()
 		}
+		d.answers(v)
+		for _, line := range slices.Concat(oneDistance(v), gaps(v)) {
+			d.Line(line)
+		}
+		leftOut -= len(v.LeftOut)
+		d.Gap()
 		d.Line(v.Title() + ": " + brief(v))
 	}
+	if leftOut > 0 {
+		d.Line(fmt.Sprintf("%d default cells of the other questions did not fit the time; probe run names them.", leftOut))
+	}
 	d.recommendation(r.Recommendation)
+}
+
+// gist gives a verdict in a line, and a line for each of its answers.
+func (d *Doc) gist(v *verdict.Verdict) {
+	if len(v.Answers) == 0 || len(v.Ranking) == 0 {
+		d.Line(v.Title() + ": " + brief(v))
+		return
+	}
+	most := busiest(v.Cells)
+	d.Line(fmt.Sprintf("%s, with up to %d %s on %d CPUs:", v.Title(), most.Workers, verdict.Plural(most.Mode), most.CPUs))
+	for _, a := range v.Answers {
+		d.Line(strings.TrimRight("  "+a.Question+" "+a.Headline+" "+a.Cause, " "))
+	}
 }
 
 func brief(v *verdict.Verdict) string {
 	if v.Winner == nil {
 		return v.Reason
 	}
-	s := fmt.Sprintf("%s wins (worst loss %s)", *v.Winner, verdict.Percent(v.WorstLoss[*v.Winner]))
-	if len(v.Tied) > 0 {
-		s += ", tied with " + strings.Join(v.Tied, ", ")
+	s := *v.Winner + " wins"
+	if loss := v.WorstLoss[*v.Winner]; loss > 0 {
+		s += fmt.Sprintf(" (worst loss %s)", verdict.Percent(loss))
 	}
-	if slices.ContainsFunc(v.Cells, func(c *verdict.Cell) bool { return slices.Contains(c.Starving, *v.Winner) }) {
-		s += "; it starves workers"
-	}
-	return s
-}
-
-// Baselines shows each variant against the baseline, in text that can go in a mail.
-func (d *Doc) Baselines(r *verdict.Report) {
-	d.Heading(machineLine(r.Machine))
-	for _, v := range r.Verdicts {
-		d.Gap()
-		if v.Baseline == nil {
-			d.Line(v.Title() + ": " + v.Reason)
-			continue
-		}
-		d.Heading(fmt.Sprintf("%s: throughput relative to %s (above 1 is faster)", v.Title(), v.Baseline.Variant))
-		for _, change := range v.Baseline.Changes {
-			d.Gap()
-			d.Table(ratioTable(change.Variant, change))
-			switch {
-			case change.WorstCell == "":
-				d.Line("  worst loss: none")
-			case change.Hurts:
-				d.Line(fmt.Sprintf("  worst loss: %s, at %s", verdict.Percent(change.WorstLoss), change.WorstCell))
-			default:
-				d.Line(fmt.Sprintf("  worst loss: %s, within the noise", verdict.Percent(change.WorstLoss)))
-			}
-		}
-	}
-}
-
-func ratioTable(corner string, change verdict.Change) [][]string {
-	rows := [][]string{{corner, "ratio", "95% interval", "samples", ""}}
-	for _, c := range change.Cells {
-		rows = append(rows, []string{"  " + c.Cell, number(c.Ratio), number(c.Lo) + " to " + number(c.Hi), "n=" + strconv.Itoa(c.Samples), c.Verdict})
-	}
-	return rows
-}
-
-// Fleet shows several machines side by side.
-func (d *Doc) Fleet(reports []*verdict.Report, fleet []*verdict.FleetVerdict) {
-	for i, r := range reports {
-		d.Line(fmt.Sprintf("Machine %d: %s", i+1, machineLine(r.Machine)))
-	}
-	for _, f := range fleet {
-		d.Gap()
-		d.Heading(f.Question + ": " + f.Reason)
-		d.Table(fleetTable(f))
-		for _, c := range f.Columns {
-			d.Line(columnName(c) + ": " + brief(c.Verdict))
-		}
-	}
-	for i, r := range reports {
-		if r.Recommendation != nil {
-			d.Gap()
-			d.Line(fmt.Sprintf("Machine %d:", i+1))
-			d.recommendation(r.Recommendation)
-		}
-	}
-}
-
-func columnName(c verdict.FleetColumn) string {
-	return strings.TrimSpace(fmt.Sprintf("Machine %d %s", c.Machine+1, c.Core))
-}
-
-func fleetTable(f *verdict.FleetVerdict) [][]string {
-	rows := [][]string{{"worst loss"}}
-	for _, c := range f.Columns {
-		rows[0] = append(rows[0], columnName(c))
-	}
-	rows[0] = append(rows[0], "any")
-	loss := func(losses map[string]float64, name string) string {
-		if l, ok := losses[name]; ok {
-			return verdict.Percent(l)
-		}
-		return "-"
-	}
-	for _, name := range f.Variants {
-		row := []string{name}
-		for _, c := range f.Columns {
-			row = append(row, loss(c.WorstLoss, name))
-		}
-		rows = append(rows, append(row, loss(f.WorstLoss, name)))
-	}
-	return rows
+	return s + v.Caveats()
 }

@@ -2,6 +2,7 @@
 package results
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spinwright/spinwright/internal/harness"
@@ -11,40 +12,46 @@ import (
 // A Run is one machine's measurements.
 type Run struct {
 	Machine   host.Machine
+	Harness   string // "c" for the program that emit-c prints; empty for probe itself
 	Version   string
 	Command   string
 	Questions []*Question
+
+	format int // of the file that it was read from, if any
 }
 
 // A Question is the measurements that one verdict rests on.
 type Question struct {
 	Name       string
-	References []string // variants that are shown for scale, and cannot win
-	Setting    string   // what the candidate of the Tune question ran with
+	References []string           // variants that are shown for scale, and cannot win
+	Setting    string             // what the candidate of a confirmation ran with
+	DelayNs    map[string]float64 // one poll of a quiet line with each delay
 	Cells      []*Cell
+	LeftOut    []harness.Cell // default cells that did not fit the time
 
 	// Shortfall says why there are too few samples. It is not saved.
 	Shortfall string
 }
 
-// Tune is the question that checks a setting inside tas.Lock, and these are its variants.
-const (
-	Tune          = "tune"
-	TuneDefault   = "default"
-	TuneCandidate = "candidate"
-)
-
-// A Cell has each variant's samples under one set of conditions.
+// A Cell has each variant's samples under one set of conditions. It may have none.
 type Cell struct {
 	harness.Cell
 	Series []*Series
 }
 
-// A Series is one variant's samples. The kth sample of every series in a cell
-// comes from the same round; a variant that was dropped has only the first rounds.
+// A Series is one variant's samples, in the order of their runs and rounds.
 type Series struct {
 	Variant string
-	Samples []harness.Sample
+	Samples []Sample
+}
+
+// A Sample is one measurement, and when it was taken.
+type Sample struct {
+	harness.Sample
+	Run   int // 0, unless runs were pooled
+	Round int // of its cell. A round need not have every variant.
+	// LineNs is how long a cache line took between the cell's CPUs in that round, or 0.
+	LineNs float64
 }
 
 // ControlSuffix marks the second name under which one variant runs.
@@ -63,23 +70,19 @@ func (c *Cell) Find(variant string) *Series {
 	return nil
 }
 
-// Values returns one measure of every sample.
-func (s *Series) Values(measure func(harness.Sample) float64) []float64 {
-	values := make([]float64, len(s.Samples))
-	for i, sample := range s.Samples {
-		values[i] = measure(sample)
+// Add appends samples to a variant's series, which it starts if need be.
+func (c *Cell) Add(variant string, samples ...Sample) {
+	s := c.Find(variant)
+	if s == nil {
+		s = &Series{Variant: variant}
+		c.Series = append(c.Series, s)
 	}
-	return values
+	s.Samples = append(s.Samples, samples...)
 }
 
 // Empty reports whether r has no sample.
 func (r *Run) Empty() bool {
-	for _, q := range r.Questions {
-		for _, c := range q.Cells {
-			if len(c.Series) > 0 && len(c.Series[0].Samples) > 0 {
-				return false
-			}
-		}
-	}
-	return true
+	return !slices.ContainsFunc(r.Questions, func(q *Question) bool {
+		return slices.ContainsFunc(q.Cells, func(c *Cell) bool { return len(c.Series) > 0 })
+	})
 }

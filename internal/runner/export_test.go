@@ -6,15 +6,27 @@ import (
 	"github.com/spinwright/spinwright/internal/harness"
 )
 
-// Cells returns a question's cells with the CPUs that each is confined to, and the time for a round of everything.
-func (p *Plan) Cells(question string) (cells map[harness.Cell][]int, round time.Duration) {
+// Cells returns a question's cells with the CPUs that each is confined to, and the time for the survey of everything.
+func (p *Plan) Cells(question string) (cells map[harness.Cell][]int, survey time.Duration) {
 	cells = map[harness.Cell][]int{}
 	for _, q := range p.parts {
 		for _, c := range q.cells {
-			if round += q.round(c); q.Name == question {
-				cells[c.Cell] = c.cpus
+			survey += q.survey(c)
+			if q.Name == question {
+				cells[c.Cell] = c.On
 			}
 		}
 	}
-	return cells, round
+	return cells, survey
 }
+
+// LeftOut counts the default cells that do not fit.
+func (p *Plan) LeftOut() (n int) {
+	for _, q := range p.parts {
+		n += len(q.leftOut)
+	}
+	return n
+}
+
+// SetGauge replaces the measuring of a cache line.
+func (p *Plan) SetGauge(gauge func(a, b int) (float64, error)) { p.gauge = gauge }

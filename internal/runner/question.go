@@ -1,4 +1,5 @@
-// Package runner plans a run to fit its time, and takes the samples in shuffled rounds.
+// Package runner plans a run to fit its time, and takes the samples in shuffled
+// rounds, spending the time on the comparisons that are still open.
 package runner
 
 import (
@@ -19,9 +20,9 @@ type Variant struct {
 	// to choose. It is shown for scale, and cannot win.
 	Reference bool
 	// New makes the state for one sample.
-	New func(harness.Cell) (harness.Trial, error)
+	New func(harness.Setup) (harness.Trial, error)
 	// Sample takes one sample by its own means: in process mode, or if there is no New.
-	Sample func(c harness.Cell, cpus []int) (harness.Sample, error)
+	Sample func(harness.Setup) (harness.Sample, error)
 }
 
 // An Axis lists a dimension's default values in tiers. The first tier is always
@@ -40,11 +41,17 @@ type Question struct {
 	OtherModes []string // only on request
 	Workers    func(cpus int) Axis[int]
 	Thinks     Axis[time.Duration]
-	Extras     Axis[string]
-	Setup      time.Duration // beyond the workers', for each sample
+	// Hold goes with each default think time but zero, unless the user chose either.
+	Hold   time.Duration
+	Extras Axis[string]
+	Setup  time.Duration                    // beyond the workers', for each sample
+	Slice  func(harness.Cell) time.Duration // the shortest, if not the harness's default
+
+	// Delays, if not nil, measures the cost in ns of each delay that the variants use.
+	Delays func() map[string]float64
 
 	// Then is measured afterwards, unless the variants were chosen by hand. Its
-	// Prepare gets this question's ranking, and returns the setting under test.
+	// Prepare gets this question's ranking, and returns the setting under test, or "".
 	Then    *Question
 	Prepare func(ranking []string) (setting string)
 }
@@ -106,7 +113,7 @@ type Options struct {
 	Time          time.Duration
 	// Confirm measures a question's Then even if Variants is set.
 	Confirm bool
-	// KeepLosers measures every variant to the end.
+	// KeepLosers measures every variant in every round, whatever is open.
 	KeepLosers bool
 	// Progress is called between rounds.
 	Progress func(question string, elapsed time.Duration)

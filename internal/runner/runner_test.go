@@ -1,10 +1,8 @@
 package runner_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"testing"
 	"time"
 
@@ -14,7 +12,6 @@ import (
 	"github.com/spinwright/spinwright/internal/host/hosttest"
 	"github.com/spinwright/spinwright/internal/runner"
 	"github.com/spinwright/spinwright/internal/testkit"
-	"github.com/spinwright/spinwright/internal/verdict"
 	"github.com/spinwright/spinwright/internal/workload"
 )
 
@@ -27,24 +24,66 @@ func plan(t *testing.T, m host.Machine, o runner.Options, names ...string) *runn
 	return p
 }
 
-func TestPlanFor192Cores(t *testing.T) {
-	m, last := hosttest.Cores192.Machine(nil, nil), 0
-	for _, limit := range []time.Duration{38 * time.Second, 90 * time.Second, 10 * time.Hour} {
+func TestPlanThinsGradually(t *testing.T) {
+	m, last, steps := hosttest.Cores192.Machine(nil, nil), 0, 0
+	for _, limit := range []time.Duration{20, 25, 30, 38, 60, 90, 36_000} {
+		limit *= time.Second
 		p := plan(t, m, runner.Options{Time: limit})
-		cells, round := p.Cells("spin")
-		if p.TooShort() || round*verdict.MinRounds > limit || len(cells) < last || (p.Thinned == 0) != (limit > time.Hour) {
-			t.Errorf("%v: %d cells at %v a round; %d left out; needs %v", limit, len(cells), round, p.Thinned, p.Need)
+		cells, survey := p.Cells("spin")
+		if p.TooShort() || survey > limit || len(cells) < last || (p.LeftOut() == 0) != (limit > time.Hour) {
+			t.Errorf("%v: %d cells in a survey of %v; %d left out; needs %v", limit, len(cells), survey, p.LeftOut(), p.Need)
 		}
-		for _, workers := range []int{1, 192, 8 * 192} {
-			if _, ok := cells[harness.Cell{Mode: harness.Thread, Workers: workers, CPUs: 192}]; !ok {
-				t.Errorf("%v: no cell with %d threads", limit, workers)
+		for _, c := range []harness.Cell{{Workers: 1}, {Workers: 192}, {Workers: 192, Hold: 50, Think: 200}} {
+			c.Mode, c.CPUs = harness.Thread, 192
+			if _, ok := cells[c]; !ok {
+				t.Errorf("%v: no cell %v", limit, c)
 			}
 		}
+		if len(cells) > last {
+			steps++
+		}
 		last = len(cells)
+	}
+	if steps < 4 {
+		t.Errorf("the grid grew in only %d steps", steps)
 	}
 	short := plan(t, m, runner.Options{Time: time.Second})
 	if !short.TooShort() || plan(t, m, runner.Options{Time: short.Need}).TooShort() {
 		t.Errorf("1 s is too short: %v; it asks for %v", short.TooShort(), short.Need)
+	}
+}
+
+func needPinning(t *testing.T) {
+	if !affinity.Supported {
+		t.Skip("cannot pin threads")
+	}
+}
+
+func TestPlanPlacesWorkersNearAndFar(t *testing.T) {
+	needPinning(t)
+	o := runner.Options{Workers: []int{2, 8}, Thinks: []time.Duration{0}}
+	const two, eight = "mode=thread/workers=2/hold=0s/think=0s", "mode=thread/workers=8/hold=0s/think=0s"
+	for want, m := range map[string]host.Machine{
+		"map[" + two + "/pin=near-32:[0 1] " + two + "/pin=spread-32:[0 4] " + eight + "-32:[]]": hosttest.Chiplets.Machine(nil, nil),
+		"map[" + two + "-16:[] " + eight + "-16:[]]":                                             hosttest.Layout{Sockets: 1, Caches: 1, Cores: 8, Threads: 2}.Machine(nil, nil),
+	} {
+		if cells, _ := plan(t, m, o, "spin").Cells("spin"); fmt.Sprint(cells) != want {
+			t.Errorf("got %v", cells)
+		}
+	}
+}
+
+func TestPlanConfinesWorkersUnderAQuota(t *testing.T) {
+	needPinning(t)
+	quota := map[string]string{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "250000 100000"}
+	p := plan(t, hosttest.Layout{Sockets: 1, Caches: 1, Cores: 8, Threads: 2}.Machine(nil, quota), runner.Options{})
+	for _, question := range []string{"spin", "pgspin", "fetchadd", "tune"} {
+		cells, _ := p.Cells(question)
+		for c, cpus := range cells {
+			if fmt.Sprint(cpus) != "[0 1]" {
+				t.Errorf("%s at %v runs on %v, want two whole cores", question, c, cpus)
+			}
+		}
 	}
 }
 
@@ -65,56 +104,8 @@ func TestPlanPlacesWorkers(t *testing.T) {
 	}
 }
 
-// canned makes a variant whose samples take no time.
-func canned(name string, sample func() (float64, error)) runner.Variant {
-	return runner.Variant{Name: name, Sample: func(harness.Cell, []int) (harness.Sample, error) {
-		ns, err := sample()
-		return harness.Sample{NsPerOp: ns}, err
-	}}
-}
-
-func TestRounds(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	var calls, firsts int
-	var order string
-	steady := func(name string, ns float64) runner.Variant {
-		return canned(name, func() (float64, error) {
-			if calls++; calls == 1000 {
-				cancel()
-			}
-			if order == "" && name == "a" {
-				firsts++
-			}
-			if order += name; calls%17 < 3 {
-				return 0, harness.ErrUnscheduled
-			}
-			return ns, nil
-		})
-	}
-	q := workload.Custom("q", []runner.Variant{steady("a", 10), steady("b", 11), steady("c", 30)})
-	o := runner.Options{Workers: []int{1}, Thinks: []time.Duration{0}, Time: time.Hour, Progress: func(string, time.Duration) { order = "" }}
-	p, err := runner.NewPlan(host.Machine{CPUs: 2}, o, []*runner.Question{q})
-	testkit.Must(t, err)
-	procs := runtime.GOMAXPROCS(0)
-	run, err := p.Run(ctx)
-	testkit.Must(t, err)
-	s := run.Questions[0].Cells[0].Series
-	rounds := len(s[0].Samples)
-	if rounds < 100 || len(s[1].Samples) != rounds || len(s[3].Samples) != rounds || len(s[2].Samples) != verdict.MinRounds {
-		t.Errorf("samples: %d, %d, %d, %d; want whole rounds, and the clear loser dropped", rounds, len(s[1].Samples), len(s[2].Samples), len(s[3].Samples))
-	}
-	if firsts < rounds/4 || firsts > calls/3 || runtime.GOMAXPROCS(0) != procs {
-		t.Errorf("one variant went first %d times in %d rounds", firsts, rounds)
-	}
-	for _, sample := range s[0].Samples {
-		if sample.NsPerOp != 10 {
-			t.Fatal("a sample in which a worker never ran was counted")
-		}
-	}
-}
-
 func TestWrongVariantFailsTheRun(t *testing.T) {
-	q := workload.Custom("q", []runner.Variant{{Name: "cheat", New: func(harness.Cell) (harness.Trial, error) {
+	q := workload.Custom("q", []runner.Variant{{Name: "cheat", New: func(harness.Setup) (harness.Trial, error) {
 		return harness.Trial{Loop: func(w *harness.Worker) {
 			for i := 0; w.More(i); i++ {
 			}

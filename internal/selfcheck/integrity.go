@@ -91,12 +91,12 @@ func excluding(lock, unlock func()) experiment {
 // sampling runs one of probe's own variants, which checks its invariant once a sample.
 func sampling(v runner.Variant) experiment {
 	return func(d time.Duration) (c Count) {
-		cell := harness.Cell{Mode: harness.Goroutine, Workers: workers(), CPUs: runtime.GOMAXPROCS(0)}
+		cell := harness.Setup{Cell: harness.Cell{Mode: harness.Goroutine, Workers: workers(), CPUs: runtime.GOMAXPROCS(0)}}
 		for watch, first := clock.Start(), true; first || watch.Elapsed() < d; first = false {
 			trial, err := v.New(cell)
 			var s harness.Sample
 			if err == nil {
-				s, err = harness.Measure(cell, nil, trial)
+				s, err = harness.Measure(cell, trial)
 			}
 			if c.Trials += s.Ops; err != nil && !errors.Is(err, harness.ErrUnscheduled) {
 				c.Seen++

@@ -1,6 +1,9 @@
 package verdict
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A Baseline answers "would a change from this variant hurt anywhere?".
 type Baseline struct {
@@ -12,25 +15,57 @@ type Baseline struct {
 type Change struct {
 	Variant string  `json:"variant"`
 	Cells   []Ratio `json:"cells"`
-	// WorstLoss is the largest fall in throughput, as a fraction, and WorstCell its place.
+	// WorstLoss is the largest fall in throughput, as a fraction, and WorstCell its
+	// place. If some fall is beyond doubt, only such falls count.
 	WorstLoss float64 `json:"worst_loss"`
 	WorstCell string  `json:"worst_cell,omitempty"`
-	// Hurts is true if some fall is beyond doubt.
+	// Hurts is true if some fall is over 5% beyond doubt.
 	Hurts bool `json:"hurts"`
+	// MayLose is the largest fall that the intervals allow.
+	MayLose float64 `json:"may_lose"`
 }
 
-// A Ratio is a variant's throughput over the baseline's, with its 95% interval.
+// A Ratio is one variant's throughput over another's in one cell, with its 95% interval.
 type Ratio struct {
 	Cell    string  `json:"cell"`
 	Ratio   float64 `json:"ratio"`
 	Lo      float64 `json:"lo"`
 	Hi      float64 `json:"hi"`
 	Samples int     `json:"samples"`
-	Verdict string  `json:"verdict"` // faster, slower or same
+	Verdict string  `json:"verdict"` // faster, slower, same or unknown
+
+	Of *Cell `json:"-"`
+}
+
+// The words for a Ratio.
+const (
+	Faster  = "faster"
+	Slower  = "slower"
+	Same    = "same"
+	Unknown = "unknown"
+)
+
+func (r *reading) ratio() Ratio {
+	word := Unknown
+	switch {
+	case r.faster():
+		word = Faster
+	case r.slower():
+		word = Slower
+	case r.same():
+		word = Same
+	}
+	return Ratio{r.cell.Name, math.Exp(r.mean), math.Exp(r.lo), math.Exp(r.hi), r.rounds, word, r.cell}
+}
+
+// Ratio returns a's throughput over b's. ok is false if they have too few rounds in common.
+func (c *Cell) Ratio(a, b string) (r Ratio, ok bool) {
+	read := reading{interval: c.compare(a, b), cell: c}
+	return read.ratio(), read.known()
 }
 
 func (v *Verdict) against(baseline string) *Baseline {
-	if !v.Conclusive || !slices.Contains(v.Variants, baseline) {
+	if !slices.Contains(v.Variants, baseline) {
 		return nil
 	}
 	b := &Baseline{Variant: baseline, Changes: []Change{}}
@@ -38,23 +73,18 @@ func (v *Verdict) against(baseline string) *Baseline {
 		if name == baseline {
 			continue
 		}
-		change := Change{Variant: name}
-		for _, c := range v.decided() {
-			p := c.pair(baseline, name)
-			if p.n < MinRounds {
-				continue
+		change := Change{Variant: name, Cells: []Ratio{}}
+		for _, c := range v.Cells {
+			if r, ok := c.Ratio(name, baseline); ok {
+				change.Cells = append(change.Cells, r)
+				change.Hurts = change.Hurts || r.Verdict == Slower
+				change.MayLose = max(change.MayLose, 1-r.Lo)
 			}
-			r := Ratio{Cell: c.String(), Ratio: p.ratio(), Samples: p.n, Verdict: "same"}
-			r.Lo, r.Hi = p.interval()
-			if c.Slower(name, baseline) {
-				r.Verdict, change.Hurts = "slower", true
-			} else if c.Slower(baseline, name) {
-				r.Verdict = "faster"
-			}
-			if 1-r.Ratio > change.WorstLoss {
+		}
+		for _, r := range change.Cells {
+			if counts := r.Verdict == Slower || !change.Hurts; counts && 1-r.Ratio > change.WorstLoss {
 				change.WorstLoss, change.WorstCell = 1-r.Ratio, r.Cell
 			}
-			change.Cells = append(change.Cells, r)
 		}
 		b.Changes = append(b.Changes, change)
 	}

@@ -5,24 +5,32 @@ import (
 	"math"
 	"slices"
 
+	"github.com/aclements/go-moremath/stats"
+	"golang.org/x/perf/benchmath"
+
 	"github.com/spinwright/spinwright/internal/harness"
 	"github.com/spinwright/spinwright/internal/results"
 )
 
-// A Cell is the comparison under one set of conditions.
+// A Cell is the comparison under one set of conditions, of which the distance
+// between the CPUs is one.
 type Cell struct {
-	Mode    string `json:"mode"`
-	Workers int    `json:"workers"`
-	Hold    string `json:"hold"`
-	Think   string `json:"think"`
-	Param   string `json:"param,omitempty"`
-	Pin     string `json:"pin,omitempty"`
-	Core    string `json:"core,omitempty"`
-	CPUs    int    `json:"cpus"`
+	Name    string  `json:"name"`
+	Mode    string  `json:"mode"`
+	Workers int     `json:"workers"`
+	Hold    string  `json:"hold"`
+	Think   string  `json:"think"`
+	Param   string  `json:"param,omitempty"`
+	Pin     string  `json:"pin,omitempty"`
+	Core    string  `json:"core,omitempty"`
+	CPUs    int     `json:"cpus"`
+	LineNs  float64 `json:"line_ns,omitempty"` // a cache line's transfer in its rounds
 
-	// Best lists the variants that cannot be told from the fastest, which comes
-	// first. It is empty where nothing can be concluded, and Note says why.
-	Best    []string           `json:"best"`
+	// Best lists the variants that none is beyond doubt over 5% faster than, with the
+	// fastest first. It is empty where nothing can be concluded, and Note says why.
+	Best []string `json:"best"`
+	// Open lists those of Best that may yet be over 5% from the fastest.
+	Open    []string           `json:"open,omitempty"`
 	Note    string             `json:"note,omitempty"`
 	NsPerOp map[string]float64 `json:"ns_per_op"` // of the variants that can win
 	// Variants has the references too.
@@ -33,9 +41,14 @@ type Cell struct {
 	Noise          float64 `json:"noise"` // the control's distance from its twin, as a fraction
 	ControlDiffers bool    `json:"control_differs"`
 
-	data     *results.Cell
-	test     test
-	showCPUs bool // the question's cells differ in that
+	// Level is the typical transfer time at the cell's distance, if its question met several.
+	Level float64 `json:"-"`
+	// Decides is false for a cell that has no say in the winner.
+	Decides bool `json:"-"`
+
+	evidence *evidence
+	siblings []*Cell // the same conditions at other distances
+	showCPUs bool    // the question's cells differ in that
 }
 
 // Measures are one variant's medians in a cell. Those not measured are left out.
@@ -50,34 +63,44 @@ type Measures struct {
 	Fairness float64 `json:"fairness,omitempty"`
 	P99      float64 `json:"p99_wait_ns"`
 	Max      float64 `json:"max_wait_ns"`
+	Polls    float64 `json:"polls_per_op,omitempty"`
+	Sleeps   float64 `json:"sleeps_per_op,omitempty"`
+	Busy     float64 `json:"busy_cpus,omitempty"`
 }
 
 // Conditions returns the cell's key.
-func (c *Cell) Conditions() harness.Cell { return c.data.Cell }
+func (c *Cell) Conditions() harness.Cell { return c.evidence.data.Cell }
 
 // String names the cell in words.
-func (c *Cell) String() string {
-	workers := c.Mode
-	switch {
-	case c.Workers == 1:
-	case c.Mode == harness.Process:
-		workers += "es"
-	default:
-		workers += "s"
+func (c *Cell) String() string { return c.Name }
+
+// Group names what the cell shares with those that differ only in workers and distance.
+func (c *Cell) Group() string { return c.Mode + qualifiers(c.Conditions(), c.showCPUs, 0) }
+
+// Plural names several workers of a mode.
+func Plural(mode string) string {
+	if mode == harness.Process {
+		return mode + "es"
 	}
-	return fmt.Sprintf("%d %s%s", c.Workers, workers, c.Group()[len(c.Mode):])
+	return mode + "s"
 }
 
-// Group names what the cell shares with those that differ only in workers.
-func (c *Cell) Group() string {
-	s := c.Mode
-	if c.data.Hold != 0 {
-		s += ", hold " + c.Hold
+func cellName(c harness.Cell, showCPUs bool, level float64) string {
+	workers := c.Mode
+	if c.Workers > 1 {
+		workers = Plural(c.Mode)
 	}
-	if c.data.Think != 0 {
-		s += ", think " + c.Think
+	return fmt.Sprintf("%d %s%s", c.Workers, workers, qualifiers(c, showCPUs, level))
+}
+
+func qualifiers(c harness.Cell, showCPUs bool, level float64) (s string) {
+	if c.Hold != 0 {
+		s += ", hold " + c.Hold.String()
 	}
-	for _, part := range []string{c.Param, c.Pin} {
+	if c.Think != 0 {
+		s += ", think " + c.Think.String()
+	}
+	for _, part := range []string{c.Extra, c.Pin} {
 		if part != "" {
 			s += ", " + part
 		}
@@ -85,8 +108,11 @@ func (c *Cell) Group() string {
 	if c.Core != "" {
 		s += ", " + c.Core + " cores"
 	}
-	if c.showCPUs {
+	if showCPUs {
 		s += fmt.Sprintf(", cpus=%d", c.CPUs)
+	}
+	if level != 0 {
+		s += fmt.Sprintf(", line %.0fns", level)
 	}
 	return s
 }
@@ -95,72 +121,130 @@ const (
 	noteEmulated = "the CPU is emulated, so timings say nothing about hardware"
 	noteOneCPU   = "with one usable CPU, workers take turns and never contend"
 	noteTooFew   = "too few samples"
+	noteNoSample = "no sample"
 )
 
-func judgeCell(q *results.Question, data *results.Cell, emulated bool) *Cell {
-	c := &Cell{
-		Mode: data.Mode, Workers: data.Workers, Hold: data.Hold.String(), Think: data.Think.String(),
-		Param: data.Extra, Pin: data.Pin, Core: data.Core, CPUs: data.CPUs,
-		Best: []string{}, NsPerOp: map[string]float64{}, Variants: map[string]Measures{}, data: data,
-	}
-	c.showCPUs = slices.ContainsFunc(q.Cells, func(other *results.Cell) bool { return other.CPUs != c.CPUs })
-	var control pairing
-	c.test, control = newTest(data, len(q.Cells))
-	c.Noise = math.Expm1(math.Abs(control.mean))
-	c.ControlDiffers = c.Noise > minEffect && control.pValue() < c.test.alpha
+// judge fills in everything that the samples say. waitFree tells the variants that cannot starve a worker.
+func (c *Cell) judge(emulated bool, waitFree func(variant string) bool) {
+	e := c.evidence
+	// The first release flagged a control from this distance on.
+	const notable = 0.03
+	c.Noise = math.Expm1(math.Abs(e.control.mean))
+	c.ControlDiffers = c.Noise > notable && e.bias() > 0
+	c.LineNs = median(e.samples[e.anchor], func(s results.Sample) float64 { return s.LineNs })
+	c.measure()
 
-	best := fastest(q, data)
-	enough := best != nil
-	for _, s := range data.Series {
-		if _, control := s.Twin(); control || best == nil || len(s.Samples) == 0 {
-			continue
-		}
-		c.Variants[s.Variant] = measure(s, best)
-		if competes(q, s) {
-			c.NsPerOp[s.Variant] = c.Variants[s.Variant].NsPerOp
-			enough = enough && len(s.Samples) >= MinRounds
-		}
-	}
+	judged := e.judged()
 	switch {
 	case emulated:
 		c.Note = noteEmulated
-	case data.CPUs == 1 && data.Workers > 1:
+	case c.CPUs == 1 && c.Workers > 1:
 		c.Note = noteOneCPU
-	case !enough:
+	case len(c.Variants) == 0:
+		c.Note = noteNoSample
+	case len(judged) == 0 || len(judged) == 1 && len(e.competitors) > 1:
 		c.Note = noteTooFew
 	default:
-		c.Best = append(c.Best, best.Variant)
-		for _, s := range data.Series {
-			if s != best && competes(q, s) && !c.Slower(s.Variant, best.Variant) {
-				c.Best = append(c.Best, s.Variant)
-			}
+		c.star(judged)
+		c.flagStarving(waitFree)
+	}
+	c.measureLosses()
+}
+
+// measure takes each variant's time as the anchor's median times their ratio round
+// by round. Variants run in different rounds, so their own medians would differ by
+// the drift, and disagree with the ratios that every sentence rests on.
+func (c *Cell) measure() {
+	e := c.evidence
+	anchor := median(e.samples[e.anchor], nsPerOp)
+	for _, name := range e.variants {
+		samples := e.samples[name]
+		if len(samples) == 0 {
+			continue
 		}
-		c.flagStarving()
-	}
-	return c
-}
-
-func measure(s, best *results.Series) Measures {
-	time, ratio := summary(s, nsPerOp), pair(s, best).ratio()
-	if math.IsInf(time.Lo, 0) || math.IsInf(time.Hi, 0) {
-		time.Lo, time.Hi = slices.Min(s.Values(nsPerOp)), slices.Max(s.Values(nsPerOp))
-	}
-	scale := 1.0
-	if len(s.Samples) < len(best.Samples) {
-		// A dropped variant missed the later rounds, and their drift.
-		scale = ratio * median(best, nsPerOp) / time.Center
-	}
-	return Measures{
-		Samples: len(s.Samples), NsPerOp: time.Center * scale, Lo: time.Lo * scale, Hi: time.Hi * scale, Loss: ratio - 1,
-		CPU:      median(s, func(s harness.Sample) float64 { return s.CPU }),
-		Switches: median(s, func(s harness.Sample) float64 { return s.Switches }),
-		Fairness: median(s, func(s harness.Sample) float64 { return s.Fairness }),
-		P99:      median(s, func(s harness.Sample) float64 { return s.P99 }),
-		Max:      median(s, func(s harness.Sample) float64 { return s.Max }),
+		own := summary(samples)
+		scale := 1.0
+		if ratio := e.compare(name, e.anchor); ratio.rounds > 0 {
+			scale = anchor / math.Exp(ratio.mean) / own.Center
+		}
+		c.Variants[name] = Measures{
+			Samples: len(samples), NsPerOp: own.Center * scale, Lo: own.Lo * scale, Hi: own.Hi * scale,
+			CPU:      median(samples, func(s results.Sample) float64 { return s.CPU }),
+			Switches: median(samples, func(s results.Sample) float64 { return s.Switches }),
+			Fairness: median(samples, func(s results.Sample) float64 { return s.Fairness }),
+			P99:      median(samples, func(s results.Sample) float64 { return s.P99 }),
+			Max:      median(samples, func(s results.Sample) float64 { return s.Max }),
+			Polls:    median(samples, func(s results.Sample) float64 { return s.Polls }),
+			Sleeps:   median(samples, func(s results.Sample) float64 { return s.Sleeps }),
+			Busy:     median(samples, func(s results.Sample) float64 { return s.Busy }),
+		}
+		if slices.Contains(e.competitors, name) {
+			c.NsPerOp[name] = c.Variants[name].NsPerOp
+		}
 	}
 }
 
-func (c *Cell) flagStarving() {
+func (c *Cell) measureLosses() {
+	fastest := math.Inf(1)
+	for _, ns := range c.NsPerOp {
+		fastest = min(fastest, ns)
+	}
+	if len(c.Best) > 0 {
+		fastest = c.NsPerOp[c.Best[0]]
+	}
+	for name, m := range c.Variants {
+		if len(c.NsPerOp) > 0 {
+			m.Loss = m.NsPerOp/fastest - 1
+			c.Variants[name] = m
+		}
+	}
+}
+
+// star finds Best and Open.
+func (c *Cell) star(judged []string) {
+	e := c.evidence
+	unbeaten := slices.DeleteFunc(slices.Clone(judged), func(name string) bool { _, beaten := c.worstDefeat(name); return beaten })
+	if len(unbeaten) == 0 {
+		// Pairs that ran in different rounds can beat one another in a circle.
+		c.Note = "the comparisons contradict one another"
+		return
+	}
+	fastest := e.fastest(unbeaten)
+	c.Best = []string{fastest}
+	for _, name := range unbeaten {
+		if name == fastest {
+			continue
+		}
+		c.Best = append(c.Best, name)
+		if !e.compare(name, fastest).same() {
+			c.Open = append(c.Open, name)
+		}
+	}
+	// A handful of samples must not look faster than the fastest.
+	for name := range c.NsPerOp {
+		if !slices.Contains(judged, name) {
+			delete(c.NsPerOp, name)
+		}
+	}
+}
+
+// A defeat is a rival's throughput over a variant's, where it is over 5% faster beyond doubt.
+type defeat struct {
+	interval
+	by string
+}
+
+// worstDefeat returns the variant's largest, if it has one.
+func (c *Cell) worstDefeat(name string) (worst defeat, beaten bool) {
+	for _, rival := range c.evidence.competitors {
+		if i := c.evidence.compare(rival, name); i.faster() && i.mean > worst.mean {
+			worst, beaten = defeat{i, rival}, true
+		}
+	}
+	return worst, beaten
+}
+
+func (c *Cell) flagStarving(waitFree func(string) bool) {
 	// The scheduler spreads work unevenly too, so the bar is what some variant achieved.
 	const share = 0.6
 	var fairest float64
@@ -168,22 +252,58 @@ func (c *Cell) flagStarving() {
 		fairest = max(fairest, c.Variants[name].Fairness)
 	}
 	for _, name := range c.Best {
-		if c.Variants[name].Fairness < share*fairest {
+		if fairness := c.Variants[name].Fairness; fairness > 0 && fairness < share*fairest && !waitFree(name) {
 			c.Starving = append(c.Starving, name)
 		}
 	}
 }
 
-func (c *Cell) pair(a, b string) pairing {
-	sa, sb := c.data.Find(a), c.data.Find(b)
-	if sa == nil || sb == nil {
-		return pairing{}
+// Judged reports whether the cell supports a conclusion.
+func (c *Cell) Judged() bool { return len(c.Best) > 0 }
+
+// compare returns a's throughput over b's, which in a cell that is not judged could be anything.
+func (c *Cell) compare(a, b string) interval {
+	i := c.evidence.compare(a, b)
+	if !c.Judged() {
+		return around(i.mean, boundless, min(i.rounds, MinRounds-1))
 	}
-	return pair(sa, sb)
+	return i
 }
 
-// Ratio returns a's time over b's, round by round.
-func (c *Cell) Ratio(a, b string) float64 { return c.pair(a, b).ratio() }
+// metBriefly reports whether the CPUs were at the cell's distance for too little of
+// the run to compare a and b: another distance has far more of their rounds, and
+// these leave an interval wider than the margin.
+func (c *Cell) metBriefly(a, b string) bool {
+	here := c.evidence.compare(a, b)
+	return here.reach() > margin && slices.ContainsFunc(c.siblings, func(other *Cell) bool {
+		there := other.compare(a, b)
+		return there.known() && (!here.known() || there.rounds >= 2*here.rounds)
+	})
+}
 
-// Slower reports whether a is slower than b beyond doubt.
-func (c *Cell) Slower(a, b string) bool { return c.test.slower(c.pair(a, b)) }
+func nsPerOp(s results.Sample) float64 { return s.NsPerOp }
+
+func values(samples []results.Sample, measure func(results.Sample) float64) []float64 {
+	values := make([]float64, len(samples))
+	for i, s := range samples {
+		values[i] = measure(s)
+	}
+	return values
+}
+
+// summary returns the median time with its 95% interval, or with the range of too few samples.
+func summary(samples []results.Sample) benchmath.Summary {
+	times := values(samples, nsPerOp)
+	s := benchmath.AssumeNothing.Summary(benchmath.NewSample(times, &benchmath.DefaultThresholds), 0.95)
+	if math.IsInf(s.Lo, 0) || math.IsInf(s.Hi, 0) {
+		s.Lo, s.Hi = slices.Min(times), slices.Max(times)
+	}
+	return s
+}
+
+func median(samples []results.Sample, measure func(results.Sample) float64) float64 {
+	if len(samples) == 0 {
+		return 0
+	}
+	return stats.Sample{Xs: values(samples, measure)}.Quantile(0.5)
+}

@@ -2,17 +2,18 @@ package verdict
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-
-	"github.com/spinwright/spinwright/internal/profile"
+	"strconv"
+	"strings"
 )
 
 // A FleetVerdict answers one question for several machines at once.
 type FleetVerdict struct {
 	Question string  `json:"question"`
 	Winner   *string `json:"winner"`
-	Reason   string  `json:"reason"`
+	// Tied lists the variants that no machine tells from its own winner.
+	Tied   []string `json:"tied,omitempty"`
+	Reason string   `json:"reason"`
 	// WorstLoss has the variants that every machine measured.
 	WorstLoss map[string]float64 `json:"worst_loss"`
 
@@ -34,7 +35,8 @@ func Fleet(reports []*Report) []*FleetVerdict {
 		for _, v := range r.Verdicts {
 			i := slices.IndexFunc(fleet, func(f *FleetVerdict) bool { return f.Question == v.Question })
 			if i < 0 {
-				i, fleet = len(fleet), append(fleet, &FleetVerdict{Question: v.Question, WorstLoss: map[string]float64{}})
+				i = len(fleet)
+				fleet = append(fleet, &FleetVerdict{Question: v.Question, WorstLoss: map[string]float64{}})
 			}
 			fleet[i].Columns = append(fleet[i].Columns, FleetColumn{machine, v})
 		}
@@ -46,67 +48,67 @@ func Fleet(reports []*Report) []*FleetVerdict {
 }
 
 func (f *FleetVerdict) decide() {
-	voters := slices.DeleteFunc(slices.Clone(f.Columns), func(c FleetColumn) bool { return !c.Conclusive })
-	var common, others []string
-	for _, c := range voters {
-		for _, name := range c.Ranking {
-			switch {
-			case slices.ContainsFunc(voters, func(c FleetColumn) bool { return !slices.Contains(c.Ranking, name) }):
-				if !slices.Contains(others, name) {
-					others = append(others, name)
-				}
-			case !slices.Contains(common, name):
-				common = append(common, name)
-				fallthrough
-			default:
-				f.WorstLoss[name] = max(f.WorstLoss[name], c.WorstLoss[name])
-			}
+	var voters []FleetColumn
+	var silent []string
+	for _, c := range f.Columns {
+		if c.Conclusive {
+			voters = append(voters, c)
+		} else {
+			silent = append(silent, strconv.Itoa(c.Machine+1))
 		}
 	}
-	slices.SortStableFunc(common, func(a, b string) int { return cmp.Compare(f.WorstLoss[a], f.WorstLoss[b]) })
-	f.Variants = slices.Concat(common, others)
+	common := f.rank(voters)
 	switch {
 	case len(voters) == 0:
 		f.Reason = "no winner: no machine reached a conclusion"
+		return
 	case len(common) == 0:
 		f.Reason = "no winner: the machines have no variant in common"
-	case !slices.ContainsFunc(voters, func(c FleetColumn) bool { return c.Winner != nil }):
+	case slices.ContainsFunc(voters, func(c FleetColumn) bool { return c.Winner != nil }):
+		f.Winner = &common[0]
+		f.Reason = common[0] + " has the best worst case on any machine: " + worstCase(f.WorstLoss[common[0]])
+		f.Tied = slices.DeleteFunc(slices.Clone(common[1:]), func(name string) bool {
+			return slices.ContainsFunc(voters, func(c FleetColumn) bool { return name != c.Ranking[0] && !slices.Contains(c.Tied, name) })
+		})
+		if len(f.Tied) > 0 {
+			f.Reason += "; not told from " + strings.Join(f.Tied, ", ")
+		}
+	case len(silent) == 0:
 		f.Reason = "no difference on any machine"
 	default:
-		f.Winner = &common[0]
-		f.Reason = fmt.Sprintf("%s has the smallest worst-case loss on any machine, %s", common[0], Percent(f.WorstLoss[common[0]]))
+		f.Reason = "no winner: the machines that reached a conclusion found their variants equal"
+	}
+	if len(silent) > 0 {
+		f.Reason += "; no conclusion from machine " + strings.Join(slices.Compact(silent), ", ")
 	}
 }
 
-// Entries turns reports into profile entries, one for each CPU model that
-// reached a conclusion. Where runs of one model disagree, the default stays.
-func Entries(reports []*Report) []profile.Entry {
-	var entries []profile.Entry
-	for _, r := range reports {
-		if !r.Conclusive() {
-			continue
-		}
-		i := slices.IndexFunc(entries, func(e profile.Entry) bool { return e.Model == r.Machine.Model })
-		if i < 0 {
-			i, entries = len(entries), append(entries, profile.Entry{Model: r.Machine.Model, Settings: map[string]string{}})
-		}
-		if r.Recommendation == nil {
-			continue
-		}
-		// These were measured together, so they stand or fall together.
-		for _, keys := range [][2]string{{"delay", "acquire"}, {"wal.reserve", "wal.locks"}} {
-			have, measured := entries[i].Settings, r.Recommendation.Settings
-			if _, ok := measured[keys[0]]; !ok {
-				continue
+// rank orders the variants, and returns those that every voter has.
+func (f *FleetVerdict) rank(voters []FleetColumn) (common []string) {
+	var others []string
+	seen := map[string]bool{}
+	// No variant counts as better on a machine than that machine's own winner. So
+	// one that wins everywhere wins here.
+	cost, places := map[string]float64{}, map[string]int{}
+	for _, c := range voters {
+		for place, name := range c.Ranking {
+			everywhere := !slices.ContainsFunc(voters, func(c FleetColumn) bool { return !slices.Contains(c.Ranking, name) })
+			switch {
+			case seen[name]:
+			case everywhere:
+				common = append(common, name)
+			default:
+				others = append(others, name)
 			}
-			_, again := have[keys[0]]
-			agree := !again || have[keys[0]] == measured[keys[0]] && have[keys[1]] == measured[keys[1]]
-			for _, key := range keys {
-				if have[key] = ""; agree {
-					have[key] = measured[key]
-				}
+			seen[name] = true
+			if everywhere {
+				f.WorstLoss[name] = max(f.WorstLoss[name], c.WorstLoss[name])
+				cost[name] = max(cost[name], c.WorstLoss[name], c.WorstLoss[c.Ranking[0]])
+				places[name] += place
 			}
 		}
 	}
-	return entries
+	slices.SortStableFunc(common, func(a, b string) int { return cmp.Or(cmp.Compare(cost[a], cost[b]), places[a]-places[b]) })
+	f.Variants = slices.Concat(common, others)
+	return common
 }

@@ -1,26 +1,35 @@
 // Package verdict turns samples into conclusions. It is a pure function of the
 // samples, so saved results give the verdicts that the run gave.
+//
+// Each step uses only the one before:
+//
+//  1. distance.go splits a cell's rounds by the distance between the CPUs.
+//  2. interval.go and evidence.go give one interval for each pair of variants in each such cell.
+//  3. cell.go stars the variants that no interval shows to be slower.
+//  4. contest.go reads one pair's intervals over all cells.
+//  5. answers.go, winner.go and recommend.go read contests.
 package verdict
 
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 
+	"github.com/spinwright/spinwright/internal/asks"
 	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/results"
 )
 
-// A Report is everything that one run shows.
+// A Report is everything that the runs of one machine show.
 type Report struct {
 	Schema         int             `json:"schema"`
 	Machine        host.Machine    `json:"machine"`
+	Harness        string          `json:"harness,omitempty"`
+	RunCount       int             `json:"runs"`
 	Verdicts       []*Verdict      `json:"verdicts"`
 	Recommendation *Recommendation `json:"recommendation,omitempty"`
 
-	Run *results.Run `json:"-"`
+	Runs []*results.Run `json:"-"`
 }
 
 // A Verdict answers one question.
@@ -28,23 +37,31 @@ type Verdict struct {
 	Question string  `json:"question"`
 	Core     string  `json:"core,omitempty"` // the kind of core that it is for
 	Winner   *string `json:"winner"`
-	// Tied lists the variants that cannot be told from the winner; or, if there
-	// is no difference and so no winner, all of them.
-	Tied   []string `json:"tied"`
+	// Tied lists the variants that cannot be told from the winner; or, if none can
+	// and so there is no winner, all of them.
+	Tied []string `json:"tied"`
+	// Open lists those of Tied that are not shown to be within 5% of the first in Ranking.
+	Open   []string `json:"open,omitempty"`
 	Reason string   `json:"reason"`
 	// Conclusive is true for a winner, and for "no difference".
-	Conclusive bool               `json:"conclusive"`
+	Conclusive bool `json:"conclusive"`
+	// WorstLoss has each variant's largest loss of time that is beyond doubt.
 	WorstLoss  map[string]float64 `json:"worst_loss"`
 	References []string           `json:"references,omitempty"`
 	Flips      []string           `json:"flips,omitempty"`
 	Answers    []Answer           `json:"answers,omitempty"`
+	DelayNs    map[string]float64 `json:"delay_ns,omitempty"`
 	Baseline   *Baseline          `json:"baseline,omitempty"`
 	Cells      []*Cell            `json:"cells"`
+	LeftOut    []string           `json:"left_out,omitempty"` // default cells that did not fit the time
 
-	// Ranking has the competitors, least worst-case loss first.
+	// Ranking has the competitors, best first. It is empty if no cell could be judged.
 	Ranking []string `json:"-"`
 	// Variants has competitors and references, in the order measured.
 	Variants []string `json:"-"`
+
+	agenda   *agenda
+	deciding []*Cell
 }
 
 // Title names the verdict.
@@ -55,160 +72,145 @@ func (v *Verdict) Title() string {
 	return v.Question
 }
 
-// Judge reaches every verdict of a run. baseline names a variant, or is empty.
-func Judge(run *results.Run, baseline string) *Report {
-	r := &Report{Schema: 1, Machine: run.Machine, Verdicts: []*Verdict{}, Run: run}
+// Judge reaches every verdict from one machine's runs. baseline names a variant, or is empty.
+func Judge(baseline string, runs ...*results.Run) *Report {
+	r := &Report{Schema: 1, Machine: runs[0].Machine, Harness: runs[0].Harness, RunCount: len(runs), Verdicts: []*Verdict{}, Runs: runs}
 	if r.Machine.Features == nil {
 		r.Machine.Features = []string{}
 	}
-	for _, q := range run.Questions {
-		if q.Name == results.Tune {
+	questions := results.Pool(runs)
+	for _, q := range questions {
+		if asks.Confirms(q.Name) {
 			continue
 		}
-		var kinds []string
-		for _, c := range q.Cells {
-			if !slices.Contains(kinds, c.Core) {
-				kinds = append(kinds, c.Core)
-			}
-		}
-		if len(kinds) == 0 {
-			kinds = []string{""}
-		}
-		for _, kind := range kinds {
-			ofKind := *q
-			ofKind.Cells = slices.DeleteFunc(slices.Clone(q.Cells), func(c *results.Cell) bool { return c.Core != kind })
-			v := Question(&ofKind, run.Machine.Emulated)
-			v.Core, v.Baseline = kind, v.against(baseline)
+		for _, kind := range kindsOfCore(q) {
+			v := Question(ofKind(q, kind), r.Machine, baseline)
+			v.Core = kind
 			r.Verdicts = append(r.Verdicts, v)
 		}
 	}
-	r.Recommendation = recommend(r)
+	r.Recommendation = recommend(r, questions)
 	return r
 }
 
-// Conclusive reports whether any question was answered.
+func kindsOfCore(q *results.Question) (kinds []string) {
+	for _, c := range q.Cells {
+		if !slices.Contains(kinds, c.Core) {
+			kinds = append(kinds, c.Core)
+		}
+	}
+	if len(kinds) == 0 {
+		return []string{""}
+	}
+	return kinds
+}
+
+func ofKind(q *results.Question, kind string) *results.Question {
+	part := *q
+	part.Cells, part.LeftOut = nil, nil
+	for _, c := range q.Cells {
+		if c.Core == kind {
+			part.Cells = append(part.Cells, c)
+		}
+	}
+	for _, c := range q.LeftOut {
+		if c.Core == kind {
+			part.LeftOut = append(part.LeftOut, c)
+		}
+	}
+	return &part
+}
+
+// Conclusive reports whether anything was concluded.
 func (r *Report) Conclusive() bool {
-	return slices.ContainsFunc(r.Verdicts, func(v *Verdict) bool { return v.Conclusive })
+	if r.Recommendation != nil && r.Recommendation.Setting != "" {
+		return true
+	}
+	return slices.ContainsFunc(r.Verdicts, func(v *Verdict) bool {
+		return v.Conclusive || slices.ContainsFunc(v.Answers, func(a Answer) bool { return a.State != Open })
+	})
 }
 
 // Question reaches one verdict from all of q's cells.
-func Question(q *results.Question, emulated bool) *Verdict {
-	v := &Verdict{Question: q.Name, Tied: []string{}, WorstLoss: map[string]float64{}, References: q.References, Cells: []*Cell{}}
-	for _, data := range q.Cells {
-		c := judgeCell(q, data, emulated)
-		v.Cells = append(v.Cells, c)
-		for _, s := range data.Series {
-			if _, ok := c.Variants[s.Variant]; ok && !slices.Contains(v.Variants, s.Variant) {
-				v.Variants = append(v.Variants, s.Variant)
-			}
+func Question(q *results.Question, m host.Machine, baseline string) *Verdict {
+	v := &Verdict{
+		Question: q.Name, Tied: []string{}, WorstLoss: map[string]float64{}, References: q.References, DelayNs: q.DelayNs,
+		Cells: []*Cell{}, agenda: newAgenda(q, baseline),
+	}
+	v.Variants = v.agenda.variants
+	v.makeCells(q)
+	for _, c := range v.Cells {
+		c.judge(m.Emulated, func(variant string) bool { return asks.WaitFree(m, q.Name, variant) })
+		// More time would not let workers on one CPU contend, so they leave nothing open.
+		if c.Decides && c.Note != noteOneCPU {
+			v.deciding = append(v.deciding, c)
 		}
 	}
-	if v.Reason = v.obstacle(q, emulated); v.Reason == "" {
-		v.rank()
+	v.Answers = v.answers(m.Emulated)
+	v.Reason = v.obstacle(q, m.Emulated)
+	if v.Reason == "" {
 		v.decide()
-		v.Answers = v.answers()
+		v.Baseline = v.against(baseline)
 	}
 	return v
 }
 
-// decided lists the cells that support a conclusion.
-func (v *Verdict) decided() []*Cell {
-	return slices.DeleteFunc(slices.Clone(v.Cells), func(c *Cell) bool { return len(c.Best) == 0 })
+// makeCells makes one for each distance at which each of q's cells was measured.
+func (v *Verdict) makeCells(q *results.Question) {
+	levels := findLevels(q)
+	showCPUs := slices.ContainsFunc(q.Cells, func(c *results.Cell) bool { return c.CPUs != q.Cells[0].CPUs })
+	var parts [][]*Cell
+	for _, whole := range q.Cells {
+		var siblings []*Cell
+		for _, level := range append(slices.Clone(levels), 0) {
+			data := filter(whole, func(ns float64) bool { return levels.nearest(ns) == level })
+			if noSample := level == 0 && len(siblings) == 0; len(data.Series) == 0 && !noSample {
+				continue
+			}
+			if len(levels) < 2 && level != 0 && !mixed(whole) {
+				level = 0 // one distance needs no name
+			}
+			siblings = append(siblings, &Cell{
+				Name: cellName(data.Cell, showCPUs, level), Mode: data.Mode, Workers: data.Workers,
+				Hold: data.Hold.String(), Think: data.Think.String(), Param: data.Extra, Pin: data.Pin, Core: data.Core, CPUs: data.CPUs,
+				Best: []string{}, NsPerOp: map[string]float64{}, Variants: map[string]Measures{},
+				Level: level, Decides: decides(v.agenda, q, whole), showCPUs: showCPUs, evidence: &evidence{data: data},
+			})
+		}
+		parts = append(parts, siblings)
+	}
+	v.Cells = append(v.Cells, slices.Concat(parts...)...)
+	v.agenda.cells = max(1, len(v.Cells))
+	for _, siblings := range parts {
+		for _, c := range siblings {
+			c.evidence = newEvidence(v.agenda, c.evidence.data, reportBound)
+			c.siblings = slices.DeleteFunc(slices.Clone(siblings), func(other *Cell) bool { return other == c })
+		}
+	}
+	for _, c := range q.LeftOut {
+		v.LeftOut = append(v.LeftOut, cellName(c, showCPUs, 0))
+	}
+}
+
+// mixed reports whether a cell has rounds without a distance, as from a run in the first format.
+func mixed(c *results.Cell) bool {
+	return len(filter(c, func(ns float64) bool { return ns == 0 }).Series) > 0
 }
 
 // obstacle says why there can be no verdict, if so.
 func (v *Verdict) obstacle(q *results.Question, emulated bool) string {
-	noted := func(note string) bool {
-		return slices.ContainsFunc(v.Cells, func(c *Cell) bool { return c.Note == note })
+	noted := func(notes ...string) bool {
+		return slices.ContainsFunc(v.Cells, func(c *Cell) bool { return slices.Contains(notes, c.Note) })
 	}
-	contended := slices.ContainsFunc(v.decided(), func(c *Cell) bool { return c.Workers > 1 })
+	judged := slices.DeleteFunc(slices.Clone(v.deciding), func(c *Cell) bool { return !c.Judged() })
+	contended := slices.ContainsFunc(judged, func(c *Cell) bool { return c.Workers > 1 })
 	switch {
 	case emulated:
 		return "no winner: " + noteEmulated
 	case noted(noteOneCPU) && !contended:
 		return "no winner: " + noteOneCPU
-	case len(v.decided()) == 0 || noted(noteTooFew) && !contended:
+	case len(judged) == 0 || noted(noteTooFew, noteNoSample) && !contended:
 		return "no winner: " + cmp.Or(q.Shortfall, fmt.Sprintf("%s; each variant needs %d in a cell", noteTooFew, MinRounds))
 	}
 	return ""
 }
-
-func (v *Verdict) rank() {
-	total := map[string]float64{}
-	for _, c := range v.decided() {
-		for name := range c.NsPerOp {
-			loss := max(0, c.Variants[name].Loss)
-			v.WorstLoss[name] = max(v.WorstLoss[name], loss)
-			total[name] += math.Log1p(loss)
-		}
-	}
-	v.Ranking = slices.DeleteFunc(slices.Clone(v.Variants), func(name string) bool { _, ok := total[name]; return !ok })
-	slices.SortStableFunc(v.Ranking, func(a, b string) int {
-		return cmp.Or(cmp.Compare(v.WorstLoss[a], v.WorstLoss[b]), cmp.Compare(total[a], total[b]))
-	})
-}
-
-// worst returns the cell where a is furthest behind b beyond doubt, or nil.
-func (v *Verdict) worst(a, b string) (where *Cell, loss float64) {
-	for _, c := range v.decided() {
-		if p := c.pair(a, b); c.test.slower(p) && p.ratio()-1 > loss {
-			where, loss = c, p.ratio()-1
-		}
-	}
-	return where, loss
-}
-
-// beats reports whether the leader's case against a rival is beyond doubt:
-// the rival loses somewhere by more than the leader loses anywhere, or it loses
-// to the leader somewhere and wins nowhere.
-func (v *Verdict) beats(leader, rival string) bool {
-	for _, c := range v.decided() {
-		if !slices.Contains(c.Best, rival) && 1+c.Variants[rival].Loss > (1+v.WorstLoss[leader])*(1+minEffect) {
-			return true
-		}
-	}
-	loses, _ := v.worst(rival, leader)
-	wins, _ := v.worst(leader, rival)
-	return loses != nil && wins == nil
-}
-
-func (v *Verdict) decide() {
-	v.Conclusive = true
-	leader, rivals := v.Ranking[0], v.Ranking[1:]
-	if len(rivals) == 0 {
-		v.Reason = "no winner: only " + leader + " was measured"
-		return
-	}
-	for _, rival := range rivals {
-		if !v.beats(leader, rival) {
-			v.Tied = append(v.Tied, rival)
-		}
-	}
-	var starves *Cell
-	for _, c := range v.decided() {
-		if !slices.Contains(c.Best, leader) {
-			v.Flips = append(v.Flips, fmt.Sprintf("at %v, %s takes %s longer than %s", c, leader, Percent(c.Variants[leader].Loss), c.Best[0]))
-		}
-		if slices.Contains(c.Starving, leader) {
-			starves = c
-		}
-	}
-	if len(v.Tied) == len(rivals) {
-		v.Tied, v.Reason = slices.Clone(v.Ranking), "no difference: no variant's worst case can be told from the best one's"
-		return
-	}
-	v.Winner = &leader
-	v.Reason = fmt.Sprintf("%s has the smallest worst-case loss, %s", leader, Percent(v.WorstLoss[leader]))
-	if len(v.Tied) > 0 {
-		v.Reason += "; tied with " + strings.Join(v.Tied, ", ")
-	}
-	if starves != nil {
-		v.Reason += fmt.Sprintf("; it starves workers at %v", starves)
-	}
-	if missing := len(slices.DeleteFunc(slices.Clone(v.Cells), func(c *Cell) bool { return c.Note != noteTooFew })); missing > 0 {
-		v.Reason += fmt.Sprintf("; %d of %d cells had too few samples", missing, len(v.Cells))
-	}
-}
-
-// Percent formats a fraction.
-func Percent(fraction float64) string { return fmt.Sprintf("%.0f%%", 100*fraction) }

@@ -5,12 +5,14 @@ package workload
 import (
 	"github.com/spinwright/spinwright/arch/amd64"
 	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/loops"
 	"github.com/spinwright/spinwright/internal/runner"
 )
 
 //go:noinline
-func assemblyFetchAdds() []runner.Variant {
-	return []runner.Variant{wordVariant("xadd", func(w *harness.Worker, x *word) {
+func assemblyFetchAdds[L layout]() []runner.Variant {
+	return []runner.Variant{wholeAdd("xadd", loops.XAdd), callVariant("xadd", func(w *harness.Worker, x *word) {
+		shift[L]()
 		for i := 0; w.More(i); i++ {
 			amd64.FetchAdd64(&x.v, 1)
 			w.Think()
@@ -19,9 +21,10 @@ func assemblyFetchAdds() []runner.Variant {
 }
 
 //go:noinline
-func assemblyExchanges() []runner.Variant {
-	return []runner.Variant{wordVariant("xchg", func(w *harness.Worker, x *word) {
+func assemblyExchanges[L layout]() []runner.Variant {
+	return []runner.Variant{wholeExchange("xchg", loops.XChg), callVariant("xchg", func(w *harness.Worker, x *word) {
 		var balance uint64
+		shift[L]()
 		for i := 0; w.More(i); i++ {
 			balance += 1 + amd64.Exchange64(&x.v, uint64(i)) - uint64(i)
 			w.Think()
@@ -30,22 +33,6 @@ func assemblyExchanges() []runner.Variant {
 	})}
 }
 
-//go:noinline
-func assemblyFences() []runner.Variant {
-	return []runner.Variant{
-		fenceVariant("mfence", func(w *harness.Worker, own *uint32) {
-			for i := 0; w.More(i); i++ {
-				*own++
-				amd64.MFence()
-				w.Think()
-			}
-		}),
-		fenceVariant("locked-nop", func(w *harness.Worker, own *uint32) {
-			for i := 0; w.More(i); i++ {
-				*own++
-				amd64.LockedNop()
-				w.Think()
-			}
-		}),
-	}
+func assemblyFences[L layout]() []runner.Variant {
+	return []runner.Variant{wholeFence("mfence", loops.MFence), wholeFence("locked-nop", loops.LockedNop)}
 }

@@ -20,19 +20,6 @@ func lockVariant[L any](name string, loop func(*harness.Worker, *locked[L])) run
 	return variant(name, loop, func(s *locked[L]) uint64 { return s.count })
 }
 
-//go:noinline
-func tasLock() runner.Variant {
-	return lockVariant("tas.Lock", func(w *harness.Worker, s *locked[tas.Lock]) {
-		for i := 0; w.More(i); i++ {
-			s.mu.Lock()
-			s.count++
-			w.Hold()
-			s.mu.Unlock()
-			w.Think()
-		}
-	})
-}
-
 type lazySemaphore struct {
 	once sync.Once
 	sem  locks.Semaphore
@@ -42,63 +29,83 @@ func lockQuestion() *runner.Question {
 	return &runner.Question{
 		Name: "lock", About: "whole locks round a counter",
 		Modes: goroutinesOnly, OtherModes: threadsOnRequest, Workers: upToThousands, Thinks: littleThought,
-		Variants: []runner.Variant{
-			tasLock(),
-			lockVariant("ticket", func(w *harness.Worker, s *locked[locks.Ticket]) {
-				for i := 0; w.More(i); i++ {
-					s.mu.Lock()
-					s.count++
-					w.Hold()
-					s.mu.Unlock()
-					w.Think()
-				}
-			}),
-			lockVariant("mcs", func(w *harness.Worker, s *locked[locks.MCS]) {
-				for i := 0; w.More(i); i++ {
-					s.mu.Lock()
-					s.count++
-					w.Hold()
-					s.mu.Unlock()
-					w.Think()
-				}
-			}),
-			lockVariant("adaptive", func(w *harness.Worker, s *locked[locks.Adaptive]) {
-				for i := 0; w.More(i); i++ {
-					s.mu.Lock()
-					s.count++
-					w.Hold()
-					s.mu.Unlock()
-					w.Think()
-				}
-			}),
-			lockVariant("semaphore", func(w *harness.Worker, s *locked[lazySemaphore]) {
-				s.mu.once.Do(func() { s.mu.sem = make(locks.Semaphore, 1) })
-				for i := 0; w.More(i); i++ {
-					s.mu.sem.Lock()
-					s.count++
-					w.Hold()
-					s.mu.sem.Unlock()
-					w.Think()
-				}
-			}),
-			lockVariant("lwlock.Lock", func(w *harness.Worker, s *locked[lwlock.Lock]) {
-				for i := 0; w.More(i); i++ {
-					s.mu.Lock()
-					s.count++
-					w.Hold()
-					s.mu.Unlock()
-					w.Think()
-				}
-			}),
-			lockVariant("sync.Mutex", func(w *harness.Worker, s *locked[sync.Mutex]) {
-				for i := 0; w.More(i); i++ {
-					s.mu.Lock()
-					s.count++
-					w.Hold()
-					s.mu.Unlock()
-					w.Think()
-				}
-			}),
-		},
+		Variants: inLayouts(lockVariants[l0], lockVariants[l1], lockVariants[l2], lockVariants[l3], lockVariants[l4], lockVariants[l5], lockVariants[l6], lockVariants[l7]),
+	}
+}
+
+//go:noinline
+func lockVariants[L layout]() []runner.Variant {
+	return []runner.Variant{
+		lockVariant("tas.Lock", func(w *harness.Worker, s *locked[tas.Lock]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.count++
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
+		lockVariant("ticket", func(w *harness.Worker, s *locked[locks.Ticket]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.count++
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
+		lockVariant("mcs", func(w *harness.Worker, s *locked[locks.MCS]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.count++
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
+		lockVariant("adaptive", func(w *harness.Worker, s *locked[locks.Adaptive]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.count++
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
+		lockVariant("semaphore", func(w *harness.Worker, s *locked[lazySemaphore]) {
+			s.mu.once.Do(func() { s.mu.sem = make(locks.Semaphore, 1) })
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.sem.Lock()
+				s.count++
+				w.Hold()
+				s.mu.sem.Unlock()
+				w.Think()
+			}
+		}),
+		lockVariant("lwlock.Lock", func(w *harness.Worker, s *locked[lwlock.Lock]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.count++
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
+		lockVariant("sync.Mutex", func(w *harness.Worker, s *locked[sync.Mutex]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.count++
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
 	}
 }

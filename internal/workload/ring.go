@@ -31,19 +31,20 @@ type ringQueue struct {
 	slots          [ringMessages]message
 }
 
-func ringQueues(mem []byte, c harness.Cell) []ringQueue {
+func ringQueues(mem []byte, c harness.Setup) []ringQueue {
 	return unsafe.Slice(as[ringQueue](mem), c.Workers)
 }
 
 type ringWorker struct {
 	pair   raw.Pair
 	budget locks.Budget
+	sleeps uint64
 }
 
 // update adds to q's counts under its lock, and returns them.
 func (r *ringWorker) update(q *ringQueue, sent, received uint64) (_, _ uint64) {
 	if atomic.SwapUint32(&q.word, 1) != 0 {
-		r.budget.Acquire(r.pair, &q.word)
+		r.sleeps += r.budget.Acquire(r.pair, &q.word)
 	}
 	q.sent, q.received = q.sent+sent, q.received+received
 	sent, received = q.sent, q.received
@@ -70,7 +71,8 @@ func (r *ringWorker) pass(from, to *ringQueue) bool {
 }
 
 func (r *ringWorker) loop(w *harness.Worker, env procs.Env) {
-	queues := ringQueues(env.Mem, env.Cell)
+	defer func() { w.Waited(0, r.sleeps) }()
+	queues := ringQueues(env.Mem, env.Setup)
 	from, to, stopped := &queues[w.ID()], &queues[(w.ID()+1)%len(queues)], &queues[0].stopped
 	for i := 0; w.More(i); i++ {
 		for !r.pass(from, to) {
@@ -78,7 +80,7 @@ func (r *ringWorker) loop(w *harness.Worker, env procs.Env) {
 				w.Stop(i)
 				return
 			}
-			if env.Cell.Mode == harness.Goroutine {
+			if env.Mode == harness.Goroutine {
 				runtime.Gosched()
 			} else {
 				harness.YieldThread()
@@ -91,7 +93,7 @@ func (r *ringWorker) loop(w *harness.Worker, env procs.Env) {
 
 const ringPreload = ringMessages / 2
 
-func fillRing(mem []byte, c harness.Cell) {
+func fillRing(mem []byte, c harness.Setup) {
 	queues := ringQueues(mem, c)
 	for i := range queues {
 		for q := &queues[i]; q.sent < ringPreload; q.sent++ {
@@ -102,7 +104,7 @@ func fillRing(mem []byte, c harness.Cell) {
 	}
 }
 
-func checkRing(mem []byte, c harness.Cell, ops uint64) error {
+func checkRing(mem []byte, c harness.Setup, ops uint64) error {
 	var sent, received uint64
 	queues := ringQueues(mem, c)
 	for i := range queues {
@@ -124,7 +126,7 @@ func ringQuestion() *runner.Question {
 	for _, p := range raw.Pairs() {
 		q.Variants = append(q.Variants, Shared(q.Name, procs.Workload{
 			Name: p.String(), Init: fillRing, Check: checkRing,
-			Size: func(c harness.Cell) int { return c.Workers * sizeOf[ringQueue](c) },
+			Size: func(c harness.Setup) int { return c.Workers * sizeOf[ringQueue](c) },
 			Loop: func(w *harness.Worker, env procs.Env) { (&ringWorker{pair: p}).loop(w, env) },
 		}))
 	}

@@ -34,13 +34,13 @@ func ServeIfWorker(register func() []*runner.Question) {
 
 func as[T any](mem []byte) *T { return (*T)(unsafe.Pointer(&mem[:unsafe.Sizeof(*new(T))][0])) }
 
-func sizeOf[T any](harness.Cell) int { return int(unsafe.Sizeof(*new(T))) }
+func sizeOf[T any](harness.Setup) int { return int(unsafe.Sizeof(*new(T))) }
 
 // guardedVariant shares one lock word and its counter.
 func guardedVariant(question, name string, loop guardedLoop) runner.Variant {
 	return Shared(question, procs.Workload{
 		Name: name, Size: sizeOf[guarded],
 		Loop:  func(w *harness.Worker, env procs.Env) { loop(w, as[guarded](env.Mem), env) },
-		Check: func(mem []byte, _ harness.Cell, ops uint64) error { return noneLost(as[guarded](mem).count, ops) },
+		Check: func(mem []byte, _ harness.Setup, ops uint64) error { return noneLost(as[guarded](mem).Count, ops) },
 	})
 }

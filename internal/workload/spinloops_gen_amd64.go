@@ -10,153 +10,167 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 )
 
-// spinLoop returns the measured loop that calls the assembly for a and d directly.
-func spinLoop(a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
+// spinLoop returns the loop in Go that calls the assembly for a and d directly.
+//
+//go:noinline
+func spinLoop[L layout](a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
 	switch {
 	case a == raw.TAS && d == raw.None:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTASNone32(&g.word, polls) {
+				for !amd64.AcquireTASNone32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.Loop:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTASLoop32(&g.word, polls) {
+				for !amd64.AcquireTASLoop32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.Pause:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTASPause32(&g.word, polls) {
+				for !amd64.AcquireTASPause32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.TPause:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTASTPause32(&g.word, polls) {
+				for !amd64.AcquireTASTPause32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.None:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTTASNone32(&g.word, polls) {
+				for !amd64.AcquireTTASNone32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.Loop:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTTASLoop32(&g.word, polls) {
+				for !amd64.AcquireTTASLoop32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.Pause:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTTASPause32(&g.word, polls) {
+				for !amd64.AcquireTTASPause32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.TPause:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireTTASTPause32(&g.word, polls) {
+				for !amd64.AcquireTTASTPause32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.None:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireCASNone32(&g.word, polls) {
+				for !amd64.AcquireCASNone32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.Loop:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireCASLoop32(&g.word, polls) {
+				for !amd64.AcquireCASLoop32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.Pause:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireCASPause32(&g.word, polls) {
+				for !amd64.AcquireCASPause32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.TPause:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !amd64.AcquireCASTPause32(&g.word, polls) {
+				for !amd64.AcquireCASTPause32(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	}
-	return spinLoopGo(a, d)
+	return spinLoopGo[L](a, d)
 }

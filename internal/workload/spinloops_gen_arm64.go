@@ -11,441 +11,479 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 )
 
-// spinLoop returns the measured loop that calls the assembly for a and d directly.
-func spinLoop(a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
+// spinLoop returns the loop in Go that calls the assembly for a and d directly.
+//
+//go:noinline
+func spinLoop[L layout](a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
 	switch {
 	case a == raw.TAS && d == raw.None && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASNone32LLSC(&g.word, polls) {
+				for !arm64.AcquireTASNone32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.Loop && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASLoop32LLSC(&g.word, polls) {
+				for !arm64.AcquireTASLoop32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.Yield && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASYield32LLSC(&g.word, polls) {
+				for !arm64.AcquireTASYield32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.ISB && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASISB32LLSC(&g.word, polls) {
+				for !arm64.AcquireTASISB32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.SB && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASSB32LLSC(&g.word, polls) {
+				for !arm64.AcquireTASSB32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.WFE && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASWFE32LLSC(&g.word, polls) {
+				for !arm64.AcquireTASWFE32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.None && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASNone32LLSC(&g.word, polls) {
+				for !arm64.AcquireTTASNone32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.Loop && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASLoop32LLSC(&g.word, polls) {
+				for !arm64.AcquireTTASLoop32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.Yield && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASYield32LLSC(&g.word, polls) {
+				for !arm64.AcquireTTASYield32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.ISB && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASISB32LLSC(&g.word, polls) {
+				for !arm64.AcquireTTASISB32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.SB && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASSB32LLSC(&g.word, polls) {
+				for !arm64.AcquireTTASSB32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.WFE && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASWFE32LLSC(&g.word, polls) {
+				for !arm64.AcquireTTASWFE32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.None && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASNone32LLSC(&g.word, polls) {
+				for !arm64.AcquireCASNone32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.Loop && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASLoop32LLSC(&g.word, polls) {
+				for !arm64.AcquireCASLoop32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.Yield && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASYield32LLSC(&g.word, polls) {
+				for !arm64.AcquireCASYield32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.ISB && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASISB32LLSC(&g.word, polls) {
+				for !arm64.AcquireCASISB32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.SB && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASSB32LLSC(&g.word, polls) {
+				for !arm64.AcquireCASSB32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.WFE && !cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASWFE32LLSC(&g.word, polls) {
+				for !arm64.AcquireCASWFE32LLSC(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.None && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASNone32LSE(&g.word, polls) {
+				for !arm64.AcquireTASNone32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.Loop && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASLoop32LSE(&g.word, polls) {
+				for !arm64.AcquireTASLoop32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.Yield && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASYield32LSE(&g.word, polls) {
+				for !arm64.AcquireTASYield32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.ISB && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASISB32LSE(&g.word, polls) {
+				for !arm64.AcquireTASISB32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.SB && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASSB32LSE(&g.word, polls) {
+				for !arm64.AcquireTASSB32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TAS && d == raw.WFE && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTASWFE32LSE(&g.word, polls) {
+				for !arm64.AcquireTASWFE32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.None && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASNone32LSE(&g.word, polls) {
+				for !arm64.AcquireTTASNone32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.Loop && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASLoop32LSE(&g.word, polls) {
+				for !arm64.AcquireTTASLoop32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.Yield && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASYield32LSE(&g.word, polls) {
+				for !arm64.AcquireTTASYield32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.ISB && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASISB32LSE(&g.word, polls) {
+				for !arm64.AcquireTTASISB32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.SB && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASSB32LSE(&g.word, polls) {
+				for !arm64.AcquireTTASSB32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.TTAS && d == raw.WFE && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireTTASWFE32LSE(&g.word, polls) {
+				for !arm64.AcquireTTASWFE32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.None && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASNone32LSE(&g.word, polls) {
+				for !arm64.AcquireCASNone32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.Loop && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASLoop32LSE(&g.word, polls) {
+				for !arm64.AcquireCASLoop32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.Yield && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASYield32LSE(&g.word, polls) {
+				for !arm64.AcquireCASYield32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.ISB && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASISB32LSE(&g.word, polls) {
+				for !arm64.AcquireCASISB32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.SB && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASSB32LSE(&g.word, polls) {
+				for !arm64.AcquireCASSB32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	case a == raw.CAS && d == raw.WFE && cpufeat.LSE:
 		return func(w *harness.Worker, g *guarded, polls int) {
+			shift[L]()
 			for i := 0; w.More(i); i++ {
-				for !arm64.AcquireCASWFE32LSE(&g.word, polls) {
+				for !arm64.AcquireCASWFE32LSE(&g.Word, polls) {
 					raw.Checkpoint()
 				}
-				g.count++
+				g.Count++
 				w.Hold()
-				raw.StoreRelease32(&g.word, 0)
+				raw.StoreRelease32(&g.Word, 0)
 				w.Think()
 			}
 		}
 	}
-	return spinLoopGo(a, d)
+	return spinLoopGo[L](a, d)
 }

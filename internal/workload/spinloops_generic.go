@@ -8,10 +8,10 @@ import (
 	"github.com/spinwright/spinwright/internal/runner"
 )
 
-func spinLoop(a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
-	return spinLoopGo(a, d)
+func spinLoop[L layout](a raw.Acquire, d raw.Delay) func(*harness.Worker, *guarded, int) {
+	return spinLoopGo[L](a, d)
 }
 
-func assemblyFetchAdds() []runner.Variant { return nil }
-func assemblyExchanges() []runner.Variant { return nil }
-func assemblyFences() []runner.Variant    { return nil }
+func assemblyFetchAdds[L layout]() []runner.Variant { return nil }
+func assemblyExchanges[L layout]() []runner.Variant { return nil }
+func assemblyFences[L layout]() []runner.Variant    { return nil }

@@ -49,60 +49,70 @@ func statsQuestion() *runner.Question {
 	return &runner.Question{
 		Name: "stats", About: "updating one hot entry of four fields",
 		Modes: goroutinesOnly, OtherModes: threadsOnRequest, Workers: upToEightfold, Thinks: someThought,
-		Variants: []runner.Variant{
-			entryVariant("spinlock", func(w *harness.Worker, s *guardedEntry[tas.Lock]) {
-				for i := 0; w.More(i); i++ {
-					s.mu.Lock()
-					s.record(i)
-					w.Hold()
-					s.mu.Unlock()
-					w.Think()
+		Variants: inLayouts(statsVariants[l0], statsVariants[l1], statsVariants[l2], statsVariants[l3], statsVariants[l4], statsVariants[l5], statsVariants[l6], statsVariants[l7]),
+	}
+}
+
+//go:noinline
+func statsVariants[L layout]() []runner.Variant {
+	return []runner.Variant{
+		entryVariant("spinlock", func(w *harness.Worker, s *guardedEntry[tas.Lock]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.record(i)
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
+		entryVariant("lwlock", func(w *harness.Worker, s *guardedEntry[lwlock.Lock]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.record(i)
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
+		}),
+		variant("seqlock", func(w *harness.Worker, s *seqEntry) {
+			s.once.Do(func() { s.seq = tas.NewSeq[entry]() })
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.seq.Update(func(e *entry) { e.record(i); w.Hold() })
+				w.Think()
+			}
+		}, func(s *seqEntry) uint64 { return s.seq.Load().recorded() }),
+		variant("atomics", func(w *harness.Worker, s *atomicEntry) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.calls.Add(1)
+				s.total.Add(3)
+				s.rows.Add(5)
+				s.longest.Advance(uint64(i & 1023))
+				w.Hold()
+				w.Think()
+			}
+		}, func(s *atomicEntry) uint64 { return entry{s.calls.Load(), s.total.Load(), s.rows.Load(), 0}.recorded() }),
+		entryVariant("local", func(w *harness.Worker, s *guardedEntry[tas.Lock]) {
+			const flushEvery = 64
+			var local entry
+			flush := func() {
+				s.mu.Lock()
+				s.merge(local)
+				s.mu.Unlock()
+				local = entry{}
+			}
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				if local.record(i); local.calls == flushEvery {
+					flush()
 				}
-			}),
-			entryVariant("lwlock", func(w *harness.Worker, s *guardedEntry[lwlock.Lock]) {
-				for i := 0; w.More(i); i++ {
-					s.mu.Lock()
-					s.record(i)
-					w.Hold()
-					s.mu.Unlock()
-					w.Think()
-				}
-			}),
-			variant("seqlock", func(w *harness.Worker, s *seqEntry) {
-				s.once.Do(func() { s.seq = tas.NewSeq[entry]() })
-				for i := 0; w.More(i); i++ {
-					s.seq.Update(func(e *entry) { e.record(i); w.Hold() })
-					w.Think()
-				}
-			}, func(s *seqEntry) uint64 { return s.seq.Load().recorded() }),
-			variant("atomics", func(w *harness.Worker, s *atomicEntry) {
-				for i := 0; w.More(i); i++ {
-					s.calls.Add(1)
-					s.total.Add(3)
-					s.rows.Add(5)
-					s.longest.Advance(uint64(i & 1023))
-					w.Hold()
-					w.Think()
-				}
-			}, func(s *atomicEntry) uint64 { return entry{s.calls.Load(), s.total.Load(), s.rows.Load(), 0}.recorded() }),
-			entryVariant("local", func(w *harness.Worker, s *guardedEntry[tas.Lock]) {
-				const flushEvery = 64
-				var local entry
-				flush := func() {
-					s.mu.Lock()
-					s.merge(local)
-					s.mu.Unlock()
-					local = entry{}
-				}
-				for i := 0; w.More(i); i++ {
-					if local.record(i); local.calls == flushEvery {
-						flush()
-					}
-					w.Hold()
-					w.Think()
-				}
-				flush()
-			}),
-		},
+				w.Hold()
+				w.Think()
+			}
+			flush()
+		}),
 	}
 }

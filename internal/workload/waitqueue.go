@@ -119,7 +119,7 @@ func (l *queueLock) loop(w *harness.Worker) {
 
 func waitQueueQuestion() *runner.Question {
 	design := func(name string, search, guarded bool) runner.Variant {
-		return runner.Variant{Name: name, New: func(harness.Cell) (harness.Trial, error) {
+		return runner.Variant{Name: name, New: func(harness.Setup) (harness.Trial, error) {
 			l := &new(padded[queueLock]).v
 			l.search, l.guarded = search, guarded
 			return harness.Trial{Loop: l.loop, Check: func(ops uint64) error { return noneLost(l.count, ops) }}, nil

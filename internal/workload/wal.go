@@ -40,7 +40,7 @@ func (*checkingSink) Span(_, _ uint64)  {}
 
 //go:noinline
 func walVariant(name string, way logbuf.Way, locks int) runner.Variant {
-	return runner.Variant{Name: name, Reference: way == logbuf.NoLink, New: func(c harness.Cell) (harness.Trial, error) {
+	return runner.Variant{Name: name, Reference: way == logbuf.NoLink, New: func(c harness.Setup) (harness.Trial, error) {
 		payload := make([]byte, c.Param())
 		sink := &checkingSink{size: logrec.Size(uint32(len(payload)))}
 		log := logbuf.New(logbuf.Config{Way: way, Locks: locks, RingSize: logbuf.DefaultRing, SegmentSize: logbuf.DefaultSegment}, sink, firstLSN, 0)
@@ -80,7 +80,7 @@ func NewMutexLog(out io.Writer) *MutexLog {
 // lock, and so has no link. after, if not nil, is called inside the lock after each flush.
 //
 //go:noinline
-func (l *MutexLog) Trial(c harness.Cell, after func() error) harness.Trial {
+func (l *MutexLog) Trial(c harness.Setup, after func() error) harness.Trial {
 	payload := make([]byte, c.Param())
 	var failure error
 	return harness.Trial{
@@ -102,16 +102,20 @@ func (l *MutexLog) Trial(c harness.Cell, after func() error) harness.Trial {
 	}
 }
 
+func walWorkers(cpus int) runner.Axis[int] {
+	return runner.Axis[int]{{1, max(2, cpus), max(64, 2*cpus)}, {4096}, below(cpus, 8)}
+}
+
+var walSizes = runner.Axis[string]{{"size=16", "size=1024"}, {"size=16384"}, {"size=128"}}
+
 func walQuestion() *runner.Question {
 	d := knobs.Defaults()
 	q := &runner.Question{
 		Name: "wal", About: "appending to a log in memory: reservation:insertion locks",
 		Control: fmt.Sprintf("%s:%d", d.WALReserve, d.WALLocks),
+		Then:    tuneLogQuestion(),
 		Modes:   goroutinesOnly, OtherModes: threadsOnRequest,
-		Workers: func(cpus int) runner.Axis[int] {
-			return runner.Axis[int]{{1, max(2, cpus), max(64, 2*cpus)}, {4096}, below(cpus, 8)}
-		},
-		Extras: runner.Axis[string]{{"size=16", "size=1024"}, {"size=16384"}, {"size=128"}},
+		Workers: walWorkers, Extras: walSizes,
 	}
 	for way, name := range knobs.Reservations {
 		for _, locks := range []int{1, 8, 64, 128} {
@@ -120,7 +124,7 @@ func walQuestion() *runner.Question {
 	}
 	q.Variants = append(q.Variants, walVariant("no-link", logbuf.NoLink, 64), runner.Variant{
 		Name: "mutex-bufio", Reference: true,
-		New: func(c harness.Cell) (harness.Trial, error) { return NewMutexLog(io.Discard).Trial(c, nil), nil },
+		New: func(c harness.Setup) (harness.Trial, error) { return NewMutexLog(io.Discard).Trial(c, nil), nil },
 	})
 	return q
 }

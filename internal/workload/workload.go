@@ -5,6 +5,10 @@
 // loops that differ in one line are written out. A function that contains such a
 // loop as a closure must not be inlined: the compiler inlines nothing into the
 // copy of the closure, which costs that variant about 2 ns. A test checks it.
+//
+// A loop is generic in a layout, and starts with shift, so that it is measured at
+// several alignments. Those that need an instruction which Go must call are whole
+// in package loops.
 package workload
 
 import (
@@ -40,7 +44,13 @@ func All() []*runner.Question {
 func Select(names ...string) ([]*runner.Question, error) {
 	all := All()
 	if len(names) == 0 {
-		return slices.DeleteFunc(all, func(q *runner.Question) bool { return !q.Core }), nil
+		core := slices.DeleteFunc(all, func(q *runner.Question) bool { return !q.Core })
+		for _, q := range core {
+			if q.Name == pgSpin {
+				narrowToOversubscription(q)
+			}
+		}
+		return core, nil
 	}
 	var chosen []*runner.Question
 	for _, name := range names {
@@ -78,6 +88,13 @@ var (
 	littleThought    = runner.Axis[time.Duration]{{0}, {100 * time.Nanosecond}}
 )
 
+// realHold is a critical section of a few dependent loads and stores.
+const realHold = 50 * time.Nanosecond
+
+// shortSlice suits loops that neither sleep nor turn fair with time. Short rounds
+// keep the samples of a pair close together, and catch a distance that does not last.
+func shortSlice(harness.Cell) time.Duration { return 2 * time.Millisecond }
+
 // below lists the powers of step between 1 and n.
 func below(n, step int) []int {
 	var powers []int
@@ -89,6 +106,12 @@ func below(n, step int) []int {
 
 func upToCPUs(cpus int) runner.Axis[int] {
 	return runner.Axis[int]{{1, max(2, cpus)}, below(cpus, 8), append(below(cpus, 2), 2*cpus)}
+}
+
+// everyDoubling covers the range in which the order of spinlocks flips. The powers of
+// 8 go first, so that a short run has cells on both sides of the published crossover.
+func everyDoubling(cpus int) runner.Axis[int] {
+	return runner.Axis[int]{{1, max(2, cpus)}, append(below(cpus, 8), below(cpus, 2)...)}
 }
 
 func upToEightfold(cpus int) runner.Axis[int] {
@@ -109,7 +132,7 @@ type padded[T any] struct {
 // variant makes a variant whose workers share one zeroed S. total returns the
 // number of operations that the state has recorded.
 func variant[S any](name string, loop func(*harness.Worker, *S), total func(*S) uint64) runner.Variant {
-	return runner.Variant{Name: name, New: func(harness.Cell) (harness.Trial, error) {
+	return runner.Variant{Name: name, New: func(harness.Setup) (harness.Trial, error) {
 		s := &new(padded[S]).v
 		return harness.Trial{
 			Loop:  func(w *harness.Worker) { loop(w, s) },

@@ -29,7 +29,6 @@ static struct shared {
 	struct {
 		volatile uint64_t a, b;
 		union {
-			atomic_uint word;
 			slock_t pg;
 			ck_spinlock_fas_t fas;
 			ck_spinlock_cas_t cas;
@@ -52,6 +51,7 @@ static long workers, think, every;
 static __attribute__((noinline)) uint64_t burn(uint64_t x, long steps)
 {
 	while (steps--) {
+		x = x * x + 0x9e3779b9;
 		x = x * x + 0x9e3779b9;
 		__asm__ volatile("" : "+r"(x));
 	}
@@ -141,25 +141,6 @@ WORKER(glibc_rwlock,
 		pthread_rwlock_unlock(&s->rw);
 	})
 
-// The loops of probe's spin question.
-#define TRY_tas !atomic_exchange_explicit(&s->word, 1, memory_order_acquire)
-#define TRY_ttas (!atomic_load_explicit(&s->word, memory_order_relaxed) && TRY_tas)
-#define TRY_cas atomic_compare_exchange_strong_explicit(&s->word, &(unsigned){0}, 1, memory_order_acquire, memory_order_relaxed)
-#define DELAY_none (void)0
-#define DELAY_loop for (int i = 32; i; i--) __asm__ volatile("" : "+r"(i))
-#define DELAY_pause __asm__ volatile("pause")
-#define DELAY_yield __asm__ volatile("yield")
-#define DELAY_isb __asm__ volatile("isb")
-#ifdef __aarch64__
-#define DELAYS(X, a) X(a, none) X(a, loop) X(a, yield) X(a, isb)
-#else
-#define DELAYS(X, a) X(a, none) X(a, loop) X(a, pause)
-#endif
-#define PAIRS(X) DELAYS(X, tas) DELAYS(X, ttas) DELAYS(X, cas)
-#define SPIN(a, d) LOCK(a##_##d, while (!(TRY_##a)) DELAY_##d, atomic_store_explicit(&s->word, 0, memory_order_release))
-#define ROW(a, d) {#a "+" #d, a##_##d},
-PAIRS(SPIN)
-
 static const struct {
 	const char *name;
 	void *(*loop)(void *);
@@ -167,7 +148,6 @@ static const struct {
 	{"ck-fas", ck_fas}, {"ck-fas-backoff", ck_fas_eb}, {"ck-cas", ck_cas}, {"ck-ticket", ck_ticket}, {"ck-mcs", ck_mcs},
 	{"glibc-mutex", glibc_mutex}, {"glibc-robust", glibc_mutex}, {"glibc-spin", glibc_spin}, {"glibc-rwlock", glibc_rwlock},
 	{"pg-tas", pg_tas}, {"pg-spinlock", pg_slock},
-	PAIRS(ROW)
 };
 
 static void init(const char *name)

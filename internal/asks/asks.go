@@ -1,0 +1,117 @@
+// Package asks knows what probe's own questions ask. It goes by their names and
+// those of their variants, which is all that a saved run has, so package verdict
+// needs to know no particular question.
+package asks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spinwright/spinwright/internal/host"
+)
+
+// A Side is one of the two choices in a Contrast.
+type Side struct {
+	Variant string
+	Pick    string // the delay's or the acquire's name
+	Words   string // the same in a sentence
+}
+
+// A Contrast is a question by name: two variants that differ in one factor.
+type Contrast struct {
+	ID       string
+	Question string
+	A, B     Side
+	Under    string // the other factor, in words
+	// Crossed asks the same under each other value of that factor.
+	Crossed []Contrast
+	// Alternatives race the CPU's other delay instructions against A.
+	Alternatives []Contrast
+}
+
+// A table is the variants of a spinlock question, named "acquire+delay".
+type table []string
+
+func words(name string) string {
+	switch name {
+	case "loop":
+		return "a plain loop"
+	case "none":
+		return "no delay"
+	}
+	return strings.ToUpper(name)
+}
+
+// delays lists a contrast of two delays for each acquire that has both, TTAS first.
+func (t table) delays(a, b string) (found []Contrast) {
+	for _, acquire := range []string{"ttas", "tas"} {
+		found = t.add(found, Side{acquire + "+" + a, a, words(a)}, Side{acquire + "+" + b, b, words(b)}, "under "+words(acquire))
+	}
+	return found
+}
+
+// acquires lists a contrast of TAS and TTAS for each of the delays that has both.
+func (t table) acquires(delays ...string) (found []Contrast) {
+	for _, delay := range delays {
+		found = t.add(found, Side{"tas+" + delay, "tas", "TAS"}, Side{"ttas+" + delay, "ttas", "TTAS"}, "with "+words(delay))
+	}
+	return found
+}
+
+func (t table) add(found []Contrast, a, b Side, under string) []Contrast {
+	if !slices.Contains(t, a.Variant) || !slices.Contains(t, b.Variant) {
+		return found
+	}
+	return append(found, Contrast{A: a, B: b, Under: under})
+}
+
+// Contrasts returns the questions by name that these variants can answer.
+func Contrasts(variants []string) (contrasts []Contrast) {
+	t := table(variants)
+	// YIELD does nothing on most Arm cores, so the instruction there is ISB.
+	instruction := "pause"
+	if slices.ContainsFunc(t, func(name string) bool { return strings.HasSuffix(name, "+isb") }) {
+		instruction = "isb"
+	}
+	ask := func(id, question string, found, alternatives []Contrast) {
+		if len(found) > 0 {
+			c := found[0]
+			c.ID, c.Question, c.Crossed, c.Alternatives = id, question, found[1:], alternatives
+			contrasts = append(contrasts, c)
+		}
+	}
+	var alternatives []Contrast
+	for _, other := range []string{"sb", "yield", "wfe", "tpause"} {
+		if found := t.delays(other, instruction); len(found) > 0 {
+			found[0].ID, found[0].Question = other, words(other)+" or "+words(instruction)+"?"
+			alternatives = append(alternatives, found[0])
+		}
+	}
+	ask("delay", "A delay instruction or a plain loop?", t.delays(instruction, "loop"), alternatives)
+	ask("nodelay", "A delay instruction or nothing?", t.delays(instruction, "none"), nil)
+	ask("acquire", "TAS or TTAS?", t.acquires(instruction, "loop", "none"), nil)
+	return contrasts
+}
+
+// Delay returns the delay in a spinlock variant's name, or "".
+func Delay(variant string) string {
+	_, delay, _ := strings.Cut(variant, "+")
+	return delay
+}
+
+// Mailed reports whether a variant belongs in the table of TAS and TTAS by delay.
+func Mailed(variant string) bool {
+	return strings.HasPrefix(variant, "tas+") || strings.HasPrefix(variant, "ttas+")
+}
+
+// WaitFree reports whether a variant is one instruction that cannot fail. The
+// hardware may serve such workers unevenly, but nothing that they do starves one.
+func WaitFree(m host.Machine, question, variant string) bool {
+	if question != "fetchadd" && question != "exchange" {
+		return false
+	}
+	if variant == "intrinsic" {
+		return m.Arch == "amd64" || m.Atomics == "lse"
+	}
+	return slices.Contains([]string{"xadd", "xchg", "lse"}, variant)
+}

@@ -1,0 +1,18 @@
+package harness
+
+import (
+	"errors"
+	"syscall"
+	"time"
+)
+
+// YieldThread offers the CPU to another thread.
+func YieldThread() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// SleepThread sleeps in the kernel, as C does. Go's own timers would round a
+// millisecond up, and wake a second thread to pass the news on.
+func SleepThread(d time.Duration) {
+	left := syscall.NsecToTimespec(int64(d))
+	for errors.Is(syscall.Nanosleep(&left, &left), syscall.EINTR) {
+	}
+}

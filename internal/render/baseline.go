@@ -1,0 +1,47 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/spinwright/spinwright/internal/verdict"
+)
+
+// Baselines shows each variant against the baseline, in text that can go in a mail.
+func (d *Doc) Baselines(r *verdict.Report) {
+	d.Heading(reportLine(r))
+	d.Line("faster, slower: all of the interval is beyond 5%; same: all is within 5%; unknown: neither")
+	for _, v := range r.Verdicts {
+		d.Gap()
+		if v.Baseline == nil {
+			d.Line(v.Title() + ": " + v.Reason)
+			continue
+		}
+		d.Heading(fmt.Sprintf("%s: throughput relative to %s (above 1 is faster)", v.Title(), v.Baseline.Variant))
+		for _, change := range v.Baseline.Changes {
+			d.Gap()
+			d.Table(ratioTable(change.Variant, change.Cells))
+			d.Line("  worst loss: " + worstLoss(change))
+		}
+	}
+}
+
+func worstLoss(change verdict.Change) string {
+	switch {
+	case len(change.Cells) == 0:
+		return "unknown, for lack of samples"
+	case change.Hurts:
+		return fmt.Sprintf("%s, at %s", verdict.Percent(change.WorstLoss), change.WorstCell)
+	case change.MayLose > verdict.Margin:
+		return "none is shown, but it could be " + verdict.Percent(change.MayLose)
+	}
+	return "at most " + verdict.Percent(change.MayLose)
+}
+
+func ratioTable(corner string, ratios []verdict.Ratio) [][]string {
+	rows := [][]string{{corner, "ratio", "95% interval", "samples", ""}}
+	for _, r := range ratios {
+		rows = append(rows, []string{"  " + r.Cell, number(r.Ratio), number(r.Lo) + " to " + number(r.Hi), "n=" + strconv.Itoa(r.Samples), r.Verdict})
+	}
+	return rows
+}

@@ -1,0 +1,231 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/spinwright/spinwright/internal/verdict"
+)
+
+// A group is the cells of a verdict that differ only in workers and distance.
+type group struct {
+	name  string
+	cells []*verdict.Cell
+}
+
+// groups leaves out the cells that have no sample.
+func groups(v *verdict.Verdict) (gs []group) {
+	for _, c := range v.Cells {
+		if len(c.Variants) == 0 {
+			continue
+		}
+		i := slices.IndexFunc(gs, func(g group) bool { return g.name == c.Group() })
+		if i < 0 {
+			i = len(gs)
+			gs = append(gs, group{name: c.Group()})
+		}
+		gs[i].cells = append(gs[i].cells, c)
+	}
+	return gs
+}
+
+const legend = "ns/op by workers (and a cache line's transfer time); * not shown to be over 5% slower than any other; ? nor to be within 5% of the fastest; ! starves workers"
+
+// column labels a cell within its group.
+func column(c *verdict.Cell) string {
+	if c.Level != 0 {
+		return fmt.Sprintf("%d (%.0fns)", c.Workers, c.Level)
+	}
+	return strconv.Itoa(c.Workers)
+}
+
+// timeTable has a row for each variant, and a column for each cell of a group.
+func timeTable(v *verdict.Verdict, g group, withLoss bool) [][]string {
+	header := []string{g.name}
+	for _, c := range g.cells {
+		header = append(header, column(c))
+	}
+	rows := append([][]string{header}, timeRows(v, v.Variants, g.cells)...)
+	if withLoss {
+		addWorstLoss(v, v.Variants, rows)
+	}
+	return rows
+}
+
+func timeRows(v *verdict.Verdict, variants []string, cells []*verdict.Cell) (rows [][]string) {
+	for _, name := range variants {
+		row := []string{name}
+		if slices.Contains(v.References, name) {
+			row[0] = "(" + name + ")"
+		}
+		for _, c := range cells {
+			row = append(row, marked(c, name))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// marked returns a variant's time in a cell, with the legend's marks.
+func marked(c *verdict.Cell, name string) string {
+	m, ok := c.Variants[name]
+	// Beside times that were judged, one from a few samples would pass for a loser's.
+	if !ok || c.Judged() && m.Samples < verdict.MinRounds {
+		return "-"
+	}
+	text := number(m.NsPerOp)
+	if slices.Contains(c.Best, name) {
+		text += "*"
+	}
+	if slices.Contains(c.Open, name) || !c.Judged() {
+		text += "?"
+	}
+	if slices.Contains(c.Starving, name) {
+		text += "!"
+	}
+	return text
+}
+
+// addWorstLoss adds a column to a table that ends in a row for each of the variants.
+func addWorstLoss(v *verdict.Verdict, variants []string, rows [][]string) {
+	if len(v.WorstLoss) == 0 {
+		return
+	}
+	headers := len(rows) - len(variants)
+	for i := range rows {
+		var text string
+		if i == 0 {
+			text = "worst loss"
+		} else if i >= headers {
+			text = provenLoss(v.WorstLoss, variants[i-headers])
+		}
+		rows[i] = append(rows[i], text)
+	}
+}
+
+func provenLoss(losses map[string]float64, name string) string {
+	loss, ok := losses[name]
+	switch {
+	case !ok:
+		return ""
+	case loss == 0:
+		return "none shown"
+	}
+	return verdict.Percent(loss)
+}
+
+// overview is one table for up to so many of a verdict's cells. Its first rows say what they are.
+func overview(v *verdict.Verdict, variants []string, columns int) [][]string {
+	cells := telling(v, columns)
+	var rows [][]string
+	for i, heading := range []struct {
+		name string
+		of   func(*verdict.Cell) string
+	}{
+		{"workers", func(c *verdict.Cell) string { return strconv.Itoa(c.Workers) }},
+		{"mode", func(c *verdict.Cell) string { return c.Mode }},
+		{"hold", func(c *verdict.Cell) string { return c.Hold }},
+		{"think", func(c *verdict.Cell) string { return c.Think }},
+		{"parameter", func(c *verdict.Cell) string { return c.Param }},
+		{"placed", func(c *verdict.Cell) string { return c.Pin }},
+		{"CPUs", func(c *verdict.Cell) string { return strconv.Itoa(c.CPUs) }},
+		{"line, ns", func(c *verdict.Cell) string { return optional(c.LineNs, fmt.Sprintf("%.0f", c.LineNs)) }},
+	} {
+		row := []string{heading.name}
+		for _, c := range cells {
+			row = append(row, heading.of(c))
+		}
+		switch distinct := slices.Compact(slices.Clone(row[1:])); {
+		case i == 0 && len(cells) > 0 && !slices.ContainsFunc(cells, func(c *verdict.Cell) bool { return c.Mode != cells[0].Mode }):
+			row[0] = verdict.Plural(cells[0].Mode)
+		case i == 0 || len(distinct) > 1:
+		case len(distinct) == 0 || heading.name == "mode" || heading.name == "CPUs" || slices.Contains([]string{"", "-", "0s"}, distinct[0]):
+			continue // it tells nothing
+		}
+		rows = append(rows, row)
+	}
+	return append(rows, timeRows(v, variants, cells)...)
+}
+
+// telling chooses up to n cells: those that the answers cite, then others that decide.
+func telling(v *verdict.Verdict, n int) []*verdict.Cell {
+	rank := func(c *verdict.Cell) int {
+		switch {
+		case slices.ContainsFunc(v.Answers, func(a verdict.Answer) bool { return slices.Contains(a.Cited, c) }):
+			return 0
+		case c.Judged() && c.Decides:
+			return 1
+		case c.Judged():
+			return 2
+		}
+		return 3
+	}
+	var cells []*verdict.Cell
+	for _, g := range groups(v) {
+		cells = append(cells, g.cells...)
+	}
+	chosen := slices.Clone(cells)
+	slices.SortStableFunc(chosen, func(a, b *verdict.Cell) int { return rank(a) - rank(b) })
+	chosen = chosen[:min(n, len(chosen))]
+	return slices.DeleteFunc(cells, func(c *verdict.Cell) bool { return !slices.Contains(chosen, c) })
+}
+
+func optional(v float64, text string) string {
+	if v == 0 {
+		return "-"
+	}
+	return text
+}
+
+// costTable shows what throughput does not, for one cell. It has the measures that some variant has.
+func costTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
+	names := slices.DeleteFunc(slices.Clone(v.Variants), func(name string) bool { return c.Variants[name].Samples == 0 })
+	rows := [][]string{{c.String()}}
+	for _, name := range names {
+		rows = append(rows, []string{name})
+	}
+	for _, cost := range []struct {
+		heading string
+		of      func(verdict.Measures) float64
+		format  func(float64) string
+	}{
+		{"CPU ns/op", func(m verdict.Measures) float64 { return m.CPU }, number},
+		{"CPUs busy", func(m verdict.Measures) float64 { return m.Busy }, number},
+		{"polls/op", func(m verdict.Measures) float64 { return m.Polls }, number},
+		{"sleeps/Mop", func(m verdict.Measures) float64 { return 1e6 * m.Sleeps }, number},
+		{"switches/kop", func(m verdict.Measures) float64 { return 1e3 * m.Switches }, number},
+		{"fairness", func(m verdict.Measures) float64 { return m.Fairness }, number},
+		{"p99 wait", func(m verdict.Measures) float64 { return m.P99 }, span},
+		{"longest", func(m verdict.Measures) float64 { return m.Max }, span},
+	} {
+		if !slices.ContainsFunc(names, func(name string) bool { return cost.of(c.Variants[name]) != 0 }) {
+			continue
+		}
+		rows[0] = append(rows[0], cost.heading)
+		for i, name := range names {
+			value := cost.of(c.Variants[name])
+			rows[i+1] = append(rows[i+1], optional(value, cost.format(value)))
+		}
+	}
+	return rows
+}
+
+// span formats nanoseconds.
+func span(ns float64) string {
+	switch {
+	case ns >= 1e6:
+		return number(ns/1e6) + "ms"
+	case ns >= 1e3:
+		return number(ns/1e3) + "µs"
+	}
+	return number(ns) + "ns"
+}
+
+// busiest returns the cell with the most workers that has samples.
+func busiest(cells []*verdict.Cell) *verdict.Cell {
+	return slices.MaxFunc(cells, func(a, b *verdict.Cell) int {
+		return cmp.Or(min(1, len(a.Variants))-min(1, len(b.Variants)), a.Workers-b.Workers, len(a.NsPerOp)-len(b.NsPerOp))
+	})
+}
