@@ -31,7 +31,7 @@ type State struct {
 	Waits   uint64 // acquisitions whose first TAS failed, if FirstTAS is set
 	Balance uint64 // what exchanges took out, less what they put in
 
-	sink uint64 // the result of the work
+	Sink uint64 // the result of the work
 }
 
 // A Guarded is a lock word and its data, on one line as in a C struct.

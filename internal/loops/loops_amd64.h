@@ -26,7 +26,7 @@ done:
 	MOVQ	State_Ops(DI), SI \
 	MOVQ	State_Hold(DI), R8 \
 	MOVQ	State_Think(DI), R9 \
-	MOVQ	State_sink(DI), R10 \
+	MOVQ	State_Sink(DI), R10 \
 	MOVL	$0x9e3779b9, R11 \
 	MOVL	$1, R12 \
 	XORL	R13, R13 \
@@ -34,7 +34,7 @@ done:
 
 #define LEAVE(counter) \
 	MOVQ	SI, State_Ops(DI) \
-	MOVQ	R10, State_sink(DI) \
+	MOVQ	R10, State_Sink(DI) \
 	ADDQ	R13, counter(DI) \
 	ADDQ	R15, State_Waits(DI) \
 	RET

@@ -29,7 +29,7 @@ done:
 	MOVD	State_Ops(R1), R5 \
 	MOVD	State_Hold(R1), R6 \
 	MOVD	State_Think(R1), R7 \
-	MOVD	State_sink(R1), R8 \
+	MOVD	State_Sink(R1), R8 \
 	MOVD	$0x9e3779b9, R9 \
 	MOVD	$1, R10 \
 	MOVD	ZR, R11 \
@@ -37,7 +37,7 @@ done:
 
 #define LEAVE(counter) \
 	MOVD	R5, State_Ops(R1) \
-	MOVD	R8, State_sink(R1) \
+	MOVD	R8, State_Sink(R1) \
 	ADD_TO(counter(R1), R11) \
 	ADD_TO(State_Waits(R1), R12) \
 	RET

@@ -40,7 +40,7 @@ func (j *job) round(ctx context.Context, variants []int) ([]harness.Sample, erro
 		switch {
 		case err == nil:
 		case errors.Is(err, harness.ErrUnscheduled), !wrong && ctx.Err() != nil:
-			return nil, nil // Ctrl-C may have hit a worker process too
+			return nil, nil //nolint:nilerr // the round is dropped; Ctrl-C may have hit a worker process too
 		default:
 			return nil, fmt.Errorf("%s: variant %s at %v: %w", j.Name, j.variants[variants[i]].Name, j.cell.Cell, err)
 		}

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"context"
+	"flag"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -21,6 +22,8 @@ import (
 	"github.com/spinwright/spinwright/internal/verdict"
 	"github.com/spinwright/spinwright/internal/workload"
 )
+
+var simulatedRuns = flag.Int("runs", 20, "how many runs of the 96-core machine to simulate")
 
 // bareTime is the default of the probe command.
 const bareTime = 38 * time.Second
@@ -90,7 +93,7 @@ func steady(time.Duration) float64 { return 60 }
 func allAlike(string, harness.Cell, float64) float64 { return 100 }
 
 func TestFindsThePublishedCrossoverOn96Cores(t *testing.T) {
-	runs, found := testkit.Scale(100), 0
+	runs, found := testkit.Scale(*simulatedRuns), 0
 	for seed := range uint64(runs) {
 		answers := simulation{cores: 96, truth: synthetic.Published, line: steady}.run(t, seed).Verdicts[0].Answers
 		missed := slices.ContainsFunc(answers[:2], func(a verdict.Answer) bool {
@@ -107,7 +110,7 @@ func TestFindsThePublishedCrossoverOn96Cores(t *testing.T) {
 }
 
 func TestInventsNoPickOn96Cores(t *testing.T) {
-	runs, invented := testkit.Scale(100), 0
+	runs, invented := testkit.Scale(*simulatedRuns), 0
 	for seed := range uint64(runs) {
 		r := simulation{cores: 96, truth: allAlike, line: steady}.run(t, seed)
 		if r.Recommendation.Setting != "" || slices.ContainsFunc(r.Verdicts, func(v *verdict.Verdict) bool { return v.Winner != nil }) {

@@ -117,6 +117,8 @@ func student(df int, risk float64) float64 {
 type interval struct {
 	mean, lo, hi float64
 	rounds       int
+	// penalty is the factor in its width that comes from knowing the variance badly.
+	penalty float64
 }
 
 // boundless stands for infinity, and still prints: it is a factor of a million.
@@ -124,14 +126,18 @@ const boundless = 13.8
 
 func around(mean, reach float64, rounds int) interval {
 	reach = min(reach, boundless)
-	return interval{mean, mean - reach, mean + reach, rounds}
+	return interval{mean, mean - reach, mean + reach, rounds, 1}
 }
 
 func (m trimmedMean) interval(b bound, comparisons float64) interval {
 	if m.rounds < MinRounds {
 		return around(m.mean, boundless, m.rounds)
 	}
-	return around(m.mean, b(m.kept, comparisons)*m.stderr, m.rounds)
+	const plenty = 1000
+	reach := b(m.kept, comparisons)
+	i := around(m.mean, reach*m.stderr, m.rounds)
+	i.penalty = max(1, reach/b(plenty, comparisons))
+	return i
 }
 
 // estimate compares two series. Runs with too few rounds count only if all have.
@@ -203,7 +209,7 @@ func varianceBetween(runs []trimmedMean) float64 {
 	return 0
 }
 
-func (i interval) inverse() interval { return interval{-i.mean, -i.hi, -i.lo, i.rounds} }
+func (i interval) inverse() interval { return interval{-i.mean, -i.hi, -i.lo, i.rounds, i.penalty} }
 
 func (i interval) known() bool  { return i.rounds >= MinRounds }
 func (i interval) faster() bool { return i.lo > margin }
@@ -223,5 +229,5 @@ func (i interval) roundsToResolve() float64 {
 	// A mean that lies on the margin would need for ever.
 	const nearest = 0.01
 	room := max(math.Abs(math.Abs(i.mean)-margin), nearest)
-	return float64(i.rounds) * max(1, math.Pow(i.reach()/room, 2)-1)
+	return float64(i.rounds) * max(1, math.Pow(i.reach()/i.penalty/room, 2)-1)
 }
