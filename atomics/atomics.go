@@ -18,8 +18,8 @@ package atomics
 import (
 	"sync/atomic"
 
-	"github.com/spinwright/spinwright/internal/nocopy"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/nocopy"
 )
 
 // The types of sync/atomic that need nothing added, so that one import serves.

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/route"
+	"github.com/spinwright/spinwright/internal/sys/route"
 )
 
 // Counter is a sum that many goroutines add to and few read. It is one word

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/nocopy"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/nocopy"
 )
 
 // Uint32 is an atomic uint32. The zero value is zero. It must not be copied after first use.

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/nocopy"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/nocopy"
 )
 
 // Uint64 is an atomic uint64. The zero value is zero. It must not be copied after first use.

@@ -4,9 +4,9 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/nocopy"
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/seqcount"
+	"github.com/spinwright/spinwright/internal/sys/nocopy"
+	"github.com/spinwright/spinwright/internal/wait/seqcount"
 )
 
 // Uint128 is an atomic pair of uint64s. Its operations are sequentially

@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/clock"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // A Kind is one way to spend the time between two polls. The zero Kind is None.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/testkit"
 )
 

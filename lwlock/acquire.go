@@ -4,9 +4,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/knobs"
-	"github.com/spinwright/spinwright/internal/race"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // tryShare adds a reader unless a writer holds or has claimed the lock.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/race"
+	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
 // Lock is a shared/exclusive lock, and a drop-in for sync.RWMutex. The zero

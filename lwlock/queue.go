@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/clock"
-	"github.com/spinwright/spinwright/internal/park"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
 // The wait protocol, which models/lwlock.pml checks:

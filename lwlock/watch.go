@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/race"
+	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
 // LockOrWait acquires l exclusively if it is free, and returns true. Otherwise it

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/futex"
+	"github.com/spinwright/spinwright/internal/sys/futex"
 	"github.com/spinwright/spinwright/tas"
 )
 

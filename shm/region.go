@@ -9,8 +9,8 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/futex"
-	"github.com/spinwright/spinwright/internal/race"
+	"github.com/spinwright/spinwright/internal/sys/futex"
+	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
 var (

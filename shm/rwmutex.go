@@ -7,9 +7,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/clock"
-	"github.com/spinwright/spinwright/internal/futex"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/sys/futex"
 )
 
 // sharedRW counts readers for each slot, so that a dead one's share is known. A

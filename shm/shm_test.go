@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/race"
+	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/testkit"
 )
 

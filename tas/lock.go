@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // Lock is a mutual exclusion lock, and a drop-in for sync.Mutex. The zero value

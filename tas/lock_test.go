@@ -11,10 +11,10 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/locktest"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 func TestLock(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/clock"
-	"github.com/spinwright/spinwright/internal/park"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
 // How a Lock's waiters sleep:

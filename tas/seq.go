@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/seqcount"
+	"github.com/spinwright/spinwright/internal/wait/seqcount"
 )
 
 // Seq is a sequence lock round a value that is read often and written seldom.

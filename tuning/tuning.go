@@ -8,9 +8,9 @@ package tuning
 import (
 	"fmt"
 
-	"github.com/spinwright/spinwright/internal/host"
-	"github.com/spinwright/spinwright/internal/knobs"
-	profiles "github.com/spinwright/spinwright/internal/profile"
+	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
+	profiles "github.com/spinwright/spinwright/internal/tune/profile"
 )
 
 // Apply puts the profile's entry for this CPU model in force, in place of any

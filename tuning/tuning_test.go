@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/host"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 	"github.com/spinwright/spinwright/tas"
 	"github.com/spinwright/spinwright/tuning"
 )

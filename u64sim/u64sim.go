@@ -9,9 +9,9 @@ package u64sim
 import (
 	"sync/atomic"
 
-	"github.com/spinwright/spinwright/internal/nocopy"
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/seqcount"
+	"github.com/spinwright/spinwright/internal/sys/nocopy"
+	"github.com/spinwright/spinwright/internal/wait/seqcount"
 )
 
 // Uint64 has the methods of atomics.Uint64, all sequentially consistent. Loads

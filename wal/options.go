@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/logbuf"
 	"github.com/spinwright/spinwright/internal/logstore"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // Options configure a log. Each zero value is a good default.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 var tiny = Options{BufferSize: 256, SegmentSize: 256}

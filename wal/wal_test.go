@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 func mustOpen(t *testing.T, dir string, o Options) *Log {

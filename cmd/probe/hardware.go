@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spinwright/spinwright/internal/cores"
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/selfcheck"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // A budget is a --time flag.

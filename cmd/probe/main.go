@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/sys/textin"
 	"github.com/spinwright/spinwright/internal/workload"
 )
 

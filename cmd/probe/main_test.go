@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/cpufeat"
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/results"
 	"github.com/spinwright/spinwright/internal/synthetic"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/verdict"
 	"github.com/spinwright/spinwright/internal/workload"
 	"github.com/spinwright/spinwright/tuning"

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/profile"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/tune/profile"
 	"github.com/spinwright/spinwright/internal/verdict"
 )
 

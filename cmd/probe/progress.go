@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/sys/textin"
 )
 
 // progress returns a function that redraws one line on a terminal, and one that

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/runner"
 	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/verdict"
 	"github.com/spinwright/spinwright/internal/workload"
 )

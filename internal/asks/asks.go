@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // A Side is one of the two choices in a Contrast.

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/sys/textin"
 )
 
 // The limits on input, in bytes.

@@ -10,9 +10,9 @@ import (
 	"github.com/aclements/go-moremath/stats"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/affinity"
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // Bounce passes one cache line back and forth between two CPUs for about d, and

@@ -10,8 +10,8 @@ import (
 
 	"github.com/aclements/go-moremath/stats"
 
-	"github.com/spinwright/spinwright/internal/affinity"
-	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // How two CPUs are related, from near to far.

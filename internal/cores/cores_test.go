@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/host/hosttest"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 )
 
 func TestGroups(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/affinity"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/testkit"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/affinity"
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // A Trial is the fresh state of one variant for one sample.

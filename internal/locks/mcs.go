@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/park"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
 // MCS is Mellor-Crummey and Scott's queue lock: each waiter polls a word of its

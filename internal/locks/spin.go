@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 const spinBudget = 20 * time.Microsecond

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/clock"
-	"github.com/spinwright/spinwright/internal/park"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
 // Ticket serves waiters in the order in which they drew a number. A waiter that

@@ -7,5 +7,5 @@ import (
 
 func blockedInPark() bool {
 	var text strings.Builder
-	return pprof.Lookup("block").WriteTo(&text, 1) == nil && strings.Contains(text.String(), "internal/park")
+	return pprof.Lookup("block").WriteTo(&text, 1) == nil && strings.Contains(text.String(), "internal/wait/park")
 }

@@ -23,7 +23,7 @@ import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/logrec"
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/route"
+	"github.com/spinwright/spinwright/internal/sys/route"
 	"github.com/spinwright/spinwright/lwlock"
 )
 

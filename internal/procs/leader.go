@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // ErrEmulated says that the kernel cannot start the program that is running.

@@ -7,8 +7,8 @@ import (
 	"os/signal"
 	"runtime"
 
-	"github.com/spinwright/spinwright/internal/affinity"
 	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
 )
 
 // ServeIfWorker returns at once, unless this process was started as a worker. Then it never does.

@@ -4,7 +4,7 @@ package raw
 
 import (
 	"github.com/spinwright/spinwright/arch/arm64"
-	"github.com/spinwright/spinwright/internal/cpufeat"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 )
 
 // DefaultDelay is used until a setting or a profile says otherwise.

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/arch/amd64"
-	"github.com/spinwright/spinwright/internal/cpufeat"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 )
 
 // Assembly reports whether memory accesses use the functions in arch.

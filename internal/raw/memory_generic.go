@@ -5,7 +5,7 @@ package raw
 import (
 	"sync/atomic"
 
-	"github.com/spinwright/spinwright/internal/race"
+	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
 // Assembly reports whether memory accesses use the functions in arch.

@@ -6,7 +6,7 @@ package raw
 
 import (
 	"github.com/spinwright/spinwright/arch/arm64"
-	"github.com/spinwright/spinwright/internal/cpufeat"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 )
 
 // Poll tries at most polls times to change *addr from 0 to 1, with one delay

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/clock"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // LinePad is the distance that keeps two variables from sharing a cache line,

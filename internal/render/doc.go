@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/sys/textin"
 	"github.com/spinwright/spinwright/internal/verdict"
 )
 

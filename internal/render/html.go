@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/plot"
 
-	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/sys/textin"
 	"github.com/spinwright/spinwright/internal/verdict"
 )
 

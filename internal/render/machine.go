@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 func machineLine(m host.Machine) string {

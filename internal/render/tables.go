@@ -131,7 +131,9 @@ func overview(v *verdict.Verdict, variants []string, columns int) [][]string {
 		{"parameter", func(c *verdict.Cell) string { return c.Param }},
 		{"placed", func(c *verdict.Cell) string { return c.Pin }},
 		{"CPUs", func(c *verdict.Cell) string { return strconv.Itoa(c.CPUs) }},
-		{"line, ns", func(c *verdict.Cell) string { return optional(c.LineNs, fmt.Sprintf("%.0f", cmp.Or(c.Level, c.LineNs))) }},
+		{"line, ns", func(c *verdict.Cell) string {
+			return optional(c.LineNs, fmt.Sprintf("%.0f", cmp.Or(c.Level, c.LineNs)))
+		}},
 	} {
 		row := []string{heading.name}
 		for _, c := range cells {

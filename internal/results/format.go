@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/host"
-	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/sys/textin"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // A file is in Go's benchmark format:

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // A Run is one machine's measurements.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/affinity"
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // A plannedCell is a cell, and how to measure it.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/affinity"
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/results"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
+	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/verdict"
 )
 

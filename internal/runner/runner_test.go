@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/affinity"
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/host"
-	"github.com/spinwright/spinwright/internal/host/hosttest"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 	"github.com/spinwright/spinwright/internal/workload"
 )
 

@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/host"
-	"github.com/spinwright/spinwright/internal/host/hosttest"
 	"github.com/spinwright/spinwright/internal/results"
 	"github.com/spinwright/spinwright/internal/runner"
 	"github.com/spinwright/spinwright/internal/synthetic"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 	"github.com/spinwright/spinwright/internal/verdict"
 	"github.com/spinwright/spinwright/internal/workload"
 )

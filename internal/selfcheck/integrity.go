@@ -9,11 +9,11 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/harness"
 	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/workload"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/tas"

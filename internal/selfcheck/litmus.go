@@ -10,8 +10,8 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/barrier"
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // A site is the memory of one trial. x and y start at zero, on different lines.

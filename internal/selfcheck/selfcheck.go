@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // The results of a row.

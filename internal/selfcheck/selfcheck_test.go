@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/barrier"
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 func quiet(string, time.Duration) {}

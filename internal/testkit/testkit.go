@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/race"
+	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
 // Patience is how long a test waits before it calls something a hang. It is no speed target.

@@ -14,11 +14,11 @@ import (
 
 	"github.com/spinwright/spinwright/internal/asks"
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/results"
 	"github.com/spinwright/spinwright/internal/synthetic"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/verdict"
 )
 

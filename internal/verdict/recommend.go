@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/spinwright/spinwright/internal/asks"
-	"github.com/spinwright/spinwright/internal/profile"
 	"github.com/spinwright/spinwright/internal/results"
+	"github.com/spinwright/spinwright/internal/tune/profile"
 )
 
 // A Recommendation says how to set the library up on this machine.

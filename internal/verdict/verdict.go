@@ -16,8 +16,8 @@ import (
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/asks"
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/results"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // A Report is everything that the runs of one machine show.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spinwright/spinwright/internal/asks"
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/logbuf"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // confirmation measures the library with its default settings, and with the best

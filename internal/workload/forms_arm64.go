@@ -4,10 +4,10 @@ package workload
 
 import (
 	"github.com/spinwright/spinwright/arch/arm64"
-	"github.com/spinwright/spinwright/internal/cpufeat"
 	"github.com/spinwright/spinwright/internal/harness"
 	"github.com/spinwright/spinwright/internal/loops"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 )
 
 // only returns the variants if the CPU has the feature.

@@ -7,11 +7,11 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/procs"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // A message carries its number in its queue, in every word.

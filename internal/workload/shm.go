@@ -5,11 +5,11 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/futex"
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/procs"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/sys/futex"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 func shmQuestion() *runner.Question {

@@ -4,13 +4,13 @@ import (
 	"math"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/clock"
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/loops"
 	"github.com/spinwright/spinwright/internal/procs"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 type guarded = loops.Guarded

@@ -6,9 +6,9 @@ package workload
 
 import (
 	"github.com/spinwright/spinwright/arch/arm64"
-	"github.com/spinwright/spinwright/internal/cpufeat"
 	"github.com/spinwright/spinwright/internal/harness"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 )
 
 // spinLoop returns the loop in Go that calls the assembly for a and d directly.

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/park"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
 // A queueLock is PostgreSQL's exclusive lightweight lock, with switches for the

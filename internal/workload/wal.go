@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/logbuf"
 	"github.com/spinwright/spinwright/internal/logrec"
 	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // A checkingSink stands in for the disk, so that the question is about insertion

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/knobs"
 	"github.com/spinwright/spinwright/internal/loops"
 	"github.com/spinwright/spinwright/internal/procs"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/runner"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 func TestMain(m *testing.M) {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/host"
-	"github.com/spinwright/spinwright/internal/host/hosttest"
+	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 )
 
 func TestPlacement(t *testing.T) {

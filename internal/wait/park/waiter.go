@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/clock"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // A Waiter is one sleeping goroutine, with its lock's Data.

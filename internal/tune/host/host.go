@@ -12,8 +12,8 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
-	"github.com/spinwright/spinwright/internal/affinity"
-	"github.com/spinwright/spinwright/internal/cpufeat"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 )
 
 // A Model identifies a kind of CPU. Profiles have one entry for each.

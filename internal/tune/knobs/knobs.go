@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/spinwright/spinwright/internal/cpufeat"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 )
 
 // Values is one complete set of settings.

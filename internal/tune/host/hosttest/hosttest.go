@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing/fstest"
 
-	"github.com/spinwright/spinwright/internal/host"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 // A Layout is a machine's shape. Linux numbers every core's first thread, and then every second one.

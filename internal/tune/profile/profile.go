@@ -10,9 +10,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/spinwright/spinwright/internal/host"
-	"github.com/spinwright/spinwright/internal/knobs"
-	"github.com/spinwright/spinwright/internal/textin"
+	"github.com/spinwright/spinwright/internal/sys/textin"
+	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 const (

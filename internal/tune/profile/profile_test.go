@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/host"
 	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
 var graviton = host.Model{Arch: "arm64", CPU: "AWS Graviton3", ID: "0x41-0xd40"}

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/cpufeat"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 	"github.com/spinwright/spinwright/internal/testkit"
 )
 
