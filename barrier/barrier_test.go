@@ -9,7 +9,7 @@ import (
 	"github.com/spinwright/spinwright/internal/testkit"
 )
 
-// Whether the fences order anything is tested by the litmus tests in internal/selfcheck.
+// Whether the fences order anything is tested by the litmus tests in internal/probe/selfcheck.
 
 func TestNoAllocs(t *testing.T) {
 	Heavy()

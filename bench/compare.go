@@ -5,7 +5,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/spinwright/spinwright/internal/compare"
+	"github.com/spinwright/spinwright/internal/gate/compare"
 )
 
 // CompareOptions are the flags of "probe compare".

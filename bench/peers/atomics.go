@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/runner"
 )
 
 // byMethod makes a variant that runs the loop which the cell's parameter names.

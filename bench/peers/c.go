@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/runner"
 )
 
 var scratch string // a folder that lasts for the run

@@ -12,13 +12,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/emitc"
-	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/probe/emitc"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/render"
-	"github.com/spinwright/spinwright/internal/results"
-	"github.com/spinwright/spinwright/internal/runner"
-	"github.com/spinwright/spinwright/internal/verdict"
-	"github.com/spinwright/spinwright/internal/workload"
 )
 
 // emitted builds the program that probe emit-c prints.

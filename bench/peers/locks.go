@@ -8,9 +8,9 @@ import (
 	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/runner"
-	"github.com/spinwright/spinwright/internal/workload"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/probe/workload"
 )
 
 // counting makes a variant whose state is set up afresh, and must count every operation.

@@ -19,12 +19,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/render"
-	"github.com/spinwright/spinwright/internal/runner"
 	"github.com/spinwright/spinwright/internal/tune/host"
-	"github.com/spinwright/spinwright/internal/verdict"
-	"github.com/spinwright/spinwright/internal/workload"
 )
 
 // A race is a question whose first variant is ours.

@@ -11,9 +11,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/procs"
-	"github.com/spinwright/spinwright/internal/workload"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/procs"
+	"github.com/spinwright/spinwright/internal/probe/workload"
 )
 
 // must ends a worker process, which fails the run.

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/compare"
+	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/testkit"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/ab"
-	"github.com/spinwright/spinwright/internal/compare"
+	"github.com/spinwright/spinwright/internal/gate/ab"
+	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/safefile"
 )

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/tune/host"
-	"github.com/spinwright/spinwright/internal/workload"
 )
 
 func (a *app) cpuCommand() *cobra.Command {

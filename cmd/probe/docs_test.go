@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/testkit"
-	"github.com/spinwright/spinwright/internal/workload"
 )
 
 // The manual's probe commands are valid, its Go is taken from code that is

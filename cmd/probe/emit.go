@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/emitc"
+	"github.com/spinwright/spinwright/internal/probe/emitc"
 )
 
 func (a *app) emitCommand() *cobra.Command {

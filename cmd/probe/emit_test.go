@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/testkit"
-	"github.com/spinwright/spinwright/internal/verdict"
 )
 
 // buildC compiles the emitted program, with every warning an error.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/cores"
+	"github.com/spinwright/spinwright/internal/probe/cores"
+	"github.com/spinwright/spinwright/internal/probe/selfcheck"
 	"github.com/spinwright/spinwright/internal/render"
-	"github.com/spinwright/spinwright/internal/selfcheck"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 

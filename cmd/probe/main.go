@@ -16,8 +16,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/sys/textin"
-	"github.com/spinwright/spinwright/internal/workload"
 )
 
 // Exit codes.

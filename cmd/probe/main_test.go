@@ -12,13 +12,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/results"
+	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/synthetic"
 	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 	"github.com/spinwright/spinwright/internal/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
-	"github.com/spinwright/spinwright/internal/verdict"
-	"github.com/spinwright/spinwright/internal/workload"
 	"github.com/spinwright/spinwright/tuning"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/safefile"
 	"github.com/spinwright/spinwright/internal/tune/profile"
-	"github.com/spinwright/spinwright/internal/verdict"
 )
 
 // A presentation is the flags that say what to do with verdicts.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/results"
-	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
 // readAll reads each named file, or standard input for "-".

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/runner"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/safefile"
 	"github.com/spinwright/spinwright/internal/tune/host"
-	"github.com/spinwright/spinwright/internal/verdict"
-	"github.com/spinwright/spinwright/internal/workload"
 )
 
 // bareTime leaves room within 45 s for a round that overruns.

@@ -177,9 +177,9 @@ func TestArmOrderingsMatchClang(t *testing.T) {
 // A loop that called these would be slower than its rivals for no reason of its own.
 func TestMeasuredLoopsInlineTheHarness(t *testing.T) {
 	t.Parallel()
-	out, err := testkit.Go(t, forArch("amd64"), "build", "-gcflags=-S", "./internal/workload")
+	out, err := testkit.Go(t, forArch("amd64"), "build", "-gcflags=-S", "./internal/probe/workload")
 	testkit.Must(t, err)
-	arm, err := testkit.Go(t, forArch("arm64"), "build", "-gcflags=-S", "./internal/workload")
+	arm, err := testkit.Go(t, forArch("arm64"), "build", "-gcflags=-S", "./internal/probe/workload")
 	testkit.Must(t, err)
 	testkit.Has(t, out, "harness.(*Worker).checkpoint(SB)")
 	for _, call := range regexp.MustCompile(`.*CALL.*(\(\*Worker\)\.(More|Hold|Think)|harness\.Work|workload\.shift\[.*\])\(SB\)`).FindAllString(out+arm, 5) {

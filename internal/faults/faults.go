@@ -2,7 +2,7 @@ package main
 
 const (
 	listing = "./internal/contract -run Disassembly"
-	litmus  = "./internal/selfcheck -run ThisMachine" // what probe check runs
+	litmus  = "./internal/probe/selfcheck -run ThisMachine" // what probe check runs
 )
 
 var faults = []fault{
@@ -21,7 +21,7 @@ var faults = []fault{
 	{"atomics: Counter drops an add that collides", "atomics/counter.go", "\t\tn.Add(delta)\n", "", "./atomics"},
 	{"u64sim: a reader does not validate", "u64sim/u64sim.go", "x.seq.Valid(token)", "token%2 == 0", "./atomics"},
 	{"delay: For is short", "delay/delay.go", "left > 0; left", "left > d/2; left", "./delay"},
-	{"raw: no stack check between polls", "internal/raw/raw.go", "//go:noinline\nfunc Checkpoint() { opaque() }", "func Checkpoint() {}", "./internal/workload -run Collection"},
+	{"raw: no stack check between polls", "internal/raw/raw.go", "//go:noinline\nfunc Checkpoint() { opaque() }", "func Checkpoint() {}", "./internal/probe/workload -run Collection"},
 	{"tas: the first waiter does not poll", "tas/queue.go", "timeout = min(timeout, poll)", "", "./tas -run Missed"},
 	{"tas: a cancelled waiter keeps its wake-up", "tas/queue.go", "next.Wake()", "_ = next", "./tas -run TestLock"},
 	{"tas: no turn ever comes", "tas/queue.go", "waited > turn\n", "false && turn > 0\n", "./tas -run TestLock"},
@@ -45,15 +45,15 @@ var faults = []fault{
 	{"shm: a cancelled message joins the next", "shm/receiver.go", "buf = buf[:0] // drops", "_ = buf // drops", "./shm -run Cancelling"},
 	{"tuning: a profile wins over SPINWRIGHT", "internal/tune/knobs/knobs.go", "Force(over(v, env))", "Force(v)", "./internal/tune/knobs"},
 	{"profile: a newer file is overwritten", "internal/tune/profile/file.go", "if len(data) == 0 {", "if len(data) < 30 {", "./internal/tune/profile"},
-	{"verdict: an emulator names a winner", "internal/verdict/verdict.go", "baseline string) *Verdict {", "baseline string) *Verdict {\nm.Emulated = false", "./internal/verdict"},
-	{"verdict: the control is ignored", "internal/verdict/evidence.go", "max(0, e.control.lo, -e.control.hi)", "0", "./internal/verdict"},
-	{"verdict: not significant passes for the same", "internal/verdict/interval.go", "i.lo >= -margin && i.hi <= margin", "i.lo <= 0 && i.hi >= 0", "./internal/verdict -run Agrees"},
-	{"verdict: distances are pooled", "internal/verdict/distance.go", "const apart = 1.8", "const apart = 18", "./internal/verdict"},
-	{"verdict: runs do not vary", "internal/verdict/interval.go", "between := varianceBetween(runs)", "between := 0.0", "./internal/verdict"},
-	{"verdict: the loser of an answer can be tied", "internal/verdict/winner.go", "rival.refuted || c.state == Depends || c.outranks(c.a)", "c.state == Depends", "./internal/verdict -run Agrees"},
-	{"runner: time is not spent on what is open", "internal/runner/schedule.go", "if len(names) > 0 {", "if false {", "./internal/runner -short"},
-	{"loops: a lock loop does not exclude", "internal/loops/loops_amd64.h", "XCHGL\tAX, Guarded_Word(BX)", "XORL\tAX, AX", "./internal/workload -run Layout"},
-	{"harness: a wrong variant is not noticed", "internal/harness/sample.go", "check(s.Ops); err != nil", "check(s.Ops); false", "./internal/runner"},
-	{"gate: it passes on too few samples", "internal/compare/compare.go", "case counts[Unknown] > 0:", "case false:", "./internal/compare"},
+	{"verdict: an emulator names a winner", "internal/probe/verdict/verdict.go", "baseline string) *Verdict {", "baseline string) *Verdict {\nm.Emulated = false", "./internal/probe/verdict"},
+	{"verdict: the control is ignored", "internal/probe/verdict/evidence.go", "max(0, e.control.lo, -e.control.hi)", "0", "./internal/probe/verdict"},
+	{"verdict: not significant passes for the same", "internal/probe/verdict/interval.go", "i.lo >= -margin && i.hi <= margin", "i.lo <= 0 && i.hi >= 0", "./internal/probe/verdict -run Agrees"},
+	{"verdict: distances are pooled", "internal/probe/verdict/distance.go", "const apart = 1.8", "const apart = 18", "./internal/probe/verdict"},
+	{"verdict: runs do not vary", "internal/probe/verdict/interval.go", "between := varianceBetween(runs)", "between := 0.0", "./internal/probe/verdict"},
+	{"verdict: the loser of an answer can be tied", "internal/probe/verdict/winner.go", "rival.refuted || c.state == Depends || c.outranks(c.a)", "c.state == Depends", "./internal/probe/verdict -run Agrees"},
+	{"runner: time is not spent on what is open", "internal/probe/runner/schedule.go", "if len(names) > 0 {", "if false {", "./internal/probe/runner -short"},
+	{"loops: a lock loop does not exclude", "internal/probe/loops/loops_amd64.h", "XCHGL\tAX, Guarded_Word(BX)", "XORL\tAX, AX", "./internal/probe/workload -run Layout"},
+	{"harness: a wrong variant is not noticed", "internal/probe/harness/sample.go", "check(s.Ops); err != nil", "check(s.Ops); false", "./internal/probe/runner"},
+	{"gate: it passes on too few samples", "internal/gate/compare/compare.go", "case counts[Unknown] > 0:", "case false:", "./internal/gate/compare"},
 	{"gate: it cannot fail", "cmd/probe/compare.go", "exit(exitFailed, res.Reason)", "nil", "./cmd/probe -run Agrees"},
 }

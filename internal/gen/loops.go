@@ -3,7 +3,7 @@ package main
 import (
 	"os"
 
-	"github.com/spinwright/spinwright/internal/harness"
+	"github.com/spinwright/spinwright/internal/probe/harness"
 )
 
 // LockEntry numbers the first of the two measured loops round the nth polling loop.

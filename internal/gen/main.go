@@ -127,9 +127,9 @@ func main() {
 		render("words_test.go.tmpl", "arch/"+t.Arch+"/words"+suffix+"_test.go", t)
 		render("linkall.go.tmpl", "internal/contract/testdata/linkall/all"+suffix+".go", t)
 		render("pollers.go.tmpl", "internal/raw/pollers"+suffix+".go", t)
-		render("loops.s.tmpl", "internal/loops/loops"+suffix+".s", t)
-		render("loops.go.tmpl", "internal/loops/loops"+suffix+".go", t)
-		render("spinloops.go.tmpl", "internal/workload/spinloops"+suffix+".go", t)
+		render("loops.s.tmpl", "internal/probe/loops/loops"+suffix+".s", t)
+		render("loops.go.tmpl", "internal/probe/loops/loops"+suffix+".go", t)
+		render("spinloops.go.tmpl", "internal/probe/workload/spinloops"+suffix+".go", t)
 	}
 	wide := []integer{{"Uint64", 64}, {"Int64", 64}}
 	render("ints.go.tmpl", "atomics/int32_gen.go", integerFile{Types: []integer{{"Uint32", 32}, {"Int32", 32}}})

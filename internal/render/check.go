@@ -3,7 +3,7 @@ package render
 import (
 	"fmt"
 
-	"github.com/spinwright/spinwright/internal/selfcheck"
+	"github.com/spinwright/spinwright/internal/probe/selfcheck"
 )
 
 // Check shows the tests of the primitives.

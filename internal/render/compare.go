@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/perf/benchunit"
 
-	"github.com/spinwright/spinwright/internal/compare"
+	"github.com/spinwright/spinwright/internal/gate/compare"
 )
 
 func value(center *float64, interval *[2]float64, unit string) string {

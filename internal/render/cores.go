@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/cores"
+	"github.com/spinwright/spinwright/internal/probe/cores"
 )
 
 func latencies(res *cores.Result) heat {

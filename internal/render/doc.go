@@ -10,8 +10,8 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/sys/textin"
-	"github.com/spinwright/spinwright/internal/verdict"
 )
 
 // A Doc collects headings, paragraphs and tables, as plain text or as Markdown.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
 // Fleet shows several machines side by side.

@@ -10,8 +10,8 @@ import (
 
 	"gonum.org/v1/plot"
 
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/sys/textin"
-	"github.com/spinwright/spinwright/internal/verdict"
 )
 
 //go:embed page.html

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spinwright/spinwright/internal/asks"
-	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/probe/asks"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
 // A mail fits one screen, and survives being quoted twice.

@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
 // seriesOf names the curve that a cell is on: all its conditions but the workers.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
 // reportLine names the machine, and says how its results came about if that is unusual.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/spinwright/spinwright/internal/verdict"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
 // A group is the cells of a verdict that differ only in workers and distance.

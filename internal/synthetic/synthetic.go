@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/harness"
-	"github.com/spinwright/spinwright/internal/results"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/results"
 )
 
 // Noise is what stands between a true time and a sample.

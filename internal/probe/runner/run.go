@@ -1,0 +1,116 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/probe/procs"
+	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+// Two runs at once would measure each other, and fight over GOMAXPROCS.
+var running sync.Mutex
+
+// Run measures. If ctx is cancelled it returns the whole rounds that it has,
+// and no error. A variant that breaks its invariant ends the run with a
+// *harness.WrongError.
+func (p *Plan) Run(ctx context.Context) (*results.Run, error) {
+	running.Lock()
+	defer running.Unlock()
+	defer procs.Shutdown()
+	defer raw.RefreshParallel()
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+
+	run := &results.Run{Machine: p.machine}
+	var first, then []*job
+	for _, q := range p.parts {
+		if q.after == nil {
+			first = append(first, q.start()...)
+		} else {
+			then = append(then, q.start()...)
+		}
+		run.Questions = append(run.Questions, q.data)
+	}
+	var err error
+	if !p.TooShort() {
+		err = p.measure(ctx, first, then)
+	}
+	p.explain(ctx, first)
+	return run, err
+}
+
+// start makes room for the part's results, and returns a job for each cell.
+func (p *part) start() (jobs []*job) {
+	p.data = &results.Question{Name: p.Name}
+	for _, v := range p.variants {
+		if v.Reference {
+			p.data.References = append(p.data.References, v.Name)
+		}
+	}
+	for _, c := range p.leftOut {
+		p.data.LeftOut = append(p.data.LeftOut, c.Cell)
+	}
+	for _, c := range p.cells {
+		j := &job{part: p, cell: c, data: &results.Cell{Cell: c.Cell}, sampleTime: c.Cost() + p.Setup}
+		p.data.Cells = append(p.data.Cells, j.data)
+		jobs = append(jobs, j)
+	}
+	return jobs
+}
+
+// confirmationShare is the part of the time that is kept for the questions that follow others.
+const confirmationShare = 0.15
+
+func (p *Plan) measure(ctx context.Context, first, then []*job) error {
+	s := &scheduler{Plan: p, start: time.Now(), lines: map[[2]int]float64{}}
+	for _, q := range p.parts {
+		if q.Delays != nil && !p.machine.Emulated {
+			q.data.DelayNs = q.Delays()
+		}
+	}
+	var kept time.Duration
+	if len(then) > 0 {
+		kept = max(time.Duration(confirmationShare*float64(p.options.Time)), surveys(then)*3/2)
+		kept = min(kept, p.options.Time-surveys(first))
+	}
+	if err := s.run(ctx, first, p.options.Time-kept); err != nil {
+		return err
+	}
+	for _, q := range p.parts {
+		if q.after != nil && ctx.Err() == nil {
+			q.data.Setting = q.Prepare(verdict.Question(q.after.data, p.machine, "").Ranking)
+		}
+	}
+	return s.run(ctx, slices.DeleteFunc(then, func(j *job) bool { return j.part.data.Setting == "" }), p.options.Time)
+}
+
+func surveys(jobs []*job) (total time.Duration) {
+	for _, j := range jobs {
+		total += j.survey(j.cell)
+	}
+	return total
+}
+
+// explain records the time that a conclusion would have needed.
+func (p *Plan) explain(ctx context.Context, jobs []*job) {
+	why := fmt.Sprintf("%v is too short to conclude anything; it needs --time %v", p.options.Time, p.Need)
+	if ctx.Err() != nil {
+		why = "interrupted before there were enough samples"
+	} else if !p.TooShort() {
+		var round time.Duration
+		for _, j := range jobs {
+			round += time.Duration(len(j.variants)) * j.sampleTime
+		}
+		need := max(round*verdict.MinRounds*3/2, 2*p.options.Time).Round(time.Second) + time.Second
+		why = fmt.Sprintf("too few samples counted in %v; it needs about --time %v", p.options.Time, need)
+	}
+	for _, q := range p.parts {
+		q.data.Shortfall = why
+	}
+}

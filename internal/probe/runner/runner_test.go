@@ -1,0 +1,120 @@
+package runner_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/probe/workload"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
+	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
+)
+
+func plan(t *testing.T, m host.Machine, o runner.Options, names ...string) *runner.Plan {
+	t.Helper()
+	questions, err := workload.Select(names...)
+	testkit.Must(t, err)
+	p, err := runner.NewPlan(m, o, questions)
+	testkit.Must(t, err)
+	return p
+}
+
+func TestPlanThinsGradually(t *testing.T) {
+	m, last, steps := hosttest.Cores192.Machine(nil, nil), 0, 0
+	for _, limit := range []time.Duration{20, 25, 30, 38, 60, 90, 36_000} {
+		limit *= time.Second
+		p := plan(t, m, runner.Options{Time: limit})
+		cells, survey := p.Cells("spin")
+		if p.TooShort() || survey > limit || len(cells) < last || (p.LeftOut() == 0) != (limit > time.Hour) {
+			t.Errorf("%v: %d cells in a survey of %v; %d left out; needs %v", limit, len(cells), survey, p.LeftOut(), p.Need)
+		}
+		for _, c := range []harness.Cell{{Workers: 1}, {Workers: 192}, {Workers: 192, Hold: 50, Think: 200}} {
+			c.Mode, c.CPUs = harness.Thread, 192
+			if _, ok := cells[c]; !ok {
+				t.Errorf("%v: no cell %v", limit, c)
+			}
+		}
+		if len(cells) > last {
+			steps++
+		}
+		last = len(cells)
+	}
+	if steps < 4 {
+		t.Errorf("the grid grew in only %d steps", steps)
+	}
+	short := plan(t, m, runner.Options{Time: time.Second})
+	if !short.TooShort() || plan(t, m, runner.Options{Time: short.Need}).TooShort() {
+		t.Errorf("1 s is too short: %v; it asks for %v", short.TooShort(), short.Need)
+	}
+}
+
+func needPinning(t *testing.T) {
+	if !affinity.Supported {
+		t.Skip("cannot pin threads")
+	}
+}
+
+func TestPlanPlacesWorkersNearAndFar(t *testing.T) {
+	needPinning(t)
+	o := runner.Options{Workers: []int{2, 8}, Thinks: []time.Duration{0}}
+	const two, eight = "mode=thread/workers=2/hold=0s/think=0s", "mode=thread/workers=8/hold=0s/think=0s"
+	for want, m := range map[string]host.Machine{
+		"map[" + two + "/pin=near-32:[0 1] " + two + "/pin=spread-32:[0 4] " + eight + "-32:[]]": hosttest.Chiplets.Machine(nil, nil),
+		"map[" + two + "-16:[] " + eight + "-16:[]]":                                             hosttest.Layout{Sockets: 1, Caches: 1, Cores: 8, Threads: 2}.Machine(nil, nil),
+	} {
+		if cells, _ := plan(t, m, o, "spin").Cells("spin"); fmt.Sprint(cells) != want {
+			t.Errorf("got %v", cells)
+		}
+	}
+}
+
+func TestPlanConfinesWorkersUnderAQuota(t *testing.T) {
+	needPinning(t)
+	quota := map[string]string{"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "250000 100000"}
+	p := plan(t, hosttest.Layout{Sockets: 1, Caches: 1, Cores: 8, Threads: 2}.Machine(nil, quota), runner.Options{})
+	for _, question := range []string{"spin", "pgspin", "fetchadd", "tune"} {
+		cells, _ := p.Cells(question)
+		for c, cpus := range cells {
+			if fmt.Sprint(cpus) != "[0 1]" {
+				t.Errorf("%s at %v runs on %v, want two whole cores", question, c, cpus)
+			}
+		}
+	}
+}
+
+func TestPlanPlacesWorkers(t *testing.T) {
+	o := runner.Options{Workers: []int{2}, Modes: []string{harness.Thread}, Thinks: []time.Duration{0}, Pin: host.Spread, CPUs: []int{4}}
+	if !affinity.Supported {
+		_, err := runner.NewPlan(host.Detect(), o, workload.All()[:1])
+		testkit.ErrorHas(t, err, "cannot pin")
+		return
+	}
+	for want, m := range map[string]host.Machine{
+		"map[mode=thread/workers=2/hold=0s/think=0s/pin=spread-4:[0 4]]":                                                                               hosttest.TwoSockets.Machine(nil, nil),
+		"map[mode=thread/workers=2/hold=0s/think=0s/pin=spread/core=fast-4:[0 1] mode=thread/workers=2/hold=0s/think=0s/pin=spread/core=slow-4:[4 5]]": hosttest.Hybrid(),
+	} {
+		if cells, _ := plan(t, m, o, "spin").Cells("spin"); fmt.Sprint(cells) != want {
+			t.Errorf("got %v", cells)
+		}
+	}
+}
+
+func TestWrongVariantFailsTheRun(t *testing.T) {
+	q := workload.Custom("q", []runner.Variant{{Name: "cheat", New: func(harness.Setup) (harness.Trial, error) {
+		return harness.Trial{Loop: func(w *harness.Worker) {
+			for i := 0; w.More(i); i++ {
+			}
+		}, Check: func(uint64) error { return errors.New("lost update") }}, nil
+	}}})
+	p, err := runner.NewPlan(host.Detect(), runner.Options{Time: time.Second, Workers: []int{1}}, []*runner.Question{q})
+	testkit.Must(t, err)
+	_, err = p.Run(t.Context())
+	if _, wrong := errors.AsType[*harness.WrongError](err); !wrong {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,136 @@
+package workload
+
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/locks"
+	"github.com/spinwright/spinwright/internal/probe/asks"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/loops"
+	"github.com/spinwright/spinwright/internal/probe/procs"
+	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/raw"
+)
+
+const pgSpin = "pgspin"
+
+func pgSpinQuestion() *runner.Question {
+	q := pairQuestion(pgSpin, "PostgreSQL's spinlock: one TAS, then polling with adaptive sleeps", pgLoop)
+	q.Workers, q.Thinks, q.Slice = upToEightfold, someThought, sleepersSlice
+	return q
+}
+
+// narrowToOversubscription leaves what pgspin adds to the other core questions:
+// more workers than CPUs, for the variants in the questions by name.
+func narrowToOversubscription(q *runner.Question) {
+	q.Workers = func(cpus int) runner.Axis[int] { return runner.Axis[int]{{min(4*cpus, runner.MaxThreads)}} }
+	var named []string
+	for _, c := range asks.Contrasts(q.VariantNames()) {
+		named = append(named, c.A.Variant, c.B.Variant)
+	}
+	q.Variants = slices.DeleteFunc(q.Variants, func(v runner.Variant) bool { return !slices.Contains(named, v.Name) })
+}
+
+// sleepersSlice is long beside a waiter's sleeps, which start at 1 ms and grow by
+// half each time. In a shorter one, a worker that sleeps is simply gone.
+func sleepersSlice(c harness.Cell) time.Duration {
+	switch {
+	case c.Oversubscribed():
+		return 50 * time.Millisecond // a preempted holder makes the others sleep several times
+	case c.Contended():
+		return 20 * time.Millisecond
+	}
+	return 0
+}
+
+func pgLoop(p raw.Pair) guardedLoop {
+	inGo := pgLoopInGo(p)
+	return func(w *harness.Worker, g *guarded, env procs.Env) {
+		if !wholeLoopFits(env.Setup) {
+			inGo(w, g, env)
+			return
+		}
+		lock := loops.Lock{Pair: p, FirstTAS: true}
+		pg := pgWorker{run: lock.Func(env.Layout()), limit: lock.Limit(), state: newState(w)}
+		for i := 0; w.More(i); {
+			ops := w.Batch(i)
+			pg.batch(g, ops)
+			i += ops
+		}
+		w.Waited(pg.state.Polls, pg.sleeps)
+	}
+}
+
+// A pgWorker adds PostgreSQL's budget and sleeps to a loop of assembly.
+type pgWorker struct {
+	run    func(*guarded, *loops.State)
+	limit  int // polls in one call
+	state  *loops.State
+	budget locks.Budget // each PostgreSQL process has its own
+	sleeps uint64
+}
+
+func (pg *pgWorker) batch(g *guarded, ops int) {
+	s := pg.state
+	for s.Ops = ops; s.Ops > 0; {
+		// The budget only grows within a call, so the loop comes back early and never late.
+		s.Limit, s.Waits = min(pg.limit, pg.budget.Spins()), 0
+		pg.run(g, s)
+		ended := s.Waits
+		if s.Waiting {
+			ended--
+		}
+		const enoughToFill = 10 // waits without a sleep, from the least budget to the most
+		for range min(ended, enoughToFill) {
+			pg.budget.Learn(false)
+		}
+		if s.Waiting {
+			pg.finishWait(g)
+		}
+	}
+}
+
+// finishWait completes the one operation for which the loop has polled State.Limit times.
+func (pg *pgWorker) finishWait(g *guarded) {
+	s := pg.state
+	rest := s.Ops - 1
+	s.Ops = 1
+	var sleep time.Duration
+	for polled := s.Limit; s.Waiting; polled += s.Limit {
+		if polled >= pg.budget.Spins() {
+			sleep = locks.NextSleep(sleep)
+			harness.SleepThread(sleep)
+			pg.sleeps++
+			polled = 0
+		}
+		raw.Checkpoint()
+		s.Limit = min(pg.limit, pg.budget.Spins()-polled)
+		pg.run(g, s)
+	}
+	pg.budget.Learn(sleep > 0)
+	s.Ops = rest
+}
+
+func pgLoopInGo(p raw.Pair) guardedLoop {
+	layouts := [harness.Layouts]func(*harness.Worker, *guarded, raw.Pair){
+		pgInGo[l0], pgInGo[l1], pgInGo[l2], pgInGo[l3], pgInGo[l4], pgInGo[l5], pgInGo[l6], pgInGo[l7],
+	}
+	return func(w *harness.Worker, g *guarded, env procs.Env) { layouts[env.Layout()](w, g, p) }
+}
+
+//go:noinline
+func pgInGo[L layout](w *harness.Worker, g *guarded, p raw.Pair) {
+	var budget locks.Budget
+	shift[L]()
+	for i := 0; w.More(i); i++ {
+		if atomic.SwapUint32(&g.Word, 1) != 0 {
+			w.Waited(0, budget.Acquire(p, &g.Word))
+		}
+		g.Count++
+		w.Hold()
+		raw.StoreRelease32(&g.Word, 0)
+		w.Think()
+	}
+}

@@ -1,0 +1,130 @@
+package workload
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/spinwright/spinwright/internal/logbuf"
+	"github.com/spinwright/spinwright/internal/logrec"
+	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
+)
+
+// A checkingSink stands in for the disk, so that the question is about insertion
+// alone. The records have one size, so it knows what each link must be.
+type checkingSink struct {
+	size, next uint64
+	broken     bool
+}
+
+const firstLSN = logbuf.DefaultSegment
+
+func (s *checkingSink) Write(pos uint64, data []byte) error {
+	// The first and last header of each write: all of them would cost as much as writing them.
+	end := pos + uint64(len(data))
+	for _, at := range []uint64{pos + s.size - 1, end - 1} {
+		if at -= (at - firstLSN) % s.size; at >= pos && at < end && at != firstLSN {
+			s.broken = s.broken || (*logrec.Header)(data[at-pos:]).Prev() != at-s.size
+		}
+	}
+	s.next += uint64(len(data))
+	return nil
+}
+
+func (*checkingSink) Sync(uint64) error { return nil }
+func (*checkingSink) Span(_, _ uint64)  {}
+
+//go:noinline
+func walVariant(name string, way logbuf.Way, locks int) runner.Variant {
+	return runner.Variant{Name: name, Reference: way == logbuf.NoLink, New: func(c harness.Setup) (harness.Trial, error) {
+		payload := make([]byte, c.Param())
+		sink := &checkingSink{size: logrec.Size(uint32(len(payload)))}
+		log := logbuf.New(logbuf.Config{Way: way, Locks: locks, RingSize: logbuf.DefaultRing, SegmentSize: logbuf.DefaultSegment}, sink, firstLSN, 0)
+		return harness.Trial{
+			Loop: func(w *harness.Worker) {
+				for i := 0; w.More(i); i++ {
+					_, _ = log.Append(payload) // a failure is final, and Check sees it
+					w.Think()
+				}
+			},
+			Check: func(ops uint64) error {
+				if err := log.Flush(log.End()); err != nil {
+					return err
+				}
+				if sink.broken && way != logbuf.NoLink {
+					return errors.New("a record has a wrong link")
+				}
+				return noneLost(sink.next/sink.size, ops)
+			},
+		}, nil
+	}}
+}
+
+// A MutexLog is the baseline: the same records through a sync.Mutex and a bufio.Writer.
+type MutexLog struct {
+	mu  sync.Mutex
+	out *bufio.Writer
+	end uint64
+}
+
+// NewMutexLog has the buffer size that a log has by default.
+func NewMutexLog(out io.Writer) *MutexLog {
+	return &MutexLog{out: bufio.NewWriterSize(out, logbuf.DefaultRing)}
+}
+
+// Trial appends records of the cell's size. Each computes its checksum outside the
+// lock, and so has no link. after, if not nil, is called inside the lock after each flush.
+//
+//go:noinline
+func (l *MutexLog) Trial(c harness.Setup, after func() error) harness.Trial {
+	payload := make([]byte, c.Param())
+	var failure error
+	return harness.Trial{
+		Loop: func(w *harness.Worker) {
+			header := &new(padded[logrec.Header]).v
+			for i := 0; w.More(i); i++ {
+				header.Fill(0, uint32(len(payload)), logrec.Sum(0, payload))
+				l.mu.Lock()
+				_, _ = l.out.Write(header[:]) // a bufio.Writer keeps its error
+				_, _ = l.out.Write(payload)
+				if l.end++; after != nil {
+					failure = errors.Join(failure, l.out.Flush(), after())
+				}
+				l.mu.Unlock()
+				w.Think()
+			}
+		},
+		Check: func(ops uint64) error { return errors.Join(failure, l.out.Flush(), noneLost(l.end, ops)) },
+	}
+}
+
+func walWorkers(cpus int) runner.Axis[int] {
+	return runner.Axis[int]{{1, max(2, cpus), max(64, 2*cpus)}, {4096}, below(cpus, 8)}
+}
+
+var walSizes = runner.Axis[string]{{"size=16", "size=1024"}, {"size=16384"}, {"size=128"}}
+
+func walQuestion() *runner.Question {
+	d := knobs.Defaults()
+	q := &runner.Question{
+		Name: "wal", About: "appending to a log in memory: reservation:insertion locks",
+		Control: fmt.Sprintf("%s:%d", d.WALReserve, d.WALLocks),
+		Then:    tuneLogQuestion(),
+		Modes:   goroutinesOnly, OtherModes: threadsOnRequest,
+		Workers: walWorkers, Extras: walSizes,
+	}
+	for way, name := range knobs.Reservations {
+		for _, locks := range []int{1, 8, 64, 128} {
+			q.Variants = append(q.Variants, walVariant(fmt.Sprintf("%s:%d", name, locks), logbuf.Way(way), locks))
+		}
+	}
+	q.Variants = append(q.Variants, walVariant("no-link", logbuf.NoLink, 64), runner.Variant{
+		Name: "mutex-bufio", Reference: true,
+		New: func(c harness.Setup) (harness.Trial, error) { return NewMutexLog(io.Discard).Trial(c, nil), nil },
+	})
+	return q
+}
