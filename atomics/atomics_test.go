@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/u64sim"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestExampleStackUnderContention(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/spinwright/spinwright/internal/sys/race"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // Whether the fences order anything is tested by the litmus tests in internal/probe/selfcheck.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/bench"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestOwnVariantsBesideBuiltInOnes(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/spinwright/spinwright/delay"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestKinds(t *testing.T) {

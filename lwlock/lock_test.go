@@ -13,8 +13,8 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/locktest"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/locktest"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestConformance(t *testing.T) {

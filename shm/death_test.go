@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 var kills = flag.Int("kills", 100, "how many processes TestRandomKills kills")

@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/race"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func must[T any](v T, err error) T {

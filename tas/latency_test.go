@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/locktest"
 	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/tas"
 )
 

@@ -11,9 +11,9 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/locktest"
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/locktest"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 

@@ -3,7 +3,7 @@ package tas_test
 import (
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/tas"
 )
 

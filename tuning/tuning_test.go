@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 	"github.com/spinwright/spinwright/tas"

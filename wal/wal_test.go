@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 

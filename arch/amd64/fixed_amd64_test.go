@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/spinwright/spinwright/arch/amd64"
-	"github.com/spinwright/spinwright/internal/archtest"
+	"github.com/spinwright/spinwright/internal/test/archtest"
 )
 
 func TestWide(t *testing.T) {

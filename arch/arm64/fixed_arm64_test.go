@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/spinwright/spinwright/arch/arm64"
-	"github.com/spinwright/spinwright/internal/archtest"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/archtest"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestWide(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func git(t *testing.T, args ...string) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/spinwright/spinwright/internal/probe/workload"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // The manual's probe commands are valid, its Go is taken from code that is

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/spinwright/spinwright/internal/probe/verdict"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // buildC compiles the emitted program, with every warning an error.

@@ -15,9 +15,9 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/probe/workload"
-	"github.com/spinwright/spinwright/internal/synthetic"
 	"github.com/spinwright/spinwright/internal/sys/cpufeat"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/synthetic"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/tuning"
 )

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // benchstat runs the real one, at the version in go.mod.

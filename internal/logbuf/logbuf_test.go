@@ -9,7 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/logrec"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 type memorySink struct {

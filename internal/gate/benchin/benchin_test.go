@@ -13,7 +13,7 @@ import (
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 const plain = "goos: linux\ngoarch: arm64\npkg: example.com/a\ncpu: 12th Gen Chip\n" +

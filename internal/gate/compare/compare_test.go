@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // lines returns n results, each a little above the last.

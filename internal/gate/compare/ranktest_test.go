@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/perf/benchmath"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestPValuesEqualBenchmaths(t *testing.T) {

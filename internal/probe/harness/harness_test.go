@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/affinity"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestCountsEveryOperation(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/sys/affinity"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 )

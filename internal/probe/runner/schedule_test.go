@@ -17,8 +17,8 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/probe/workload"
-	"github.com/spinwright/spinwright/internal/synthetic"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/synthetic"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 )

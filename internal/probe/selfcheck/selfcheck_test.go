@@ -7,7 +7,7 @@ import (
 
 	"github.com/spinwright/spinwright/barrier"
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // The planner looks again and again. Its interval must miss the truth no more often for that.

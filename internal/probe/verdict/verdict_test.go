@@ -11,8 +11,8 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
-	"github.com/spinwright/spinwright/internal/synthetic"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/synthetic"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 

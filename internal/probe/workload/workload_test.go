@@ -15,7 +15,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/procs"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/cpufeat"
 	"github.com/spinwright/spinwright/internal/sys/race"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 type word interface{ uint32 | uint64 }

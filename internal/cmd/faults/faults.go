@@ -1,7 +1,7 @@
 package main
 
 const (
-	listing = "./internal/contract -run Disassembly"
+	listing = "./internal/test/contract -run Disassembly"
 	litmus  = "./internal/probe/selfcheck -run ThisMachine" // what probe check runs
 )
 
@@ -11,7 +11,7 @@ var faults = []fault{
 	{"amd64: no LOCK on CMPXCHG16B", "arch/amd64/fixed_amd64.s", "newHi+32(FP), CX\n\tLOCK", "newHi+32(FP), CX", "./arch/amd64"},
 	{"amd64: no MFENCE", "arch/amd64/fixed_amd64.s", "\tMFENCE\n", "", litmus},
 	{"amd64: no fence after a 128-bit store", "arch/amd64/fixed_amd64.s", "(DI)\n\tLOCK\n\tADDL\t$0, -8(SP)", "(DI)", litmus},
-	{"arm64: a relaxed swap for an acquiring one", "arch/arm64/words_gen_arm64.s", "SWPAW", "SWPW", "./internal/contract -run Clang"},
+	{"arm64: a relaxed swap for an acquiring one", "arch/arm64/words_gen_arm64.s", "SWPAW", "SWPW", "./internal/test/contract -run Clang"},
 	{"arm64: a relaxed CASP", "arch/arm64/fixed_arm64.s", "0x4860fc82", "0x48207c82", listing},
 	{"barrier: Release orders only stores on arm64", "internal/raw/memory_arm64.go", "ReleaseFence() { arm64.DMBISH()", "ReleaseFence() { arm64.DMBISHST()", listing},
 	{"barrier: Full is a compiler fence", "barrier/barrier.go", "raw.FullFence()", "raw.CompilerFence()", litmus},
@@ -31,7 +31,7 @@ var faults = []fault{
 	{"lwlock: the last reader wakes nobody", "lwlock/acquire.go", "l.wakeAll(asClaimant)", "_ = l", "./lwlock -run Protocol"},
 	{"lwlock: UpdateVar wakes nobody", "lwlock/watch.go", "l.wakeAll(asVarWaiter)", "_ = l", "./lwlock -run Protocol"},
 	{"lwlock: a wake-up is left for the next wait", "lwlock/queue.go", "\tw.Sleep(nil, 0)\n", "", "./lwlock -run Stress|Watchers|Conformance"},
-	{"lwlock: readers order each other under -race", "lwlock/lock.go", "race.Release(l.afterReader())", "race.Release(l.afterWriter())", "./internal/contract -run RaceDetector"},
+	{"lwlock: readers order each other under -race", "lwlock/lock.go", "race.Release(l.afterReader())", "race.Release(l.afterWriter())", "./internal/test/contract -run RaceDetector"},
 	{"wal: no sync of a segment", "internal/logstore/store.go", "if err := f.Sync(); err != nil", "if _, err := f.Size(); err != nil", "./wal -run PowerCuts"},
 	{"wal: no sync of the folder", "internal/logstore/store.go", "s.folder.Sync()", "error(nil)", "./wal -run PowerCuts"},
 	{"wal: the checksum is not checked", "internal/logstore/reader.go", "!r.header.Matches(sum) || ", "", "./wal -run EveryByte"},

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // The listing makes every change to the exported names show in review. scripts/api

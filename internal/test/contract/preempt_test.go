@@ -8,7 +8,7 @@ import (
 
 	"github.com/spinwright/spinwright/delay"
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/tas"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 const module = "github.com/spinwright/spinwright/"
@@ -63,7 +63,7 @@ func disassemble(t *testing.T, path string) map[string][]string {
 // assembly returns the functions of arch/ARCH, by their bare names.
 func assembly(t *testing.T, arch string) map[string][]string {
 	path := filepath.Join(t.TempDir(), "bin")
-	out, err := testkit.Go(t, forArch(arch), "build", "-o", path, "./internal/contract/testdata/linkall")
+	out, err := testkit.Go(t, forArch(arch), "build", "-o", path, "./internal/test/contract/testdata/linkall")
 	if err != nil {
 		t.Fatal(out)
 	}

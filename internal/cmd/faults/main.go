@@ -1,7 +1,7 @@
 // Faults plants faults in a copy of the source, one at a time, and checks that the
 // tests catch each. It takes some minutes, and is not part of CI:
 //
-//	go run ./internal/faults [REGEXP]
+//	go run ./internal/cmd/faults [REGEXP]
 package main
 
 import (

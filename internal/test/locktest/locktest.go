@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 // Procs sets GOMAXPROCS for the rest of a test.

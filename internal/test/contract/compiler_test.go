@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/testkit"
+	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
 func TestFastPathsInline(t *testing.T) {
@@ -40,7 +40,7 @@ func TestFastPathsInline(t *testing.T) {
 
 func TestVetReportsCopies(t *testing.T) {
 	t.Parallel()
-	out, _ := testkit.Go(t, nil, "vet", "./internal/contract/testdata/copies")
+	out, _ := testkit.Go(t, nil, "vet", "./internal/test/contract/testdata/copies")
 	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW") {
 		testkit.Has(t, out, "copy"+name+" passes lock by value")
 	}
@@ -81,7 +81,7 @@ func TestRaceDetector(t *testing.T) {
 	t.Parallel()
 	testkit.Tool(t, "cc")
 	bin := filepath.Join(t.TempDir(), "races.exe")
-	if out, err := testkit.Go(t, []string{"CGO_ENABLED=1"}, "build", "-race", "-o", bin, "./internal/contract/testdata/races"); err != nil {
+	if out, err := testkit.Go(t, []string{"CGO_ENABLED=1"}, "build", "-race", "-o", bin, "./internal/test/contract/testdata/races"); err != nil {
 		t.Fatal(out)
 	}
 	names, err := exec.Command(bin).Output()
