@@ -1,5 +1,5 @@
 /*
- * Log insertion with fetch-add reservation, as in internal/logbuf. WAY is 2 for
+ * Log insertion with fetch-add reservation, as in internal/wal/buffer. WAY is 2 for
  * links left in the next header, and 3 for the hash table.
  *
  * Positions count 16-byte units, of which a header is one. Each appender has its

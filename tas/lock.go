@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/textbook"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
@@ -65,7 +65,7 @@ func (l *Lock) Unlock() {
 
 func (l *Lock) unlockSlow() {
 	if atomic.LoadUint32(&l.state) != held {
-		panic(locks.Unlocked)
+		panic(textbook.Unlocked)
 	}
 	q := l.queue.Load()
 	if n := atomic.LoadUint32(&l.queued); n > 1 && !q.alert.Load() && !q.stalled.Load() {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spinwright/spinwright/internal/locks"
+	"github.com/spinwright/spinwright/internal/textbook"
 )
 
 // Variants lists the names that [New] accepts on this CPU: every acquire with
@@ -16,7 +16,7 @@ import (
 //   - "semaphore", which sleeps at once.
 func Variants() []string {
 	var names []string
-	for _, v := range locks.All() {
+	for _, v := range textbook.All() {
 		names = append(names, v.Name)
 	}
 	return names
@@ -26,7 +26,7 @@ func Variants() []string {
 // after a short spin, and panics if it is unlocked when it is not locked.
 // Under the nospin build tag each is a "semaphore".
 func New(variant string) (sync.Locker, error) {
-	for _, v := range locks.All() {
+	for _, v := range textbook.All() {
 		if v.Name == variant {
 			return v.New(), nil
 		}

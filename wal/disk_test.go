@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spinwright/spinwright/internal/logstore"
+	"github.com/spinwright/spinwright/internal/wal/store"
 )
 
 // A disk is a Folder in memory that knows what has not been synced.
@@ -112,7 +112,7 @@ func (d *disk) List() (names []string, err error) {
 	return names, err
 }
 
-func (d *disk) Open(name string) (f logstore.File, err error) {
+func (d *disk) Open(name string) (f store.File, err error) {
 	err = d.do(func() error {
 		if d.names[name] == nil {
 			return fs.ErrNotExist
@@ -123,7 +123,7 @@ func (d *disk) Open(name string) (f logstore.File, err error) {
 	return f, err
 }
 
-func (d *disk) Create(name string) (f logstore.File, err error) {
+func (d *disk) Create(name string) (f store.File, err error) {
 	err = d.do(func() error { d.names[name] = new(inode); f = file{d, d.names[name]}; return nil })
 	return f, err
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/logbuf"
-	"github.com/spinwright/spinwright/internal/logstore"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wal/buffer"
+	"github.com/spinwright/spinwright/internal/wal/store"
 )
 
 // Options configure a log. Each zero value is a good default.
@@ -38,26 +38,26 @@ type Options struct {
 	Repair bool
 }
 
-func (o Options) config() (c logbuf.Config, err error) {
+func (o Options) config() (c buffer.Config, err error) {
 	settings := knobs.Get()
 	c.Locks = cmp.Or(o.InsertionLocks, settings.WALLocks)
 	if c.Locks < 1 || c.Locks > knobs.MaxWALLocks {
 		return c, fmt.Errorf("wal: InsertionLocks is %d; want 1 to %d", c.Locks, knobs.MaxWALLocks)
 	}
-	c.Way = logbuf.Way(slices.Index(knobs.Reservations, cmp.Or(o.Reservation, settings.WALReserve)))
+	c.Way = buffer.Way(slices.Index(knobs.Reservations, cmp.Or(o.Reservation, settings.WALReserve)))
 	if c.Way < 0 {
 		return c, fmt.Errorf("wal: Reservation is %q; want one of %s", o.Reservation, strings.Join(knobs.Reservations, ", "))
 	}
-	if c.RingSize, err = size("BufferSize", o.BufferSize, logbuf.DefaultRing); err != nil {
+	if c.RingSize, err = size("BufferSize", o.BufferSize, buffer.DefaultRing); err != nil {
 		return c, err
 	}
-	segment, err := size("SegmentSize", o.SegmentSize, logbuf.DefaultSegment)
+	segment, err := size("SegmentSize", o.SegmentSize, buffer.DefaultSegment)
 	c.SegmentSize = uint64(segment)
 	return c, err
 }
 
 func size(name string, n, standard int) (int, error) {
-	if n = cmp.Or(n, standard); n < logstore.MinSegment || n > logstore.MaxSegment {
+	if n = cmp.Or(n, standard); n < store.MinSegment || n > store.MaxSegment {
 		return 0, fmt.Errorf("wal: %s is %d; want 256 bytes to 1 GiB", name, n)
 	}
 	return 1 << bits.Len(uint(n-1)), nil

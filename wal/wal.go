@@ -13,21 +13,21 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/spinwright/spinwright/internal/logbuf"
-	"github.com/spinwright/spinwright/internal/logrec"
-	"github.com/spinwright/spinwright/internal/logstore"
+	"github.com/spinwright/spinwright/internal/wal/buffer"
+	"github.com/spinwright/spinwright/internal/wal/record"
+	"github.com/spinwright/spinwright/internal/wal/store"
 )
 
 // An LSN is a position in a log. Positions only grow, and no record starts at 0.
 type LSN uint64
 
 // MaxRecordSize is the limit on a payload, in bytes.
-const MaxRecordSize = logrec.MaxPayload
+const MaxRecordSize = record.MaxPayload
 
 var (
 	// ErrCorrupt means that something which had been synced has changed. The
 	// error that wraps it names the file and the offset.
-	ErrCorrupt = logstore.ErrCorrupt
+	ErrCorrupt = store.ErrCorrupt
 	// ErrTruncated means that the records asked for were dropped by [Log.Truncate].
 	ErrTruncated = errors.New("wal: the records were truncated")
 	// ErrClosed means that the log is closed.
@@ -48,8 +48,8 @@ type Record struct {
 // A failed write or sync is final, because the OS may have dropped the data:
 // every waiting and later call returns that error. Close the log and open it again.
 type Log struct {
-	buf       *logbuf.Buffer
-	store     *logstore.Store
+	buf       *buffer.Buffer
+	store     *store.Store
 	discarded int64
 
 	mu     sync.Mutex // Truncate and Close
@@ -67,20 +67,20 @@ func Open(dir string, o Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder, err := logstore.MakeDir(dir)
+	folder, err := store.MakeDir(dir)
 	if err != nil {
 		return nil, describe(err)
 	}
 	return open(folder, config, o.Repair)
 }
 
-func open(folder logstore.Folder, config logbuf.Config, repair bool) (*Log, error) {
-	store, tail, err := logstore.Open(folder, config.SegmentSize, repair)
+func open(folder store.Folder, config buffer.Config, repair bool) (*Log, error) {
+	files, tail, err := store.Open(folder, config.SegmentSize, repair)
 	if err != nil {
 		return nil, describe(err)
 	}
-	config.SegmentSize = store.SegmentSize
-	return &Log{buf: logbuf.New(config, store, tail.End, tail.Last), store: store, discarded: tail.Cut}, nil
+	config.SegmentSize = files.SegmentSize
+	return &Log{buf: buffer.New(config, files, tail.End, tail.Last), store: files, discarded: tail.Cut}, nil
 }
 
 func describe(err error) error {

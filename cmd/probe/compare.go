@@ -11,7 +11,7 @@ import (
 	"github.com/spinwright/spinwright/internal/gate/ab"
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/render"
-	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/sys/file"
 )
 
 // A gate is the flags that compare and ab share.
@@ -110,7 +110,7 @@ func (a *app) abCommand() *cobra.Command {
 func (a *app) runAB(cmd *cobra.Command, g *gate, o ab.Options, output string) (err error) {
 	if o.Dir, err = os.Getwd(); err == nil && output != "" {
 		if err = os.MkdirAll(output, 0o777); err == nil {
-			err = safefile.Writable(filepath.Join(output, "old.txt"))
+			err = file.Writable(filepath.Join(output, "old.txt"))
 		}
 	}
 	if err != nil {
@@ -129,7 +129,7 @@ func (a *app) runAB(cmd *cobra.Command, g *gate, o ab.Options, output string) (e
 		return err
 	case output != "":
 		for name, data := range map[string][]byte{"old.txt": out.Old, "new.txt": out.New, "control.txt": out.Control} {
-			err = errors.Join(err, safefile.Write(filepath.Join(output, name), data))
+			err = errors.Join(err, file.Write(filepath.Join(output, name), data))
 		}
 	}
 	return errors.Join(a.pronounce(g, out.Result), err)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/render"
-	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/sys/file"
 	"github.com/spinwright/spinwright/internal/tune/profile"
 )
 
@@ -33,7 +33,7 @@ func (p *presentation) checkProfile() error {
 	if _, err := profile.Load(p.profile); err != nil {
 		return err
 	}
-	return safefile.Writable(p.profile)
+	return file.Writable(p.profile)
 }
 
 func (a *app) present(p *presentation, reports []*verdict.Report) error {

@@ -14,7 +14,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/probe/workload"
-	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/sys/file"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
@@ -96,7 +96,7 @@ func (m *measurement) plan(names []string) (*runner.Plan, error) {
 		if filepath.Clean(m.output) == filepath.Clean(m.profile) {
 			return nil, errors.New("--output and --profile name the same file")
 		}
-		if err := safefile.Writable(m.output); err != nil {
+		if err := file.Writable(m.output); err != nil {
 			return nil, err
 		}
 	}
@@ -130,7 +130,7 @@ func (a *app) measure(cmd *cobra.Command, m *measurement, names []string) error 
 	run.Version, run.Command = version(), a.commandLine()
 	var saveErr error
 	if m.output != "" && !run.Empty() {
-		saveErr = safefile.Write(m.output, run.Bytes())
+		saveErr = file.Write(m.output, run.Bytes())
 	}
 	err = a.present(&m.presentation, []*verdict.Report{verdict.Judge(m.baseline, run)})
 	if saveErr != nil {

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/textbook"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/tas"
 	"github.com/spinwright/spinwright/u64sim"
@@ -152,7 +152,7 @@ func integrityTests() []family {
 			}
 		}, flag.Clear)},
 	}}
-	for _, v := range locks.All() {
+	for _, v := range textbook.All() {
 		l := v.New()
 		exclusion.subjects = append(exclusion.subjects, subject{v.Name, excluding(l.Lock, func() {
 			defer func() { _ = recover() }() // a second holder's unlock panics; the fault is counted already

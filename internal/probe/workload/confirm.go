@@ -5,11 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/logbuf"
 	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wal/buffer"
 )
 
 // confirmation measures the library with its default settings, and with the best
@@ -64,7 +64,7 @@ func tuneLockQuestion() *runner.Question {
 
 func tuneLogQuestion() *runner.Question {
 	q := confirmation(asks.TuneLog, func(settings knobs.Values, c harness.Setup) (harness.Trial, error) {
-		way := logbuf.Way(slices.Index(knobs.Reservations, settings.WALReserve))
+		way := buffer.Way(slices.Index(knobs.Reservations, settings.WALReserve))
 		return walVariant("", way, settings.WALLocks).New(c)
 	})
 	q.Workers, q.Extras = walWorkers, walSizes

@@ -3,9 +3,9 @@ package workload
 import (
 	"sync"
 
-	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/runner"
+	"github.com/spinwright/spinwright/internal/textbook"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/tas"
 )
@@ -22,7 +22,7 @@ func lockVariant[L any](name string, loop func(*harness.Worker, *locked[L])) run
 
 type lazySemaphore struct {
 	once sync.Once
-	sem  locks.Semaphore
+	sem  textbook.Semaphore
 }
 
 func lockQuestion() *runner.Question {
@@ -46,7 +46,7 @@ func lockVariants[L layout]() []runner.Variant {
 				w.Think()
 			}
 		}),
-		lockVariant("ticket", func(w *harness.Worker, s *locked[locks.Ticket]) {
+		lockVariant("ticket", func(w *harness.Worker, s *locked[textbook.Ticket]) {
 			shift[L]()
 			for i := 0; w.More(i); i++ {
 				s.mu.Lock()
@@ -56,7 +56,7 @@ func lockVariants[L layout]() []runner.Variant {
 				w.Think()
 			}
 		}),
-		lockVariant("mcs", func(w *harness.Worker, s *locked[locks.MCS]) {
+		lockVariant("mcs", func(w *harness.Worker, s *locked[textbook.MCS]) {
 			shift[L]()
 			for i := 0; w.More(i); i++ {
 				s.mu.Lock()
@@ -66,7 +66,7 @@ func lockVariants[L layout]() []runner.Variant {
 				w.Think()
 			}
 		}),
-		lockVariant("adaptive", func(w *harness.Worker, s *locked[locks.Adaptive]) {
+		lockVariant("adaptive", func(w *harness.Worker, s *locked[textbook.Adaptive]) {
 			shift[L]()
 			for i := 0; w.More(i); i++ {
 				s.mu.Lock()
@@ -77,7 +77,7 @@ func lockVariants[L layout]() []runner.Variant {
 			}
 		}),
 		lockVariant("semaphore", func(w *harness.Worker, s *locked[lazySemaphore]) {
-			s.mu.once.Do(func() { s.mu.sem = make(locks.Semaphore, 1) })
+			s.mu.once.Do(func() { s.mu.sem = make(textbook.Semaphore, 1) })
 			shift[L]()
 			for i := 0; w.More(i); i++ {
 				s.mu.sem.Lock()

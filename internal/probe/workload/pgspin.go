@@ -5,13 +5,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/loops"
 	"github.com/spinwright/spinwright/internal/probe/procs"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/textbook"
 )
 
 const pgSpin = "pgspin"
@@ -68,7 +68,7 @@ type pgWorker struct {
 	run    func(*guarded, *loops.State)
 	limit  int // polls in one call
 	state  *loops.State
-	budget locks.Budget // each PostgreSQL process has its own
+	budget textbook.Budget // each PostgreSQL process has its own
 	sleeps uint64
 }
 
@@ -100,7 +100,7 @@ func (pg *pgWorker) finishWait(g *guarded) {
 	var sleep time.Duration
 	for polled := s.Limit; s.Waiting; polled += s.Limit {
 		if polled >= pg.budget.Spins() {
-			sleep = locks.NextSleep(sleep)
+			sleep = textbook.NextSleep(sleep)
 			harness.SleepThread(sleep)
 			pg.sleeps++
 			polled = 0
@@ -122,7 +122,7 @@ func pgLoopInGo(p raw.Pair) guardedLoop {
 
 //go:noinline
 func pgInGo[L layout](w *harness.Worker, g *guarded, p raw.Pair) {
-	var budget locks.Budget
+	var budget textbook.Budget
 	shift[L]()
 	for i := 0; w.More(i); i++ {
 		if atomic.SwapUint32(&g.Word, 1) != 0 {

@@ -6,11 +6,11 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/locks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/procs"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/textbook"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
@@ -37,7 +37,7 @@ func ringQueues(mem []byte, c harness.Setup) []ringQueue {
 
 type ringWorker struct {
 	pair   raw.Pair
-	budget locks.Budget
+	budget textbook.Budget
 	sleeps uint64
 }
 

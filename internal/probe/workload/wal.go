@@ -7,11 +7,11 @@ import (
 	"io"
 	"sync"
 
-	"github.com/spinwright/spinwright/internal/logbuf"
-	"github.com/spinwright/spinwright/internal/logrec"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wal/buffer"
+	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
 // A checkingSink stands in for the disk, so that the question is about insertion
@@ -21,14 +21,14 @@ type checkingSink struct {
 	broken     bool
 }
 
-const firstLSN = logbuf.DefaultSegment
+const firstLSN = buffer.DefaultSegment
 
 func (s *checkingSink) Write(pos uint64, data []byte) error {
 	// The first and last header of each write: all of them would cost as much as writing them.
 	end := pos + uint64(len(data))
 	for _, at := range []uint64{pos + s.size - 1, end - 1} {
 		if at -= (at - firstLSN) % s.size; at >= pos && at < end && at != firstLSN {
-			s.broken = s.broken || (*logrec.Header)(data[at-pos:]).Prev() != at-s.size
+			s.broken = s.broken || (*record.Header)(data[at-pos:]).Prev() != at-s.size
 		}
 	}
 	s.next += uint64(len(data))
@@ -39,11 +39,11 @@ func (*checkingSink) Sync(uint64) error { return nil }
 func (*checkingSink) Span(_, _ uint64)  {}
 
 //go:noinline
-func walVariant(name string, way logbuf.Way, locks int) runner.Variant {
-	return runner.Variant{Name: name, Reference: way == logbuf.NoLink, New: func(c harness.Setup) (harness.Trial, error) {
+func walVariant(name string, way buffer.Way, locks int) runner.Variant {
+	return runner.Variant{Name: name, Reference: way == buffer.NoLink, New: func(c harness.Setup) (harness.Trial, error) {
 		payload := make([]byte, c.Param())
-		sink := &checkingSink{size: logrec.Size(uint32(len(payload)))}
-		log := logbuf.New(logbuf.Config{Way: way, Locks: locks, RingSize: logbuf.DefaultRing, SegmentSize: logbuf.DefaultSegment}, sink, firstLSN, 0)
+		sink := &checkingSink{size: record.Size(uint32(len(payload)))}
+		log := buffer.New(buffer.Config{Way: way, Locks: locks, RingSize: buffer.DefaultRing, SegmentSize: buffer.DefaultSegment}, sink, firstLSN, 0)
 		return harness.Trial{
 			Loop: func(w *harness.Worker) {
 				for i := 0; w.More(i); i++ {
@@ -55,7 +55,7 @@ func walVariant(name string, way logbuf.Way, locks int) runner.Variant {
 				if err := log.Flush(log.End()); err != nil {
 					return err
 				}
-				if sink.broken && way != logbuf.NoLink {
+				if sink.broken && way != buffer.NoLink {
 					return errors.New("a record has a wrong link")
 				}
 				return noneLost(sink.next/sink.size, ops)
@@ -73,7 +73,7 @@ type MutexLog struct {
 
 // NewMutexLog has the buffer size that a log has by default.
 func NewMutexLog(out io.Writer) *MutexLog {
-	return &MutexLog{out: bufio.NewWriterSize(out, logbuf.DefaultRing)}
+	return &MutexLog{out: bufio.NewWriterSize(out, buffer.DefaultRing)}
 }
 
 // Trial appends records of the cell's size. Each computes its checksum outside the
@@ -85,9 +85,9 @@ func (l *MutexLog) Trial(c harness.Setup, after func() error) harness.Trial {
 	var failure error
 	return harness.Trial{
 		Loop: func(w *harness.Worker) {
-			header := &new(padded[logrec.Header]).v
+			header := &new(padded[record.Header]).v
 			for i := 0; w.More(i); i++ {
-				header.Fill(0, uint32(len(payload)), logrec.Sum(0, payload))
+				header.Fill(0, uint32(len(payload)), record.Sum(0, payload))
 				l.mu.Lock()
 				_, _ = l.out.Write(header[:]) // a bufio.Writer keeps its error
 				_, _ = l.out.Write(payload)
@@ -119,10 +119,10 @@ func walQuestion() *runner.Question {
 	}
 	for way, name := range knobs.Reservations {
 		for _, locks := range []int{1, 8, 64, 128} {
-			q.Variants = append(q.Variants, walVariant(fmt.Sprintf("%s:%d", name, locks), logbuf.Way(way), locks))
+			q.Variants = append(q.Variants, walVariant(fmt.Sprintf("%s:%d", name, locks), buffer.Way(way), locks))
 		}
 	}
-	q.Variants = append(q.Variants, walVariant("no-link", logbuf.NoLink, 64), runner.Variant{
+	q.Variants = append(q.Variants, walVariant("no-link", buffer.NoLink, 64), runner.Variant{
 		Name: "mutex-bufio", Reference: true,
 		New: func(c harness.Setup) (harness.Trial, error) { return NewMutexLog(io.Discard).Trial(c, nil), nil },
 	})

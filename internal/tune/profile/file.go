@@ -9,8 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spinwright/spinwright/internal/filelock"
-	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/sys/file"
 )
 
 // Load reads the profile at path. A file that is missing, or has no bytes, is a new profile.
@@ -40,7 +39,7 @@ func Update(path string, entries ...Entry) error {
 	// The file is replaced, so writers take turns on its folder, where the OS allows.
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
 		defer dir.Close()
-		_ = filelock.Lock(dir)
+		_ = file.Lock(dir)
 	}
 	p, err := Load(path)
 	if err != nil {
@@ -53,5 +52,5 @@ func Update(path string, entries ...Entry) error {
 	if err != nil {
 		return err
 	}
-	return safefile.Write(path, append(data, '\n'))
+	return file.Write(path, append(data, '\n'))
 }

@@ -1,9 +1,9 @@
-package logbuf
+package buffer
 
 import (
 	"runtime"
 
-	"github.com/spinwright/spinwright/internal/logrec"
+	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
 // finished waits until no insertion below target is unfinished, and returns how
@@ -124,8 +124,8 @@ func (b *Buffer) Switch() (next uint64, err error) {
 			return err
 		}
 		// The mark is not a record: the next record links past it.
-		mark := new(logrec.Header)
-		mark.Fill(last, logrec.SwitchMark, 0)
+		mark := new(record.Header)
+		mark.Fill(last, record.SwitchMark, 0)
 		if err := b.sink.Write(end, mark[:]); err != nil {
 			return b.Fail(err)
 		}

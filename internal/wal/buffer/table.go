@@ -1,11 +1,11 @@
-package logbuf
+package buffer
 
 import (
 	"math/bits"
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/logrec"
+	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
 // A linkTable hands each appender the start of the record before its own. An
@@ -29,7 +29,7 @@ func newLinkTable(locks int, narrow bool) linkTable {
 
 // find returns the key for a position, which is never zero, and its slots.
 func (t linkTable) find(end uint64) (key uint32, slots []atomic.Uint64) {
-	key = uint32(end/logrec.HeaderSize)<<1 | 1
+	key = uint32(end/record.HeaderSize)<<1 | 1
 	first := uint64(key*0x9e3779b1) * uint64(len(t.slots)-candidates+1) >> 32
 	return key, t.slots[first : first+candidates]
 }
@@ -42,7 +42,7 @@ func halves(slot *atomic.Uint64) (key, size *atomic.Uint32) {
 // leave adds the entry for a record, unless all its slots are in use.
 func (t linkTable) leave(end, start uint64) bool {
 	key, slots := t.find(end)
-	size := uint32((end - start) / logrec.HeaderSize)
+	size := uint32((end - start) / record.HeaderSize)
 	for i := range slots {
 		if !t.narrow {
 			if slots[i].CompareAndSwap(0, uint64(key)<<32|uint64(size)) {
@@ -64,11 +64,11 @@ func (t linkTable) take(end uint64) (start uint64, ok bool) {
 		if !t.narrow {
 			if entry := slots[i].Load(); uint32(entry>>32) == key {
 				slots[i].Store(0)
-				return end - uint64(uint32(entry))*logrec.HeaderSize, true
+				return end - uint64(uint32(entry))*record.HeaderSize, true
 			}
 		} else if k, s := halves(&slots[i]); k.Load() == key {
 			k.Store(0)
-			return end - uint64(s.Swap(0))*logrec.HeaderSize, true
+			return end - uint64(s.Swap(0))*record.HeaderSize, true
 		}
 	}
 	return 0, false

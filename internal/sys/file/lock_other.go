@@ -1,6 +1,6 @@
 //go:build (!unix || aix) && !windows
 
-package filelock
+package file
 
 import (
 	"errors"

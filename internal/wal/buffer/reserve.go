@@ -1,4 +1,4 @@
-package logbuf
+package buffer
 
 import (
 	"sync/atomic"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/logrec"
+	"github.com/spinwright/spinwright/internal/wal/record"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -93,14 +93,14 @@ func (in *insertion) linkByTable() (prev uint64, err error) {
 
 // fitsWithLink reports whether the next header can be in the ring before any of this record is.
 func (in *insertion) fitsWithLink() bool {
-	return in.to+logrec.HeaderSize-in.from <= uint64(len(in.ring))
+	return in.to+record.HeaderSize-in.from <= uint64(len(in.ring))
 }
 
 func (in *insertion) linkByHeader() (prev uint64, err error) {
 	if in.fitsWithLink() {
 		err = in.leaveLink(in.from)
 	} else {
-		err = in.room(in.from, in.from+logrec.HeaderSize) // until then, our header holds an older lap
+		err = in.room(in.from, in.from+record.HeaderSize) // until then, our header holds an older lap
 	}
 	for b := (delay.Backoff{}); err == nil; err = in.pause(&b) {
 		if prev, ok := in.loadLink(in.from); ok {
@@ -111,7 +111,7 @@ func (in *insertion) linkByHeader() (prev uint64, err error) {
 }
 
 func (in *insertion) leaveLink(done uint64) error {
-	err := in.room(done, in.to+logrec.HeaderSize)
+	err := in.room(done, in.to+record.HeaderSize)
 	if err == nil {
 		in.storeLink(in.to, in.from)
 	}
@@ -177,7 +177,7 @@ func (b *Buffer) last() (start uint64) {
 func (b *Buffer) forgetLink(end uint64) {
 	switch b.Way {
 	case Header:
-		clear(b.at(end)[:logrec.HeaderSize])
+		clear(b.at(end)[:record.HeaderSize])
 	case Table:
 		b.links.take(end)
 	}

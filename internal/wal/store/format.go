@@ -1,4 +1,4 @@
-package logstore
+package store
 
 import (
 	"encoding/binary"
@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/logrec"
+	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 
 	controlMagic = "SPWL-CTL"
 	segmentMagic = "SPWL-SEG"
-	blockSize    = logrec.SegmentHeaderSize
+	blockSize    = record.SegmentHeaderSize
 
 	// The control file has three copies of its block, in separate sectors. Two
 	// are only ever written one at a time, and synced. The third is rewritten
@@ -65,7 +65,7 @@ func (b block) encode(magic string) []byte {
 		out = binary.LittleEndian.AppendUint64(out, v)
 	}
 	out = append(out, 0, 0, 0, 0)
-	return binary.LittleEndian.AppendUint32(out, logrec.Sum(0, out))
+	return binary.LittleEndian.AppendUint32(out, record.Sum(0, out))
 }
 
 // readBlock returns a *damage if the bytes are no valid block.
@@ -77,7 +77,7 @@ func readBlock(f io.ReaderAt, path string, offset int64, magic string) (block, e
 		return block{}, err
 	}
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(data[8*i:]) }
-	if string(data[:8]) != magic || binary.LittleEndian.Uint32(data[60:]) != logrec.Sum(0, data[:60]) {
+	if string(data[:8]) != magic || binary.LittleEndian.Uint32(data[60:]) != record.Sum(0, data[:60]) {
 		return block{}, &damage{path, offset, "the header is damaged, or not a log's"}
 	}
 	if word(1) != version {
@@ -85,7 +85,7 @@ func readBlock(f io.ReaderAt, path string, offset int64, magic string) (block, e
 	}
 	b := block{word(2), word(3), word(4), word(5), word(6)}
 	if bits.OnesCount64(b.segmentSize) != 1 || b.segmentSize < MinSegment || b.segmentSize > MaxSegment ||
-		(b.first|b.second|b.synced)%logrec.HeaderSize != 0 || b.first < b.segmentSize || b.second > b.first || max(b.first, b.synced) > 1<<62 {
+		(b.first|b.second|b.synced)%record.HeaderSize != 0 || b.first < b.segmentSize || b.second > b.first || max(b.first, b.synced) > 1<<62 {
 		return block{}, &damage{path, offset, "the header's values are impossible"}
 	}
 	return b, nil

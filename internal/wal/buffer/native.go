@@ -1,6 +1,6 @@
 //go:build !u64sim
 
-package logbuf
+package buffer
 
 import "github.com/spinwright/spinwright/internal/raw"
 

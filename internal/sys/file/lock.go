@@ -1,6 +1,4 @@
-// Package filelock takes exclusive locks that the OS releases when the file is
-// closed or the process ends.
-package filelock
+package file
 
 import (
 	"errors"

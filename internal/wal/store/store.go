@@ -1,6 +1,6 @@
-// Package logstore is the durable part of a log: its files, recovery and reading.
+// Package store is the durable part of a log: its files, recovery and reading.
 // docs/formats.md describes the files.
-package logstore
+package store
 
 import (
 	"errors"
@@ -44,7 +44,7 @@ func (s *Store) base(pos uint64) uint64 { return pos &^ (s.SegmentSize - 1) }
 
 func (s *Store) offset(pos uint64) int64 { return blockSize + int64(pos-s.base(pos)) }
 
-// Span implements logbuf.Sink.
+// Span implements buffer.Sink.
 func (s *Store) Span(start, end uint64) {
 	s.spanMu.Lock()
 	defer s.spanMu.Unlock()
@@ -64,7 +64,7 @@ func (s *Store) firstRecord(base uint64) uint64 {
 	return base
 }
 
-// Write implements logbuf.Sink.
+// Write implements buffer.Sink.
 func (s *Store) Write(pos uint64, data []byte) error {
 	for len(data) > 0 {
 		if base := s.base(pos); len(s.open) == 0 || s.open[len(s.open)-1].base != base {
@@ -105,7 +105,7 @@ func (s *Store) closeOldest() error {
 	return err
 }
 
-// Sync implements logbuf.Sink. It then raises the synced mark. The mark itself is
+// Sync implements buffer.Sink. It then raises the synced mark. The mark itself is
 // synced only once a segment, since one that lags is still true.
 func (s *Store) Sync(upTo uint64) error {
 	for _, f := range s.open {

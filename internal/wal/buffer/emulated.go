@@ -1,5 +1,5 @@
 //go:build u64sim
 
-package logbuf
+package buffer
 
 const native64 = false

@@ -1,4 +1,4 @@
-package logstore
+package store
 
 import (
 	"errors"
@@ -8,8 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spinwright/spinwright/internal/filelock"
-	"github.com/spinwright/spinwright/internal/safefile"
+	"github.com/spinwright/spinwright/internal/sys/file"
 )
 
 // A Folder is where a log keeps its files. Tests supply one that loses and tears writes.
@@ -53,7 +52,7 @@ func MakeDir(path string) (Dir, error) {
 	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
 		if _, err = MakeDir(filepath.Dir(path)); err == nil {
 			if err = os.Mkdir(path, 0o700); err == nil || errors.Is(err, fs.ErrExist) {
-				err = safefile.SyncDir(filepath.Dir(path))
+				err = file.SyncDir(filepath.Dir(path))
 			}
 		}
 	}
@@ -69,8 +68,8 @@ func (d Dir) Lock() (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := filelock.TryLock(f); err != nil {
-		if f.Close(); errors.Is(err, filelock.ErrHeld) {
+	if err := file.TryLock(f); err != nil {
+		if f.Close(); errors.Is(err, file.ErrHeld) {
 			return nil, fmt.Errorf("the log in %s is open already: %w", d, err)
 		}
 		return nil, fmt.Errorf("locking %s: %w", f.Name(), err)
@@ -108,7 +107,7 @@ func (d Dir) Rename(from, to string) error { return os.Rename(d.Path(from), d.Pa
 func (d Dir) Remove(name string) error { return os.Remove(d.Path(name)) }
 
 // Sync implements Folder.
-func (d Dir) Sync() error { return safefile.SyncDir(string(d)) }
+func (d Dir) Sync() error { return file.SyncDir(string(d)) }
 
 type diskFile struct{ *os.File }
 

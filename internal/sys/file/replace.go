@@ -1,5 +1,6 @@
-// Package safefile replaces files so that a crash leaves the old or the new, whole.
-package safefile
+// Package file replaces files so that a crash leaves the old or the new, whole, and
+// takes exclusive locks that the OS releases when a file is closed or the process ends.
+package file
 
 import (
 	"errors"

@@ -1,6 +1,6 @@
-// Package locks has the textbook locks behind tas.New, as concrete types that a
+// Package textbook has the textbook locks behind tas.New, as concrete types that a
 // measured loop can call directly.
-package locks
+package textbook
 
 import (
 	"sync"

@@ -1,4 +1,4 @@
-package locks
+package textbook
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package logstore
+package store
 
 import (
 	"bytes"
@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/spinwright/spinwright/internal/logrec"
+	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
 // A Reader reads records in order.
@@ -27,7 +27,7 @@ type Reader struct {
 	first  uint64 // from the open segment's header
 	window []byte
 	at     uint64 // the window's position
-	header logrec.Header
+	header record.Header
 }
 
 const windowSize = 64 << 10
@@ -122,17 +122,17 @@ func (r *Reader) Next() error {
 		if h.Prev() >= pos || r.linked && h.Prev() != r.Start {
 			return r.damageAt(pos, "the record at position %d has a wrong link", pos)
 		}
-		if h.Length() == logrec.SwitchMark && h.Matches(0) {
+		if h.Length() == record.SwitchMark && h.Matches(0) {
 			r.End = r.store.base(pos) + r.store.SegmentSize
 			continue
 		}
-		if h.Length() > logrec.MaxPayload || pos+logrec.Size(h.Length()) > r.limit {
+		if h.Length() > record.MaxPayload || pos+record.Size(h.Length()) > r.limit {
 			return r.damageAt(pos, "the record at position %d has an impossible length", pos)
 		}
 		if err := r.payload(pos); err != nil {
 			return err
 		}
-		r.Start, r.Prev, r.End, r.linked = pos, h.Prev(), pos+logrec.Size(h.Length()), true
+		r.Start, r.Prev, r.End, r.linked = pos, h.Prev(), pos+record.Size(h.Length()), true
 		return nil
 	}
 	return io.EOF
@@ -140,20 +140,20 @@ func (r *Reader) Next() error {
 
 // payload checks a long record before it allocates for it, since its length may be the damage.
 func (r *Reader) payload(pos uint64) error {
-	n, from := int(r.header.Length()), pos+logrec.HeaderSize
+	n, from := int(r.header.Length()), pos+record.HeaderSize
 	for keep := n <= max(windowSize, cap(r.Payload)); ; keep = true {
 		var sum uint32
 		if r.Payload = r.Payload[:0]; keep {
 			r.Payload = slices.Grow(r.Payload, n)
 		}
 		err := r.each(from, n, func(piece []byte) {
-			if sum = logrec.Sum(sum, piece); keep {
+			if sum = record.Sum(sum, piece); keep {
 				r.Payload = append(r.Payload, piece...)
 			}
 		})
-		var padding, zeros [logrec.HeaderSize]byte
+		var padding, zeros [record.HeaderSize]byte
 		if err == nil {
-			err = r.read(from+uint64(n), padding[:-n&(logrec.HeaderSize-1)])
+			err = r.read(from+uint64(n), padding[:-n&(record.HeaderSize-1)])
 		}
 		if err == nil && (!r.header.Matches(sum) || !bytes.Equal(padding[:], zeros[:])) {
 			err = r.damageAt(pos, "the record at position %d has a wrong checksum", pos)

@@ -1,4 +1,4 @@
-package logstore
+package store
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/logrec"
+	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
 // A Tail is the end of a recovered log.
@@ -159,11 +159,11 @@ func (s *Store) adopt(base uint64) (bool, error) {
 	if err != nil || b.second != base || b.first >= base+b.segmentSize {
 		return false, err
 	}
-	var h logrec.Header
+	var h record.Header
 	if _, err := f.ReadAt(h[:], blockSize+int64(b.first-base)); err != nil && !errors.Is(err, io.EOF) {
 		return false, err
 	}
-	if h.Prev() >= b.first || h.Prev()%logrec.HeaderSize != 0 {
+	if h.Prev() >= b.first || h.Prev()%record.HeaderSize != 0 {
 		return false, nil
 	}
 	s.state = block{id: b.id, segmentSize: b.segmentSize, first: b.first, second: h.Prev()}

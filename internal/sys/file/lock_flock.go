@@ -1,6 +1,6 @@
 //go:build unix && !aix
 
-package filelock
+package file
 
 import (
 	"errors"

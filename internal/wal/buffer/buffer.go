@@ -1,4 +1,4 @@
-// Package logbuf is the concurrent part of a log: many appenders copy records
+// Package buffer is the concurrent part of a log: many appenders copy records
 // into one ring, and whoever needs to writes it out.
 //
 // An append goes like this, and models/wal.pml checks that it cannot deadlock:
@@ -12,7 +12,7 @@
 // A writer waits for the insertion locks to pass its target, and only then takes
 // the write lock, so nobody waits for an appender while holding that. The lowest
 // unfinished record can therefore always get its room.
-package logbuf
+package buffer
 
 import (
 	"math"
@@ -21,9 +21,9 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/atomics"
-	"github.com/spinwright/spinwright/internal/logrec"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/wal/record"
 	"github.com/spinwright/spinwright/lwlock"
 )
 
@@ -150,9 +150,9 @@ type insertion struct {
 	published bool
 }
 
-// Append adds a record of at most logrec.MaxPayload bytes, and returns its end.
+// Append adds a record of at most record.MaxPayload bytes, and returns its end.
 func (b *Buffer) Append(payload []byte) (end uint64, err error) {
-	sum := logrec.Sum(0, payload)
+	sum := record.Sum(0, payload)
 	// Wait for room before reserving, where possible. Appenders that sleep with a
 	// range reserved hold up the next write in turn, and the convoy never ends.
 	half := uint64(len(b.ring)) / 2
@@ -192,18 +192,18 @@ func (b *Buffer) waitForRoom() {
 }
 
 func (in *insertion) insert(payload []byte, sum uint32) error {
-	prev, err := in.reserve(logrec.Size(uint32(len(payload))))
+	prev, err := in.reserve(record.Size(uint32(len(payload))))
 	if err != nil {
 		return err
 	}
 	if in.from^(in.to-1) >= in.SegmentSize {
 		in.sink.Span(in.from, in.to)
 	}
-	if dst, size := in.at(in.from), in.to-in.from; size <= uint64(len(dst)) && in.to+logrec.HeaderSize-in.written.Load() <= uint64(len(in.ring)) {
+	if dst, size := in.at(in.from), in.to-in.from; size <= uint64(len(dst)) && in.to+record.HeaderSize-in.written.Load() <= uint64(len(in.ring)) {
 		// The usual case: there is room, in one piece.
-		*(*[logrec.HeaderSize]byte)(dst[size-logrec.HeaderSize:]) = [logrec.HeaderSize]byte{} // the padding
-		(*logrec.Header)(dst).Fill(prev, uint32(len(payload)), sum)
-		copy(dst[logrec.HeaderSize:], payload)
+		*(*[record.HeaderSize]byte)(dst[size-record.HeaderSize:]) = [record.HeaderSize]byte{} // the padding
+		(*record.Header)(dst).Fill(prev, uint32(len(payload)), sum)
+		copy(dst[record.HeaderSize:], payload)
 	} else if err := in.copyInPieces(payload, prev, sum); err != nil {
 		return err
 	}
@@ -214,11 +214,11 @@ func (in *insertion) insert(payload []byte, sum uint32) error {
 }
 
 func (in *insertion) copyInPieces(payload []byte, prev uint64, sum uint32) error {
-	if err := in.room(in.from, in.from+logrec.HeaderSize); err != nil {
+	if err := in.room(in.from, in.from+record.HeaderSize); err != nil {
 		return err
 	}
-	(*logrec.Header)(in.at(in.from)).Fill(prev, uint32(len(payload)), sum)
-	for pos := in.from + logrec.HeaderSize; pos < in.to; {
+	(*record.Header)(in.at(in.from)).Fill(prev, uint32(len(payload)), sum)
+	for pos := in.from + record.HeaderSize; pos < in.to; {
 		piece := in.at(pos)
 		piece = piece[:min(uint64(len(piece)), in.to-pos, uint64(len(in.ring))/2)]
 		if err := in.room(pos, pos+uint64(len(piece))); err != nil {
@@ -236,7 +236,7 @@ func (b *Buffer) at(pos uint64) []byte { return b.ring[(pos+skew)&uint64(len(b.r
 
 // A segment's records follow its header. The ring is shifted by as much, so that
 // its halves are aligned in the file, where the OS can cache them in large pieces.
-const skew = logrec.SegmentHeaderSize
+const skew = record.SegmentHeaderSize
 
 // halfway returns the last position up to pos that is at the ring's start or middle.
 func (b *Buffer) halfway(pos uint64) uint64 {

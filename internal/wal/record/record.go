@@ -1,5 +1,5 @@
-// Package logrec is the layout of one record in a log. docs/formats.md describes it.
-package logrec
+// Package record is the layout of one record in a log. docs/formats.md describes it.
+package record
 
 import (
 	"encoding/binary"

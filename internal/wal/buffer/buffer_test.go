@@ -1,4 +1,4 @@
-package logbuf
+package buffer
 
 import (
 	"bytes"
@@ -8,8 +8,8 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/spinwright/spinwright/internal/logrec"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
 type memorySink struct {
@@ -63,12 +63,12 @@ func TestConcurrentAppends(t *testing.T) {
 			testkit.Must(t, b.Flush(b.End()))
 			ends := map[uint64]bool{}
 			for data, pos, prev := sink.Bytes(), start, start-16; len(data) > 0; {
-				h := (*logrec.Header)(data)
-				payload := data[logrec.HeaderSize:][:h.Length()]
-				if h.Prev() != prev || !h.Matches(logrec.Sum(0, payload)) {
+				h := (*record.Header)(data)
+				payload := data[record.HeaderSize:][:h.Length()]
+				if h.Prev() != prev || !h.Matches(record.Sum(0, payload)) {
 					t.Fatalf("record at %d: link %d, want %d; or a wrong checksum", pos, h.Prev(), prev)
 				}
-				size := logrec.Size(h.Length())
+				size := record.Size(h.Length())
 				data, prev, pos = data[size:], pos, pos+size
 				ends[pos] = true
 			}
@@ -111,7 +111,7 @@ func TestTableEdges(t *testing.T) {
 		}
 		for _, edge := range []*atomic.Uint64{&table.slots[0], &table.slots[len(table.slots)-candidates]} {
 			var ends []uint64
-			for end := uint64(5 << 30); len(ends) <= candidates; end += logrec.HeaderSize {
+			for end := uint64(5 << 30); len(ends) <= candidates; end += record.HeaderSize {
 				if _, slots := table.find(end); &slots[0] == edge {
 					ends = append(ends, end)
 				}
