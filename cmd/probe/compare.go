@@ -11,6 +11,7 @@ import (
 	"github.com/spinwright/spinwright/internal/gate/ab"
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/render/html"
 	"github.com/spinwright/spinwright/internal/sys/file"
 )
 
@@ -39,7 +40,7 @@ func (a *app) pronounce(g *gate, res *compare.Result) (err error) {
 		a.warn(w)
 	}
 	if *g.format == "html" {
-		err = a.print(render.ComparisonHTML(res))
+		err = a.print(html.Comparison(res))
 	} else {
 		err = showOrJSON(a, *g.format, res, (*render.Doc).Comparison)
 	}

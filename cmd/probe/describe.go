@@ -1,8 +1,11 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -49,7 +52,7 @@ func (a *app) listCommand() *cobra.Command {
 	format := formatFlag(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		if *format != "json" {
-			return a.show(*format, func(d *render.Doc) { d.Questions(workload.All()) })
+			return a.show(*format, func(d *render.Doc) { listQuestions(d, workload.All()) })
 		}
 		type question struct {
 			Name     string   `json:"name"`
@@ -68,4 +71,24 @@ func (a *app) listCommand() *cobra.Command {
 		return a.print(render.JSON(list))
 	}
 	return cmd
+}
+
+// listQuestions lists questions and their variants.
+func listQuestions(d *render.Doc, questions []*runner.Question) {
+	for _, q := range questions {
+		title := q.Name
+		if q.Core {
+			title += " (core)"
+		}
+		d.Heading(title + ": " + q.About)
+		names := q.VariantNames()
+		for i, v := range q.Variants {
+			if v.Reference {
+				names[i] += " (reference)"
+			}
+		}
+		d.Line("  variants: " + strings.Join(names, ", "))
+		d.Line("  modes: " + strings.Join(q.AllModes(), ", "))
+		d.Gap()
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/cores"
 	"github.com/spinwright/spinwright/internal/probe/selfcheck"
 	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/render/html"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
@@ -43,7 +44,7 @@ func (a *app) checkCommand() *cobra.Command {
 		progress, erase := a.progress(limit)
 		report := selfcheck.Run(ctx, host.Detect(), limit, progress)
 		erase()
-		err := showOrJSON(a, *format, report, (*render.Doc).Check)
+		err := showOrJSON(a, *format, report, showCheck)
 		switch failed := report.Count(selfcheck.Failed); {
 		case failed > 0:
 			return exit(exitFailed, fmt.Sprintf("%d tests failed: do not rely on Spinwright on this machine", failed))
@@ -72,9 +73,28 @@ func (a *app) coresCommand() *cobra.Command {
 			return exitError{exitInconclusive, err}
 		}
 		if *format == "html" {
-			return a.print(render.CoresHTML(res))
+			return a.print(html.Cores(res))
 		}
 		return showOrJSON(a, *format, res, (*render.Doc).Cores)
 	}
 	return cmd
+}
+
+// showCheck shows the tests of the primitives.
+func showCheck(d *render.Doc, r *selfcheck.Report) {
+	d.Heading(render.MachineLine(r.Machine))
+	d.Gap()
+	count := func(c selfcheck.Count) string { return fmt.Sprintf("%d/%d", c.Seen, c.Trials) }
+	rows := [][]string{{"test", "of", "faults with", "faults without", "result"}}
+	for _, row := range r.Rows {
+		result := row.Result
+		if row.Note != "" {
+			result += " (" + row.Note + ")"
+		}
+		rows = append(rows, []string{row.Test, row.Subject, count(row.With), count(row.Control), result})
+	}
+	d.Table(rows)
+	d.Gap()
+	d.Line(fmt.Sprintf("Passed: %d. Failures: %d. Not exercised: %d, because even the control without the protection showed no fault.",
+		r.Count(selfcheck.Passed), r.Count(selfcheck.Failed), r.Count(selfcheck.NotExercised)))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/render/html"
 	"github.com/spinwright/spinwright/internal/sys/file"
 	"github.com/spinwright/spinwright/internal/tune/profile"
 )
@@ -77,7 +78,7 @@ func (a *app) printReports(p *presentation, reports []*verdict.Report) error {
 			Fleet           []*verdict.FleetVerdict `json:"fleet"`
 		}{reports[0], reports, verdict.Fleet(reports)}))
 	case "html":
-		return a.print(render.HTML(reports))
+		return a.print(html.Reports(reports))
 	case "mail":
 		return a.print(render.Mail(reports), nil)
 	case "bench":

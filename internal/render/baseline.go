@@ -9,7 +9,7 @@ import (
 
 // Baselines shows each variant against the baseline, in text that can go in a mail.
 func (d *Doc) Baselines(r *verdict.Report) {
-	d.Heading(reportLine(r))
+	d.Heading(ReportLine(r))
 	d.Line("faster, slower: all of the interval is beyond 5%; same: all is within 5%; unknown: neither")
 	for _, v := range r.Verdicts {
 		d.Gap()
@@ -20,7 +20,7 @@ func (d *Doc) Baselines(r *verdict.Report) {
 		d.Heading(fmt.Sprintf("%s: throughput relative to %s (above 1 is faster)", v.Title(), v.Baseline.Variant))
 		for _, change := range v.Baseline.Changes {
 			d.Gap()
-			d.Table(ratioTable(change.Variant, change.Cells))
+			d.Table(RatioTable(change.Variant, change.Cells))
 			d.Line("  worst loss: " + worstLoss(change))
 		}
 	}
@@ -38,7 +38,8 @@ func worstLoss(change verdict.Change) string {
 	return "at most " + verdict.Percent(change.MayLose)
 }
 
-func ratioTable(corner string, ratios []verdict.Ratio) [][]string {
+// RatioTable has a row for each cell.
+func RatioTable(corner string, ratios []verdict.Ratio) [][]string {
 	rows := [][]string{{corner, "ratio", "95% interval", "samples", ""}}
 	for _, r := range ratios {
 		rows = append(rows, []string{"  " + r.Cell, number(r.Ratio), number(r.Lo) + " to " + number(r.Hi), "n=" + strconv.Itoa(r.Samples), r.Verdict})

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -73,7 +72,8 @@ func (d *Doc) rows(rows []*compare.Row, keep func(*compare.Row) bool) {
 
 func everyRow(*compare.Row) bool { return true }
 
-func headline(res *compare.Result) string {
+// Headline gives a comparison's outcome and its reason.
+func Headline(res *compare.Result) string {
 	return strings.ToUpper(res.Outcome[:1]) + res.Outcome[1:] + ": " + res.Reason
 }
 
@@ -82,10 +82,10 @@ func headline(res *compare.Result) string {
 func (d *Doc) Comparison(res *compare.Result) {
 	if !d.Markdown {
 		d.rows(res.Rows, everyRow)
-		d.Line(headline(res))
+		d.Line(Headline(res))
 		return
 	}
-	d.Heading(headline(res))
+	d.Heading(Headline(res))
 	for _, w := range res.Warnings {
 		d.Line("Warning: " + w)
 	}
@@ -108,12 +108,7 @@ func (d *Doc) Comparison(res *compare.Result) {
 	}
 }
 
-// ComparisonHTML returns a comparison as a page.
-func ComparisonHTML(res *compare.Result) (string, error) {
-	sections := []section{{Major: true, Title: headline(res), Lines: res.Warnings}}
-	names, tables := byPackage(res.Rows, everyRow)
-	for _, name := range names {
-		sections = append(sections, section{Title: cmp.Or(name, "Benchmarks"), Tables: [][][]string{tables[name]}})
-	}
-	return page("Benchmark comparison", sections)
+// ComparisonTables returns the packages of a comparison, and a table of each one's rows.
+func ComparisonTables(res *compare.Result) (packages []string, tables map[string][][]string) {
+	return byPackage(res.Rows, everyRow)
 }

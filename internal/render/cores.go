@@ -10,7 +10,14 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/cores"
 )
 
-func latencies(res *cores.Result) heat {
+// A Matrix is a table of numbers with labels.
+type Matrix struct {
+	Rows, Columns []string
+	Value         func(row, column int) (v float64, label string)
+}
+
+// Latencies has the time between each pair of CPUs.
+func Latencies(res *cores.Result) Matrix {
 	ns := map[[2]int]float64{}
 	for _, p := range res.Pairs {
 		ns[[2]int{p.A, p.B}], ns[[2]int{p.B, p.A}] = p.Ns, p.Ns
@@ -19,7 +26,7 @@ func latencies(res *cores.Result) heat {
 	for _, c := range res.CPUs {
 		names = append(names, strconv.Itoa(c.ID))
 	}
-	return heat{names, names, func(r, c int) (float64, string) {
+	return Matrix{names, names, func(r, c int) (float64, string) {
 		if v, ok := ns[[2]int{res.CPUs[r].ID, res.CPUs[c].ID}]; ok {
 			return v, fmt.Sprintf("%.0f", v)
 		}
@@ -27,12 +34,13 @@ func latencies(res *cores.Result) heat {
 	}}
 }
 
-func (h heat) table() [][]string {
-	rows := [][]string{append([]string{"CPU"}, h.columns...)}
-	for r, name := range h.rows {
+// Table returns the labels.
+func (h Matrix) Table() [][]string {
+	rows := [][]string{append([]string{"CPU"}, h.Columns...)}
+	for r, name := range h.Rows {
 		row := []string{name}
-		for c := range h.columns {
-			_, label := h.value(r, c)
+		for c := range h.Columns {
+			_, label := h.Value(r, c)
 			row = append(row, label)
 		}
 		rows = append(rows, row)
@@ -40,7 +48,8 @@ func (h heat) table() [][]string {
 	return rows
 }
 
-func groupTable(res *cores.Result) [][]string {
+// RelationTable sums the pairs up by what they share.
+func RelationTable(res *cores.Result) [][]string {
 	rows := [][]string{{"one way, ns", "pairs", "least", "median", "most"}}
 	for _, g := range res.Groups {
 		rows = append(rows, []string{g.Relation, strconv.Itoa(g.Pairs), number(g.Min), number(g.Median), number(g.Max)})
@@ -48,7 +57,8 @@ func groupTable(res *cores.Result) [][]string {
 	return rows
 }
 
-func coresNote(res *cores.Result) string {
+// CoresNote says how to read the latencies.
+func CoresNote(res *cores.Result) string {
 	s := fmt.Sprintf("Measured %d of %d pairs. CPUs are ordered by socket, shared cache and core.", len(res.Pairs), res.AllPairs)
 	if res.Machine.Virtual {
 		s += " The hypervisor may move virtual CPUs, and the topology is what it claims."
@@ -58,21 +68,21 @@ func coresNote(res *cores.Result) string {
 
 // Cores shows core-to-core latencies, as a matrix and as a heat map of characters.
 func (d *Doc) Cores(res *cores.Result) {
-	d.Heading(machineLine(res.Machine))
-	d.Line(coresNote(res))
+	d.Heading(MachineLine(res.Machine))
+	d.Line(CoresNote(res))
 	d.Gap()
-	d.Table(groupTable(res))
+	d.Table(RelationTable(res))
 	d.Gap()
-	h := latencies(res)
-	d.Table(h.table())
+	h := Latencies(res)
+	d.Table(h.Table())
 	d.Gap()
 	shades := []rune("░▒▓█")
 	top := slices.MaxFunc(res.Groups, func(a, b cores.Group) int { return int(a.Max - b.Max) }).Max + 1
 	rows := [][]string{{"CPU", fmt.Sprintf("%s from 0 to %.0f ns", string(shades), top)}}
-	for r, name := range h.rows {
+	for r, name := range h.Rows {
 		var line strings.Builder
-		for c := range h.columns {
-			if v, _ := h.value(r, c); math.IsNaN(v) {
+		for c := range h.Columns {
+			if v, _ := h.Value(r, c); math.IsNaN(v) {
 				line.WriteRune('·')
 			} else {
 				line.WriteRune(shades[min(len(shades)-1, int(v/top*float64(len(shades))))])
@@ -81,21 +91,4 @@ func (d *Doc) Cores(res *cores.Result) {
 		rows = append(rows, []string{name, line.String()})
 	}
 	d.Table(rows)
-}
-
-// CoresHTML returns core-to-core latencies as a page.
-func CoresHTML(res *cores.Result) (string, error) {
-	h := latencies(res)
-	p, err := h.plot("CPU", "CPU")
-	if err != nil {
-		return "", err
-	}
-	f, err := toFigure("One-way latency in ns; redder is slower, grey was not measured", p, 480, 440)
-	if err != nil {
-		return "", err
-	}
-	return page("Core-to-core latency", []section{
-		{Major: true, Title: machineLine(res.Machine), Lines: []string{coresNote(res)}, Figures: []figure{f}, Tables: [][][]string{groupTable(res), h.table()}},
-		{Title: "The machine", Tables: [][][]string{machineFacts(res.Machine)}},
-	})
 }

@@ -1,5 +1,5 @@
-// Package render presents verdicts and comparisons as text, Markdown, JSON and
-// HTML. Names and values that come from files are always escaped.
+// Package render presents verdicts and comparisons as text, Markdown and JSON,
+// and has the tables that package html shows. Names and values that come from files are always escaped.
 package render
 
 import (

@@ -11,12 +11,12 @@ import (
 // Fleet shows several machines side by side.
 func (d *Doc) Fleet(reports []*verdict.Report, fleet []*verdict.FleetVerdict) {
 	for i, r := range reports {
-		d.Line(fmt.Sprintf("Machine %d: %s", i+1, reportLine(r)))
+		d.Line(fmt.Sprintf("Machine %d: %s", i+1, ReportLine(r)))
 	}
 	for _, f := range fleet {
 		d.Gap()
 		d.Heading(f.Question + ": " + f.Reason)
-		d.Table(fleetTable(f))
+		d.Table(FleetTable(f))
 		for _, c := range f.Columns {
 			d.Line(columnName(c) + ": " + brief(c.Verdict))
 			for _, a := range c.Answers {
@@ -37,13 +37,14 @@ func columnName(c verdict.FleetColumn) string {
 	return strings.TrimSpace(fmt.Sprintf("Machine %d %s", c.Machine+1, c.Core))
 }
 
-func fleetTable(f *verdict.FleetVerdict) [][]string {
+// FleetTable has each variant's worst loss on each machine.
+func FleetTable(f *verdict.FleetVerdict) [][]string {
 	rows := [][]string{{"worst loss"}}
 	for _, c := range f.Columns {
 		rows[0] = append(rows[0], columnName(c))
 	}
 	rows[0] = append(rows[0], "any")
-	loss := func(losses map[string]float64, name string) string { return cmp.Or(provenLoss(losses, name), "-") }
+	loss := func(losses map[string]float64, name string) string { return cmp.Or(ProvenLoss(losses, name), "-") }
 	for _, name := range f.Variants {
 		row := []string{name}
 		for _, c := range f.Columns {

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
-func machineLine(m host.Machine) string {
+// MachineLine names a machine in a line.
+func MachineLine(m host.Machine) string {
 	s := m.CPU
 	if m.Microarch != "" && !strings.Contains(s, m.Microarch) {
 		s += " (" + m.Microarch + ")"
@@ -25,7 +25,8 @@ func machineLine(m host.Machine) string {
 	return s
 }
 
-func machineFacts(m host.Machine) [][]string {
+// MachineFacts has a row for each thing that is known of a machine.
+func MachineFacts(m host.Machine) [][]string {
 	count := func(n int) string {
 		if n == 0 {
 			return ""
@@ -56,24 +57,4 @@ func machineFacts(m host.Machine) [][]string {
 }
 
 // Machine describes a machine.
-func (d *Doc) Machine(m host.Machine) { d.Table(machineFacts(m)) }
-
-// Questions lists questions and their variants.
-func (d *Doc) Questions(questions []*runner.Question) {
-	for _, q := range questions {
-		title := q.Name
-		if q.Core {
-			title += " (core)"
-		}
-		d.Heading(title + ": " + q.About)
-		names := q.VariantNames()
-		for i, v := range q.Variants {
-			if v.Reference {
-				names[i] += " (reference)"
-			}
-		}
-		d.Line("  variants: " + strings.Join(names, ", "))
-		d.Line("  modes: " + strings.Join(q.AllModes(), ", "))
-		d.Gap()
-	}
-}
+func (d *Doc) Machine(m host.Machine) { d.Table(MachineFacts(m)) }

@@ -59,7 +59,7 @@ func hardWrap(text string) (lines []string) {
 }
 
 func (d *Doc) mail(r *verdict.Report, level detail) {
-	d.Line("Machine: " + reportLine(r))
+	d.Line("Machine: " + ReportLine(r))
 	d.Line("Kernel: " + cmp.Or(r.Machine.Kernel, "unknown"))
 	d.Line("Command: " + cmp.Or(r.Runs[0].Command, "unknown"))
 	if len(r.Verdicts) == 0 {
@@ -67,7 +67,7 @@ func (d *Doc) mail(r *verdict.Report, level detail) {
 	}
 	// The spinlocks lead, wherever they came in the run.
 	lead := r.Verdicts[max(0, slices.IndexFunc(r.Verdicts, func(v *verdict.Verdict) bool { return len(v.Answers) > 0 }))]
-	if level < noTable && len(groups(lead)) > 0 {
+	if level < noTable && len(Groups(lead)) > 0 {
 		d.Gap()
 		d.Line(lead.Title() + ", ns/op (* not shown to be over 5% slower; ? not resolved)")
 		d.Table(mailTable(lead))

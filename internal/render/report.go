@@ -8,9 +8,9 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
-// reportLine names the machine, and says how its results came about if that is unusual.
-func reportLine(r *verdict.Report) string {
-	s := machineLine(r.Machine)
+// ReportLine names the machine, and says how its results came about if that is unusual.
+func ReportLine(r *verdict.Report) string {
+	s := MachineLine(r.Machine)
 	if r.Harness != "" {
 		s += "; measured in " + strings.ToUpper(r.Harness)
 	}
@@ -22,22 +22,22 @@ func reportLine(r *verdict.Report) string {
 
 // Report shows every cell of every verdict.
 func (d *Doc) Report(r *verdict.Report) {
-	d.Heading(reportLine(r))
-	d.Line(legend + "; (…) is a reference, and cannot win")
+	d.Heading(ReportLine(r))
+	d.Line(Legend + "; (…) is a reference, and cannot win")
 	for _, v := range r.Verdicts {
 		d.Gap()
 		d.Heading(v.Title() + ": " + v.Reason)
 		d.answers(v)
-		gs := groups(v)
+		gs := Groups(v)
 		for i, g := range gs {
 			d.Gap()
-			d.Table(timeTable(v, g, i == len(gs)-1))
+			d.Table(TimeTable(v, g, i == len(gs)-1))
 		}
 		if len(gs) > 0 {
 			d.Gap()
-			d.Table(costTable(v, busiest(v.Cells)))
+			d.Table(CostTable(v, Busiest(v.Cells)))
 		}
-		for _, line := range footnotes(v) {
+		for _, line := range Footnotes(v) {
 			d.Line(line)
 		}
 	}
@@ -45,8 +45,8 @@ func (d *Doc) Report(r *verdict.Report) {
 	d.recommendation(r.Recommendation)
 }
 
-// footnotes qualify a verdict.
-func footnotes(v *verdict.Verdict) (lines []string) {
+// Footnotes qualify a verdict.
+func Footnotes(v *verdict.Verdict) (lines []string) {
 	for _, flip := range v.Flips {
 		lines = append(lines, "The order flips: "+flip+".")
 	}
@@ -121,7 +121,7 @@ func (d *Doc) recommendation(rec *verdict.Recommendation) {
 // Summary fits a run on a screen: the first question's table and answers, and the gist of the others.
 func (d *Doc) Summary(r *verdict.Report) {
 	const columns = 6 // within 80
-	d.Heading(reportLine(r))
+	d.Heading(ReportLine(r))
 	var leftOut int
 	for i, v := range r.Verdicts {
 		leftOut += len(v.LeftOut)
@@ -129,7 +129,7 @@ func (d *Doc) Summary(r *verdict.Report) {
 			d.gist(v)
 			continue
 		}
-		if i == 0 && len(groups(v)) > 0 {
+		if i == 0 && len(Groups(v)) > 0 {
 			d.Line("ns/op; * not shown to be over 5% slower than any other; ? not resolved")
 			rows := overview(v, v.Variants, columns)
 			addWorstLoss(v, v.Variants, rows)
@@ -156,7 +156,7 @@ func (d *Doc) gist(v *verdict.Verdict) {
 		d.Line(v.Title() + ": " + brief(v))
 		return
 	}
-	most := busiest(v.Cells)
+	most := Busiest(v.Cells)
 	d.Line(fmt.Sprintf("%s, with up to %d %s on %d CPUs:", v.Title(), most.Workers, verdict.Plural(most.Mode), most.CPUs))
 	for _, a := range v.Answers {
 		d.Line(strings.TrimRight("  "+a.Question+" "+a.Headline+" "+a.Cause, " "))

@@ -9,45 +9,46 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 )
 
-// A group is the cells of a verdict that differ only in workers and distance.
-type group struct {
-	name  string
-	cells []*verdict.Cell
+// A Group is the cells of a verdict that differ only in workers and distance.
+type Group struct {
+	Name  string
+	Cells []*verdict.Cell
 }
 
-// groups leaves out the cells that have no sample.
-func groups(v *verdict.Verdict) (gs []group) {
+// Groups leaves out the cells that have no sample.
+func Groups(v *verdict.Verdict) (gs []Group) {
 	for _, c := range v.Cells {
 		if len(c.Variants) == 0 {
 			continue
 		}
-		i := slices.IndexFunc(gs, func(g group) bool { return g.name == c.Group() })
+		i := slices.IndexFunc(gs, func(g Group) bool { return g.Name == c.Group() })
 		if i < 0 {
 			i = len(gs)
-			gs = append(gs, group{name: c.Group()})
+			gs = append(gs, Group{Name: c.Group()})
 		}
-		gs[i].cells = append(gs[i].cells, c)
+		gs[i].Cells = append(gs[i].Cells, c)
 	}
 	return gs
 }
 
-const legend = "ns/op by workers (and a cache line's transfer time); * not shown to be over 5% slower than any other; ? nor to be within 5% of the fastest; ! starves workers"
+// Legend explains the marks in a TimeTable.
+const Legend = "ns/op by workers (and a cache line's transfer time); * not shown to be over 5% slower than any other; ? nor to be within 5% of the fastest; ! starves workers"
 
-// column labels a cell within its group.
-func column(c *verdict.Cell) string {
+// Column labels a cell within its group.
+func Column(c *verdict.Cell) string {
 	if c.Level != 0 {
 		return fmt.Sprintf("%d (%.0fns)", c.Workers, c.Level)
 	}
 	return strconv.Itoa(c.Workers)
 }
 
-// timeTable has a row for each variant, and a column for each cell of a group.
-func timeTable(v *verdict.Verdict, g group, withLoss bool) [][]string {
-	header := []string{g.name}
-	for _, c := range g.cells {
-		header = append(header, column(c))
+// TimeTable has a row for each variant, and a column for each cell of a group.
+func TimeTable(v *verdict.Verdict, g Group, withLoss bool) [][]string {
+	header := []string{g.Name}
+	for _, c := range g.Cells {
+		header = append(header, Column(c))
 	}
-	rows := append([][]string{header}, timeRows(v, v.Variants, g.cells)...)
+	rows := append([][]string{header}, timeRows(v, v.Variants, g.Cells)...)
 	if withLoss {
 		addWorstLoss(v, v.Variants, rows)
 	}
@@ -99,13 +100,14 @@ func addWorstLoss(v *verdict.Verdict, variants []string, rows [][]string) {
 		if i == 0 {
 			text = "worst loss"
 		} else if i >= headers {
-			text = provenLoss(v.WorstLoss, variants[i-headers])
+			text = ProvenLoss(v.WorstLoss, variants[i-headers])
 		}
 		rows[i] = append(rows[i], text)
 	}
 }
 
-func provenLoss(losses map[string]float64, name string) string {
+// ProvenLoss formats a variant's worst loss, or returns "" if it has none.
+func ProvenLoss(losses map[string]float64, name string) string {
 	loss, ok := losses[name]
 	switch {
 	case !ok:
@@ -165,8 +167,8 @@ func telling(v *verdict.Verdict, n int) []*verdict.Cell {
 		return 3
 	}
 	var cells []*verdict.Cell
-	for _, g := range groups(v) {
-		cells = append(cells, g.cells...)
+	for _, g := range Groups(v) {
+		cells = append(cells, g.Cells...)
 	}
 	chosen := slices.Clone(cells)
 	slices.SortStableFunc(chosen, func(a, b *verdict.Cell) int { return rank(a) - rank(b) })
@@ -181,8 +183,8 @@ func optional(v float64, text string) string {
 	return text
 }
 
-// costTable shows what throughput does not, for one cell. It has the measures that some variant has.
-func costTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
+// CostTable shows what throughput does not, for one cell. It has the measures that some variant has.
+func CostTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
 	names := slices.DeleteFunc(slices.Clone(v.Variants), func(name string) bool { return c.Variants[name].Samples == 0 })
 	rows := [][]string{{c.String()}}
 	for _, name := range names {
@@ -199,8 +201,8 @@ func costTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
 		{"sleeps/Mop", func(m verdict.Measures) float64 { return 1e6 * m.Sleeps }, number},
 		{"switches/kop", func(m verdict.Measures) float64 { return 1e3 * m.Switches }, number},
 		{"fairness", func(m verdict.Measures) float64 { return m.Fairness }, number},
-		{"p99 wait", func(m verdict.Measures) float64 { return m.P99 }, span},
-		{"longest", func(m verdict.Measures) float64 { return m.Max }, span},
+		{"p99 wait", func(m verdict.Measures) float64 { return m.P99 }, Span},
+		{"longest", func(m verdict.Measures) float64 { return m.Max }, Span},
 	} {
 		if !slices.ContainsFunc(names, func(name string) bool { return cost.of(c.Variants[name]) != 0 }) {
 			continue
@@ -214,8 +216,8 @@ func costTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
 	return rows
 }
 
-// span formats nanoseconds.
-func span(ns float64) string {
+// Span formats nanoseconds.
+func Span(ns float64) string {
 	switch {
 	case ns >= 1e6:
 		return number(ns/1e6) + "ms"
@@ -225,8 +227,8 @@ func span(ns float64) string {
 	return number(ns) + "ns"
 }
 
-// busiest returns the cell with the most workers that has samples.
-func busiest(cells []*verdict.Cell) *verdict.Cell {
+// Busiest returns the cell with the most workers that has samples.
+func Busiest(cells []*verdict.Cell) *verdict.Cell {
 	return slices.MaxFunc(cells, func(a, b *verdict.Cell) int {
 		return cmp.Or(min(1, len(a.Variants))-min(1, len(b.Variants)), a.Workers-b.Workers, len(a.NsPerOp)-len(b.NsPerOp))
 	})

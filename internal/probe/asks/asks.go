@@ -115,3 +115,14 @@ func WaitFree(m host.Machine, question, variant string) bool {
 	}
 	return slices.Contains([]string{"xadd", "xchg", "lse"}, variant)
 }
+
+// Separators join the two factors in a variant's name, as in "ttas+isb" and "table:8".
+const Separators = "+:"
+
+// Factors names what stands before and after one of the Separators.
+func Factors(separator byte) (first, second string) {
+	if separator == ':' {
+		return "reservation", "insertion locks"
+	}
+	return "acquire", "delay"
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/render"
+	pages "github.com/spinwright/spinwright/internal/render/html"
 	"github.com/spinwright/spinwright/internal/test/synthetic"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -273,7 +274,7 @@ func (a auditor) mail() {
 
 // page checks the figures under each plot, which are the ones that it is drawn from.
 func (a auditor) page() {
-	page, err := render.HTML([]*verdict.Report{a.Report})
+	page, err := pages.Reports([]*verdict.Report{a.Report})
 	testkit.Must(a, err)
 	page = html.UnescapeString(page)
 	for _, answer := range a.v.Answers {

@@ -1,4 +1,4 @@
-package render
+package html
 
 import (
 	"fmt"

@@ -1,78 +1,26 @@
-package render
+package html
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
-	"html/template"
 	"slices"
 	"strings"
 
-	"gonum.org/v1/plot"
-
 	"github.com/spinwright/spinwright/internal/probe/verdict"
-	"github.com/spinwright/spinwright/internal/sys/textin"
+	"github.com/spinwright/spinwright/internal/render"
 )
 
-//go:embed page.html
-var pageSource string
-
-var printable = textin.Printable
-
-// A section is one part of a page.
-type section struct {
-	Major   bool
-	Title   string
-	Lead    string
-	Lines   []string
-	Code    string
-	Legend  []key
-	Figures []figure
-	Tables  [][][]string
-	Cards   []card
-
-	FoldedTitle string
-	Folded      [][][]string // tables behind a click
-}
-
-// A card is one answer.
-type card struct {
-	Question, State, Lead string
-	Lines                 []string
-	Figures               []figure
-}
-
-type key struct{ Name, Colour, Dashes string }
-
-func page(title string, sections []section) (string, error) {
-	var b strings.Builder
-	err := template.Must(template.New("page").Funcs(template.FuncMap{"text": printable}).Parse(pageSource)).Execute(&b, struct {
-		Title    string
-		Sections []section
-	}{title, sections})
-	return b.String(), err
-}
-
-func (s *section) addPlot(caption string, p *plot.Plot, err error) error {
-	if p == nil || err != nil {
-		return err
-	}
-	f, err := toFigure(caption, p, 270, 190)
-	s.Figures = append(s.Figures, f)
-	return err
-}
-
-// HTML returns one page that needs no network and runs no script.
-func HTML(reports []*verdict.Report) (string, error) {
+// Reports returns the page for one or more machines.
+func Reports(reports []*verdict.Report) (string, error) {
 	var sections []section
 	if len(reports) > 1 {
 		machines := section{Major: true, Title: "All machines"}
 		for i, r := range reports {
-			machines.Lines = append(machines.Lines, fmt.Sprintf("Machine %d: %s", i+1, reportLine(r)))
+			machines.Lines = append(machines.Lines, fmt.Sprintf("Machine %d: %s", i+1, render.ReportLine(r)))
 		}
 		sections = append(sections, machines)
 		for _, f := range verdict.Fleet(reports) {
-			sections = append(sections, section{Title: f.Question, Lead: f.Reason, Tables: [][][]string{fleetTable(f)}})
+			sections = append(sections, section{Title: f.Question, Lead: f.Reason, Tables: [][][]string{render.FleetTable(f)}})
 		}
 	}
 	for _, r := range reports {
@@ -87,7 +35,7 @@ func HTML(reports []*verdict.Report) (string, error) {
 
 // reportSections leads with the answers. The recommendation and every verdict follow.
 func reportSections(r *verdict.Report) ([]section, error) {
-	sections := []section{{Major: true, Title: reportLine(r)}}
+	sections := []section{{Major: true, Title: render.ReportLine(r)}}
 	var details []section
 	for _, v := range r.Verdicts {
 		answers, errAnswers := answerSection(v)
@@ -107,7 +55,7 @@ func reportSections(r *verdict.Report) ([]section, error) {
 		}
 		sections = append(sections, s)
 	}
-	facts := machineFacts(r.Machine)
+	facts := render.MachineFacts(r.Machine)
 	for _, run := range r.Runs {
 		facts = append(facts, []string{"probe", run.Version}, []string{"command", run.Command})
 	}
@@ -136,7 +84,7 @@ func answerSection(v *verdict.Verdict) (section, error) {
 				return s, err
 			}
 			c.Figures = []figure{f}
-			s.Folded = append(s.Folded, ratioTable(a.Variants[0]+" over "+a.Variants[1], a.Cells))
+			s.Folded = append(s.Folded, render.RatioTable(a.Variants[0]+" over "+a.Variants[1], a.Cells))
 		}
 		s.Cards = append(s.Cards, c)
 	}
@@ -158,7 +106,7 @@ func plotted(v *verdict.Verdict) []string {
 }
 
 func verdictSection(v *verdict.Verdict) (section, error) {
-	s := section{Title: v.Title(), Lead: v.Reason, Lines: footnotes(v), FoldedTitle: "The numbers: " + legend}
+	s := section{Title: v.Title(), Lead: v.Reason, Lines: render.Footnotes(v), FoldedTitle: "The numbers: " + render.Legend}
 	for _, name := range plotted(v) {
 		s.Legend = append(s.Legend, keyOf(name, styleOf(v, name)))
 	}
@@ -166,25 +114,25 @@ func verdictSection(v *verdict.Verdict) (section, error) {
 	if err := s.addPlot("Worst-case loss of time that is beyond doubt", p, err); err != nil {
 		return s, err
 	}
-	gs := groups(v)
+	gs := render.Groups(v)
 	for i, g := range gs {
 		p, err := throughput.plot(v, g)
-		if err := s.addPlot("Throughput, 95% intervals: "+g.name, p, err); err != nil {
+		if err := s.addPlot("Throughput, 95% intervals: "+g.Name, p, err); err != nil {
 			return s, err
 		}
-		s.Folded = append(s.Folded, timeTable(v, g, i == len(gs)-1), costTable(v, busiest(g.cells)))
+		s.Folded = append(s.Folded, render.TimeTable(v, g, i == len(gs)-1), render.CostTable(v, render.Busiest(g.Cells)))
 	}
 	for _, g := range gs[:min(1, len(gs))] {
 		for _, m := range []measure{fairness, tailWait, longWait} {
 			p, err := m.plot(v, g)
-			if err := s.addPlot(strings.ToUpper(m.axis[:1])+m.axis[1:]+": "+g.name, p, err); err != nil {
+			if err := s.addPlot(strings.ToUpper(m.axis[:1])+m.axis[1:]+": "+g.Name, p, err); err != nil {
 				return s, err
 			}
 		}
 	}
 	if v.Baseline != nil {
 		for _, change := range v.Baseline.Changes {
-			s.Tables = append(s.Tables, ratioTable(change.Variant+" relative to "+v.Baseline.Variant, change.Cells))
+			s.Tables = append(s.Tables, render.RatioTable(change.Variant+" relative to "+v.Baseline.Variant, change.Cells))
 		}
 	}
 	return s, nil

@@ -1,4 +1,4 @@
-package render
+package html
 
 import (
 	"bytes"
@@ -10,13 +10,14 @@ import (
 	"strings"
 
 	"gonum.org/v1/plot"
-
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
 
+	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/render"
 )
 
 // A figure is a plot as an image, in which no text from a file can run as script.
@@ -49,7 +50,7 @@ var colours = []color.RGBA{
 	{0, 114, 178, 255}, {230, 159, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {213, 94, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255},
 }
 
-// A style tells variants apart. In an acquire × delay table, colour is the delay and dashes the acquire.
+// A style tells variants apart. In a table of two factors, colour is the second and dashes the first.
 type style struct {
 	colour color.RGBA
 	dashes []vg.Length
@@ -69,7 +70,7 @@ func styleOf(v *verdict.Verdict, name string) style {
 func factors(v *verdict.Verdict) (first, second []string) {
 	n := 0
 	for _, name := range v.Variants {
-		if i := strings.IndexAny(name, "+:"); i > 0 && !slices.Contains(v.References, name) {
+		if i := strings.IndexAny(name, asks.Separators); i > 0 && !slices.Contains(v.References, name) {
 			if n++; !slices.Contains(first, name[:i]) {
 				first = append(first, name[:i])
 			}
@@ -134,18 +135,18 @@ var (
 	longWait   = measure{"longest wait", true, func(m verdict.Measures) (y, lo, hi float64) { return m.Max, m.Max, m.Max }}
 )
 
-func (m measure) plot(v *verdict.Verdict, g group) (*plot.Plot, error) {
+func (m measure) plot(v *verdict.Verdict, g render.Group) (*plot.Plot, error) {
 	p := newPlot("workers", m.axis)
 	var names []string
-	for _, c := range g.cells {
-		names = append(names, strings.Replace(column(c), " ", "\n", 1))
+	for _, c := range g.Cells {
+		names = append(names, strings.Replace(render.Column(c), " ", "\n", 1))
 	}
 	addGrid(p)
 	drawn := false
 	variants := plotted(v)
 	for i, name := range variants {
 		var points curve
-		for x, c := range g.cells {
+		for x, c := range g.Cells {
 			if measures, ok := c.Variants[name]; ok {
 				if y, lo, hi := m.value(measures); y > 0 {
 					if m.log {
@@ -178,93 +179,27 @@ func (m measure) plot(v *verdict.Verdict, g group) (*plot.Plot, error) {
 
 func decades(lo, hi float64) (ticks []plot.Tick) {
 	for v := lo; v <= hi && len(ticks) < 20; v++ {
-		ticks = append(ticks, plot.Tick{Value: v, Label: strings.NewReplacer(".00", "", ".0", "").Replace(span(math.Round(math.Pow(10, v))))})
+		ticks = append(ticks, plot.Tick{Value: v, Label: strings.NewReplacer(".00", "", ".0", "").Replace(render.Span(math.Round(math.Pow(10, v))))})
 	}
 	return ticks
 }
 
-// heat is a table of numbers, drawn with its first row on top.
-type heat struct {
-	rows, columns []string
-	value         func(row, column int) (v float64, label string)
-}
-
-func (h heat) Dims() (c, r int)   { return len(h.columns), len(h.rows) }
-func (h heat) X(c int) float64    { return float64(c) }
-func (h heat) Y(r int) float64    { return float64(r) }
-func (h heat) Z(c, r int) float64 { v, _ := h.value(len(h.rows)-1-r, c); return v }
-
-// shades runs from pale to a red on which black text can still be read.
-type shades struct{}
-
-func (shades) Colors() (cs []color.Color) {
-	for i := range 64 {
-		cs = append(cs, color.RGBA{uint8(255 - i/3), uint8(247 - 2*i), uint8(230 - 5*i/2), 255})
-	}
-	return cs
-}
-
-func (h heat) plot(x, y string) (*plot.Plot, error) {
-	p := newPlot(x, y)
-	m := plotter.NewHeatMap(h, shades{})
-	if m.NaN = (color.Gray{235}); !(m.Min < m.Max) {
-		m.Min, m.Max = 0, max(1, m.Max)
-	}
-	const maxLabelled = 16
-	m.Rasterized = len(h.columns) > 4*maxLabelled
-	p.Add(m)
-	if len(h.columns) <= maxLabelled {
-		var text plotter.XYLabels
-		for r := range h.rows {
-			for c := range h.columns {
-				_, label := h.value(r, c)
-				text.XYs, text.Labels = append(text.XYs, plotter.XY{X: float64(c), Y: float64(len(h.rows) - 1 - r)}), append(text.Labels, label)
-			}
-		}
-		labels, err := plotter.NewLabels(text)
-		if err != nil {
-			return nil, err
-		}
-		for i := range labels.TextStyle {
-			s := &labels.TextStyle[i]
-			s.XAlign, s.YAlign, s.Font.Variant = draw.XCenter, draw.YCenter, "Sans"
-		}
-		p.Add(labels)
-	}
-	sparse := func(names []string) []string {
-		names = slices.Clone(names)
-		for i := range names {
-			if i%(1+(len(names)-1)/maxLabelled) != 0 {
-				names[i] = ""
-			}
-		}
-		return names
-	}
-	rows := sparse(h.rows)
-	slices.Reverse(rows)
-	p.NominalX(sparse(h.columns)...)
-	p.NominalY(rows...)
-	return p, nil
-}
-
-// lossMap is the acquire × delay heat map, or nil if v's variants are no such table.
+// lossMap is the heat map of two factors, or nil if v's variants are no such table.
 func lossMap(v *verdict.Verdict) (*plot.Plot, error) {
 	first, second := factors(v)
 	if first == nil || len(v.WorstLoss) == 0 {
 		return nil, nil
 	}
-	h := heat{value: func(r, c int) (float64, string) {
+	h := heat{Value: func(r, c int) (float64, string) {
 		name := first[r] + second[c]
-		return math.Log1p(v.WorstLoss[name]), strings.Replace(provenLoss(v.WorstLoss, name), " ", "\n", 1)
+		return math.Log1p(v.WorstLoss[name]), strings.Replace(render.ProvenLoss(v.WorstLoss, name), " ", "\n", 1)
 	}}
 	for _, name := range first {
-		h.rows = append(h.rows, printable(name))
+		h.Rows = append(h.Rows, printable(name))
 	}
 	for _, name := range second {
-		h.columns = append(h.columns, printable(name[1:]))
+		h.Columns = append(h.Columns, printable(name[1:]))
 	}
-	if second[0][0] == ':' {
-		return h.plot("insertion locks", "reservation")
-	}
-	return h.plot("delay", "acquire")
+	rowFactor, columnFactor := asks.Factors(second[0][0])
+	return h.plot(columnFactor, rowFactor)
 }
