@@ -67,7 +67,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long:  "Run measures questions; probe list names them. Values that you give are all measured.\nDefault ones are thinned to fit --time. Ctrl-C keeps what was measured.",
 		Example: "  probe run spin --workers 1,2,64 --think 0,200ns --mode thread\n" +
 			"  probe run pgspin --baseline ttas+loop --output results.txt",
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return workload.Names(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return a.measure(cmd, m, args) },

@@ -1,4 +1,6 @@
-package contract
+// Package linearizable checks histories of the atomics with Porcupine. It is a module
+// of its own, so that users do not inherit that dependency.
+package linearizable
 
 import (
 	"math/rand/v2"
