@@ -5,14 +5,12 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 const (
-	firstSpin = 64 * time.Nanosecond // about one transfer of a cache line
-	spinSteps = 8                    // 16 µs in all, about what sleeping and waking cost
-	yields    = 8
+	yields = 8 // after the spins
 
 	firstSleep = 16 * time.Microsecond
 	sleepSteps = 6 // up to about a millisecond
@@ -27,11 +25,12 @@ type Backoff struct {
 // about 16 µs are spent it returns false without waiting, as it always does with
 // one usable CPU, where spinning only delays the goroutine that is waited for.
 func (b *Backoff) Spin() bool {
-	if b.step >= spinSteps || !raw.Parallel() {
+	spinSteps := uint8(len(spin.Backoff))
+	if b.step >= spinSteps || !spin.Parallel() {
 		b.step = max(b.step, spinSteps)
 		return false
 	}
-	knobs.Get().Delay.SpinFor(firstSpin << b.step)
+	spin.Pause(spin.Backoff[b.step])
 	b.step++
 	return true
 }
@@ -42,14 +41,15 @@ func (b *Backoff) Wait() {
 	if b.Spin() {
 		return
 	}
+	spinSteps := len(spin.Backoff)
 	if sleeps := int(b.step) - spinSteps - yields; sleeps < 0 {
 		runtime.Gosched()
 	} else {
-		raw.RefreshParallel()
+		spin.RefreshParallel()
 		d := firstSleep << sleeps
-		time.Sleep(d/2 + rand.N(d/2)) // jitter keeps waiters from waking in step
+		clock.Sleep(d/2 + rand.N(d/2)) // jitter keeps waiters from waking in step
 	}
-	b.step = min(b.step+1, spinSteps+yields+sleepSteps)
+	b.step = min(b.step+1, uint8(spinSteps+yields+sleepSteps))
 }
 
 // Reset returns to the shortest wait.

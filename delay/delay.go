@@ -15,6 +15,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // A Kind is one way to spend the time between two polls. The zero Kind is None.
@@ -74,7 +75,7 @@ func For(d time.Duration) {
 	kind := knobs.Get().Delay
 	// The clock decides when to stop. The delay's cost only keeps the last
 	// one from overshooting.
-	margin := 2 * kind.Cost()
+	margin := 2 * spin.Cost(kind)
 	for left := d; left > 0; left = d - watch.Elapsed() {
 		if left > margin {
 			kind.Spin()

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func TestKinds(t *testing.T) {
@@ -64,16 +64,16 @@ func TestBackoff(t *testing.T) {
 		if slept := time.Since(start); slept < 400*time.Millisecond || slept > 1100*time.Millisecond {
 			t.Errorf("1,000 waits slept for %v", slept)
 		}
-		if b.Reset(); b.Spin() != raw.Parallel() {
+		if b.Reset(); b.Spin() != spin.Parallel() {
 			t.Error("Reset did not restore the budget")
 		}
 	})
 }
 
 func TestBackoffDoesNotSpinOnOneCPU(t *testing.T) {
-	defer raw.RefreshParallel()
+	defer spin.RefreshParallel()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	if raw.RefreshParallel(); new(delay.Backoff).Spin() {
+	if spin.RefreshParallel(); new(delay.Backoff).Spin() {
 		t.Error("it spun")
 	}
 }

@@ -2,11 +2,9 @@ package lwlock
 
 import (
 	"sync/atomic"
-	"time"
 
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/race"
-	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // tryShare adds a reader unless a writer holds or has claimed the lock.
@@ -51,16 +49,8 @@ func (l *Lock) tryEnter() bool {
 	}
 }
 
-// The gaps between polls. Long ones let the holder run many critical sections in
-// a row from its own cache, and add up to about what sleeping and waking would
-// cost. But a claimant or a watcher holds others up, so its polls start at once.
-var (
-	patient = []time.Duration{2000, 4000, 8000}
-	eager   = []time.Duration{32, 64, 128, 256, 512, 1000, 2000}
-)
-
 // spin calls try, and again after each gap, until it succeeds.
-func (l *Lock) spin(try func() bool, gaps []time.Duration) bool {
+func (l *Lock) spin(try func() bool, gaps spin.Schedule) bool {
 	for _, gap := range gaps {
 		if try() {
 			return true
@@ -68,7 +58,7 @@ func (l *Lock) spin(try func() bool, gaps []time.Duration) bool {
 		if !l.worthSpinning() {
 			return false
 		}
-		knobs.Get().Delay.SpinFor(gap)
+		spin.Pause(gap)
 	}
 	return try()
 }
@@ -78,7 +68,7 @@ func (l *Lock) spin(try func() bool, gaps []time.Duration) bool {
 // it would be tens of milliseconds before it did.
 func (l *Lock) worthSpinning() bool {
 	stalled := atomic.LoadUint32(&l.state)&(wakeQueue|wakeClaimant) != 0 && !l.queues.Load().handingOver.Load()
-	return !raw.NoSpin && !stalled && raw.Parallel()
+	return !spin.Off && !stalled && spin.Parallel()
 }
 
 // standAside is for a reader that a writer has turned away. If others are taking
@@ -86,27 +76,25 @@ func (l *Lock) worthSpinning() bool {
 // more CPU on it would halve their speed. Then the reader stays out for as long as
 // a sleep would have kept it. Long holds, which gain from company, do not churn.
 func (l *Lock) standAside() {
-	const looks, between, churn, aside = 8, 64 * time.Nanosecond, 2, 64 * time.Microsecond
 	if !l.worthSpinning() {
 		return
 	}
-	kind := knobs.Get().Delay
-	kind.SpinFor(patient[0])
+	spin.Pause(spin.Patient[0])
 	changes := 0
-	for i, last := 0, atomic.LoadUint32(&l.state); i < looks; i++ {
-		kind.SpinFor(between)
+	for i, last := 0, atomic.LoadUint32(&l.state); i < spin.ChurnLooks; i++ {
+		spin.Pause(spin.ChurnGap)
 		if s := atomic.LoadUint32(&l.state); s != last {
 			changes, last = changes+1, s
 		}
 	}
-	if changes >= churn {
-		kind.SpinFor(aside)
+	if changes >= spin.ChurnChanges {
+		spin.Pause(spin.StandAside)
 	}
 }
 
 func (l *Lock) lockSlow(done <-chan struct{}) bool {
 	t := l.startTimer()
-	if !l.spin(l.tryClaim, patient) && !l.queueUp(asWriter, done, &t) || !l.drain(done, &t) {
+	if !l.spin(l.tryClaim, spin.Patient) && !l.queueUp(asWriter, done, &t) || !l.drain(done, &t) {
 		t.stop(false)
 		return false
 	}
@@ -116,7 +104,7 @@ func (l *Lock) lockSlow(done <-chan struct{}) bool {
 
 // drain waits for the readers to leave a claimed lock. If cancelled, it gives the claim up.
 func (l *Lock) drain(done <-chan struct{}, t *timer) bool {
-	for !l.spin(l.tryEnter, eager) {
+	for !l.spin(l.tryEnter, spin.Eager) {
 		switch l.wait(asClaimant, l.tryEnter, done, t) {
 		case succeeded:
 			return true
@@ -137,7 +125,7 @@ func (l *Lock) rlockSlow(done <-chan struct{}) bool {
 	if !ok {
 		l.dropShare()
 		l.standAside()
-		ok = l.spin(l.tryShare, patient) || l.queueUp(asReader, done, &t)
+		ok = l.spin(l.tryShare, spin.Patient) || l.queueUp(asReader, done, &t)
 	}
 	t.stop(ok)
 	return ok

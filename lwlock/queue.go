@@ -5,12 +5,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wait/park"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
-// The wait protocol, which models/lwlock.pml checks:
+// The wait protocol:
 //
 //  1. Try. On failure, join a queue and set its flag in the state word.
 //  2. Try again. A release before the flag was set woke nobody, and this try sees
@@ -157,10 +157,7 @@ func (l *Lock) wakeAll(r role) {
 	l.settle(q, &woken)
 }
 
-func overdue(w clock.Watch) bool {
-	d := w.Elapsed()
-	return d > turn || d < -time.Second // negative across a synctest bubble's edge
-}
+func overdue(w clock.Watch) bool { return w.Age() > turn }
 
 // releaseAndWake releases under q.mu, so the watchers that it wakes are those of
 // this hold, and not of a later one.
@@ -207,7 +204,7 @@ func (l *Lock) queueUp(r role, done <-chan struct{}, t *timer) bool {
 		if o := l.sleep(q, w, try, done); o != retry {
 			return o == succeeded
 		}
-		won := l.spin(try, patient)
+		won := l.spin(try, spin.Patient)
 		if q.mu.Lock(); won {
 			q.competing--
 			l.settle(q, new(queue))
@@ -224,7 +221,7 @@ func (l *Lock) wait(r role, try func() bool, done <-chan struct{}, t *timer) out
 }
 
 func newWaiter(r role, t *timer) *waiter {
-	raw.RefreshParallel()
+	spin.RefreshParallel()
 	t.waited()
 	w := waiters.Get()
 	w.Data = waitState{role: r, outcome: cancelled}

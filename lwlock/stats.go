@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/atomics"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // Stats is what a Lock has counted since [Lock.EnableStats].
@@ -56,7 +57,7 @@ func (l *Lock) startTimer() timer {
 
 func (t *timer) waited() {
 	if t.stats != nil && t.start.IsZero() {
-		t.start = time.Now()
+		t.start = clock.Now()
 	}
 }
 
@@ -69,6 +70,6 @@ func (t *timer) stop(acquired bool) {
 	}
 	if !t.start.IsZero() {
 		t.stats.waits.Add(1)
-		t.stats.waited.Add(int64(time.Since(t.start)))
+		t.stats.waited.Add(int64(clock.Since(t.start)))
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // LockOrWait acquires l exclusively if it is free, and returns true. Otherwise it
@@ -48,7 +49,7 @@ func (l *Lock) WaitForVar(v *atomics.Uint64, old uint64) (now uint64, free bool)
 		now = v.Load()
 		return free || now != old
 	}
-	if l.spin(changed, eager) {
+	if l.spin(changed, spin.Eager) {
 		return now, free
 	}
 	t := l.startTimer()

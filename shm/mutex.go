@@ -3,14 +3,11 @@ package shm
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync/atomic"
-	"time"
 
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/futex"
-	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // A lock word. Taking the lock and naming the owner are one step, so there is no
@@ -133,7 +130,7 @@ func (l *lockWord) lock(ctx context.Context) (dirty bool, err error) {
 		return false, err
 	}
 	// The release that woke us cleared sleeperBit, and others may still be asleep.
-	if !l.try(0) && !spin(func() bool { return l.try(0) }) {
+	if !l.try(0) && !poll(spin.Mutex, func() bool { return l.try(0) }) {
 		if err := l.sleep(ctx, l.gate, func() bool { return l.try(sleeperBit) }); err != nil {
 			return false, err
 		}
@@ -162,7 +159,7 @@ func (l *lockWord) sleep(ctx context.Context, gate chan struct{}, try func() boo
 				since = clock.Start()
 				l.reapOwner()
 			}
-			if try() || spin(try) {
+			if try() || poll(spin.Mutex, try) {
 				break
 			}
 		}
@@ -215,28 +212,7 @@ func (r *Region) check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// spin polls for about what a sleep and a wake-up would cost. After the first, the
-// gaps are long, so that the holder can run many critical sections from its own cache.
-func spin(try func() bool) bool {
-	return pause(20*time.Nanosecond) && (try() || spinFrom(2*time.Microsecond, try))
-}
+// poll calls try on a schedule until it succeeds, unless spinning cannot help.
+func poll(s spin.Schedule, try func() bool) bool { return spinningHelps() && s.Poll(try) }
 
-// pause spins for d, if spinning can help.
-func pause(d time.Duration) bool {
-	if manyCPUs && !raw.NoSpin {
-		knobs.Get().Delay.SpinFor(d)
-	}
-	return manyCPUs && !raw.NoSpin
-}
-
-// GOMAXPROCS does not matter here, since the other side is another process.
-var manyCPUs = runtime.NumCPU() > 1
-
-func spinFrom(gap time.Duration, try func() bool) bool {
-	for ; gap < 10*time.Microsecond && pause(gap); gap *= 2 {
-		if try() {
-			return true
-		}
-	}
-	return false
-}
+func spinningHelps() bool { return !spin.Off && spin.ParallelProcesses() }

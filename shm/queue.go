@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math/bits"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/sys/futex"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -133,8 +133,8 @@ func (e *end) advance(n uint32) {
 // miss, so one that is on the other's heels first lets it get ahead. A side that
 // has had to wait, as for a reply, is not delayed.
 func (e *end) readPeer() {
-	if e.onHeels {
-		pause(time.Microsecond)
+	if e.onHeels && spinningHelps() {
+		spin.Pause(spin.QueueLead)
 	}
 	last := e.peer
 	e.peer = e.shared.pos[1-e.side].Load()
@@ -147,7 +147,7 @@ func (e *end) wait(ctx context.Context) error {
 	if e.isClosed() {
 		return ErrClosed
 	}
-	if spinFrom(time.Microsecond, moved) {
+	if poll(spin.Queue, moved) {
 		return nil
 	}
 	flag := &e.shared.asleep[e.side]

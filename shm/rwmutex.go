@@ -4,12 +4,12 @@ import (
 	"context"
 	"math/bits"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/futex"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // sharedRW counts readers for each slot, so that a dead one's share is known. A
@@ -133,7 +133,7 @@ func (m *RWMutex) LockContext(ctx context.Context) (dirty bool, err error) {
 
 func (m *RWMutex) drain(ctx context.Context) (dirty bool, err error) {
 	drained := func() bool { return m.reader() == 0 }
-	if !drained() && !spinFrom(32*time.Nanosecond, drained) {
+	if !drained() && !poll(spin.Drain, drained) {
 		for since := clock.Start(); ; futex.Wait(&m.shared.draining, 1, patrol) {
 			if m.shared.draining.Store(1); drained() {
 				break
@@ -221,7 +221,7 @@ func (m *RWMutex) RLock() (dirty bool, err error) {
 
 // RLockContext acquires m shared, or returns ctx's error, within about 10 ms.
 func (m *RWMutex) RLockContext(ctx context.Context) (dirty bool, err error) {
-	if err = m.w.region.check(ctx); err == nil && !m.tryShare() && !spin(m.tryShare) {
+	if err = m.w.region.check(ctx); err == nil && !m.tryShare() && !poll(spin.Mutex, m.tryShare) {
 		err = m.w.sleep(ctx, m.readerGate, m.tryShare)
 	}
 	if err != nil {

@@ -4,7 +4,8 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
-	"time"
+
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // Sender is the writing end of a queue. Get one from [Region.Sender]. Calls from
@@ -14,7 +15,7 @@ type Sender struct {
 	// A sender that never has to wait must notice a dead receiver too, and
 	// reading the clock would cost as much as a message.
 	lookDue atomic.Bool
-	timer   *time.Timer
+	timer   *clock.Timer
 }
 
 // Sender opens the writing end of the queue with this name, and creates the queue
@@ -28,7 +29,7 @@ func (r *Region) Sender(name string, size int) (*Sender, error) {
 	if err := r.openEnd(&s.end, sending, name, size); err != nil {
 		return nil, err
 	}
-	s.timer = time.AfterFunc(patrol, func() { s.lookDue.Store(true) })
+	s.timer = clock.AfterFunc(patrol, func() { s.lookDue.Store(true) })
 	return s, nil
 }
 

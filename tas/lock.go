@@ -3,11 +3,11 @@ package tas
 import (
 	"context"
 	"sync/atomic"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/textbook"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // Lock is a mutual exclusion lock, and a drop-in for sync.Mutex. The zero value
@@ -87,15 +87,9 @@ func (l *Lock) stalled() bool {
 	return atomic.LoadUint32(&l.queued) != 0 && l.queue.Load().stalled.Load()
 }
 
-// The first poll comes at once, since most holds are short. After that the gaps are
-// long: every poll takes the lock's cache line from the holder, and a busy holder is
-// fastest running many critical sections in a row from its own cache. They add up to
-// about what sleeping and waking would cost.
-var gaps = [...]time.Duration{20, 2000, 4000, 8000}
-
 // spin polls l for a bounded time, and reports whether it got it.
 func (l *Lock) spin() bool {
-	if raw.NoSpin || !raw.Parallel() {
+	if spin.Off || !spin.Parallel() {
 		return false
 	}
 	k := knobs.Get()
@@ -103,8 +97,8 @@ func (l *Lock) spin() bool {
 	if k.Delay == raw.WFE {
 		polls = 2 // WFE runs only between polls, where it has a word to watch
 	}
-	for _, gap := range gaps {
-		k.Delay.SpinFor(gap)
+	for _, gap := range spin.Mutex {
+		spin.Pause(gap)
 		if raw.Poll(k.Acquire, k.Delay, &l.state, polls) {
 			return true
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func TestLock(t *testing.T) {
@@ -35,7 +36,7 @@ func TestVariants(t *testing.T) {
 			locktest.Run(t, func() sync.Locker {
 				l, err := New(name)
 				testkit.Must(t, err)
-				if kind := fmt.Sprintf("%T", l); raw.NoSpin && kind != "textbook.Semaphore" {
+				if kind := fmt.Sprintf("%T", l); spin.Off && kind != "textbook.Semaphore" {
 					t.Errorf("under nospin it is a %s", kind)
 				}
 				return l

@@ -9,6 +9,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wait/park"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // How a Lock's waiters sleep:
@@ -66,12 +67,12 @@ type waiter = park.Waiter[atomic.Uint32]
 
 // wait queues for l, and reports whether it got l before done was closed.
 func (l *Lock) wait(done <-chan struct{}) bool {
-	raw.RefreshParallel()
+	spin.RefreshParallel()
 	w := waiters.Get()
 	defer waiters.Put(w)
 	q := l.enqueue(w)
 	watch := newWatchdog()
-	yielded := raw.NoSpin
+	yielded := spin.Off
 	for poll := firstPoll; ; {
 		timeout := watch.check()
 		switch w.Data.Load() {
@@ -172,10 +173,7 @@ func (l *Lock) serve(q *queue) {
 	w := q.waiters.Front()
 	wake := q.alert.Load() && q.alert.Swap(false)
 	turn := min(max(cycle/time.Duration(q.waiters.Len()+1), minTurn), maxTurn)
-	waited := q.since.Elapsed()
-	if waited < -time.Second { // across a synctest bubble's edge
-		waited = time.Second
-	}
+	waited := q.since.Age()
 	due := w != nil && waited > turn
 	if q.stalled.Load() {
 		q.stalled.Store(false)

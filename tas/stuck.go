@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 	"sync/atomic"
 	"time"
+
+	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 const defaultStuckAfter = 2 * time.Minute
@@ -44,15 +46,15 @@ type watchdog struct {
 
 func newWatchdog() watchdog {
 	if p := stuck.Load(); p != nil {
-		return watchdog{*p, time.Now()}
+		return watchdog{*p, clock.Now()}
 	}
-	return watchdog{stuckPolicy{defaultStuckAfter, printStuck}, time.Now()}
+	return watchdog{stuckPolicy{defaultStuckAfter, printStuck}, clock.Now()}
 }
 
 // check reports the wait if it is due, and returns the time until the next check.
 func (d *watchdog) check() time.Duration {
 	if d.after > 0 {
-		waited := time.Since(d.start)
+		waited := clock.Since(d.start)
 		if waited < d.after {
 			return d.after - waited
 		}

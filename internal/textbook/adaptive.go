@@ -6,33 +6,29 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
-// PostgreSQL's constants.
-const (
-	startSpins, minSpins, maxSpins = 100, 10, 1000
-	spinsUp, spinsDown             = 100, 1
+// PostgreSQL's bounds on a sleep.
+const minSleep, maxSleep = time.Millisecond, time.Second
 
-	minSleep, maxSleep = time.Millisecond, time.Second
-)
-
-// A Budget is how many polls PostgreSQL's spinlock makes between sleeps. It
-// rises fast where spinning pays and falls slowly where it does not. The zero
-// value is the starting budget.
+// A Budget is how many polls PostgreSQL's spinlock makes between sleeps. The
+// zero value is the starting budget.
 type Budget struct{ offset atomic.Int32 }
 
 // Spins returns the number of polls between sleeps.
-func (b *Budget) Spins() int { return startSpins + int(b.offset.Load()) }
+func (b *Budget) Spins() int { return spin.PostgresStart + int(b.offset.Load()) }
 
 // Learn adapts b after a wait has ended.
 func (b *Budget) Learn(slept bool) {
-	spins := b.Spins() + spinsUp
+	spins := b.Spins() + spin.PostgresUp
 	if slept {
-		spins = b.Spins() - spinsDown
+		spins = b.Spins() - spin.PostgresDown
 	}
-	if spins = min(max(spins, minSpins), maxSpins); spins != b.Spins() {
-		b.offset.Store(int32(spins - startSpins))
+	if spins = min(max(spins, spin.PostgresMin), spin.PostgresMax); spins != b.Spins() {
+		b.offset.Store(int32(spins - spin.PostgresStart))
 	}
 }
 
@@ -47,7 +43,7 @@ func NextSleep(last time.Duration) time.Duration {
 // Acquire takes word after a first try has failed, and returns how often it slept.
 func (b *Budget) Acquire(p raw.Pair, word *uint32) (sleeps uint64) {
 	var sleep time.Duration
-	for chunk := p.Delay.Polls(); ; time.Sleep(sleep) {
+	for chunk := spin.Polls(p.Delay); ; clock.Sleep(sleep) {
 		for left := b.Spins(); left > 0; left -= chunk {
 			if raw.Poll(p.Acquire, p.Delay, word, min(left, chunk)) {
 				b.Learn(sleep > 0)

@@ -1,20 +1,49 @@
 package textbook
 
-import "sync"
+import (
+	"sync"
 
-// Semaphore sleeps at once, and wakes waiters in order. Make it with capacity 1.
-type Semaphore chan struct{}
+	"github.com/spinwright/spinwright/internal/wait/park"
+)
 
-func newSemaphore() sync.Locker { return make(Semaphore, 1) }
+// Semaphore sleeps at once, and hands the lock to its waiters in order.
+type Semaphore struct {
+	mu      sync.Mutex
+	held    bool
+	waiters park.Queue[struct{}]
+}
+
+var semaphoreWaiters park.Pool[struct{}]
 
 // Lock acquires s.
-func (s Semaphore) Lock() { s <- struct{}{} }
+func (s *Semaphore) Lock() {
+	s.mu.Lock()
+	if !s.held {
+		s.held = true
+		s.mu.Unlock()
+		return
+	}
+	w := semaphoreWaiters.Get()
+	s.waiters.PushBack(w)
+	s.mu.Unlock()
+	w.Sleep(nil, 0) // its one wake-up comes with the lock
+	semaphoreWaiters.Put(w)
+}
 
 // Unlock releases s.
-func (s Semaphore) Unlock() {
-	select {
-	case <-s:
-	default:
+func (s *Semaphore) Unlock() {
+	s.mu.Lock()
+	if !s.held {
+		s.mu.Unlock()
 		panic(Unlocked)
 	}
+	next := s.waiters.Front()
+	if next == nil {
+		s.held = false
+		s.mu.Unlock()
+		return
+	}
+	s.waiters.Remove(next)
+	s.mu.Unlock()
+	next.Wake()
 }

@@ -2,14 +2,12 @@ package textbook
 
 import (
 	"sync/atomic"
-	"time"
 
 	"github.com/spinwright/spinwright/delay"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
-
-const spinBudget = 20 * time.Microsecond
 
 // Spin polls one word with a fixed acquire and delay.
 type Spin struct {
@@ -23,8 +21,8 @@ func (l *Spin) Lock() {
 	if raw.Poll(a, d, &l.word, 1) {
 		return
 	}
-	for watch := clock.Start(); raw.Parallel() && watch.Elapsed() < spinBudget; raw.Checkpoint() {
-		if raw.Poll(a, d, &l.word, d.Polls()) {
+	for watch := clock.Start(); spin.Parallel() && watch.Elapsed() < spin.Textbook; raw.Checkpoint() {
+		if raw.Poll(a, d, &l.word, spin.Polls(d)) {
 			return
 		}
 	}

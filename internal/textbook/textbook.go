@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // Unlocked is the panic for unlocking a lock that is not held.
@@ -17,21 +18,26 @@ type Variant struct {
 	New  func() sync.Locker
 }
 
+// Named lists the locks that are types of their own, with a zero value that is
+// ready. The tests, probe check and the explorer take a new line from here, and
+// so does probe's lock question after "go generate ./...".
+var Named = []Variant{
+	{"ticket", func() sync.Locker { return new(Ticket) }},
+	{"mcs", func() sync.Locker { return new(MCS) }},
+	{"adaptive", func() sync.Locker { return new(Adaptive) }},
+	{"semaphore", func() sync.Locker { return new(Semaphore) }},
+}
+
 // All lists the variants that this CPU can run.
 func All() []Variant {
 	var all []Variant
 	for _, p := range raw.Pairs() {
 		all = append(all, Variant{p.String(), func() sync.Locker { return &Spin{pair: p} }})
 	}
-	all = append(all,
-		Variant{"ticket", func() sync.Locker { return new(Ticket) }},
-		Variant{"mcs", func() sync.Locker { return new(MCS) }},
-		Variant{"adaptive", func() sync.Locker { return new(Adaptive) }},
-		Variant{"semaphore", newSemaphore},
-	)
-	if raw.NoSpin {
+	all = append(all, Named...)
+	if spin.Off {
 		for i := range all {
-			all[i].New = newSemaphore
+			all[i].New = func() sync.Locker { return new(Semaphore) }
 		}
 	}
 	return all

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/delay"
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wait/park"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // Ticket serves waiters in the order in which they drew a number. A waiter that
@@ -71,7 +71,7 @@ func (l *Ticket) Unlock() {
 
 // spinUntil polls for a word to take a value, then yields once.
 func spinUntil(word *atomic.Uint32, want uint32) bool {
-	for watch := clock.Start(); raw.Parallel() && watch.Elapsed() < spinBudget/4; {
+	for watch := clock.Start(); spin.Parallel() && watch.Elapsed() < spin.InLine; {
 		for range 16 {
 			if word.Load() == want {
 				return true
@@ -80,6 +80,6 @@ func spinUntil(word *atomic.Uint32, want uint32) bool {
 		}
 	}
 	runtime.Gosched()
-	raw.RefreshParallel()
+	spin.RefreshParallel()
 	return word.Load() == want
 }

@@ -21,7 +21,7 @@ var faults = []fault{
 	{"atomics: Counter drops an add that collides", "atomics/counter.go", "\t\tn.Add(delta)\n", "", "./atomics"},
 	{"u64sim: a reader does not validate", "u64sim/u64sim.go", "x.seq.Valid(token)", "token%2 == 0", "./atomics"},
 	{"delay: For is short", "delay/delay.go", "left > 0; left", "left > d/2; left", "./delay"},
-	{"raw: no stack check between polls", "internal/raw/raw.go", "//go:noinline\nfunc Checkpoint() { opaque() }", "func Checkpoint() {}", "./internal/probe/workload -run Collection"},
+	{"raw: no stack check between polls", "internal/raw/compiler.go", "//go:noinline\nfunc Checkpoint() { opaque() }", "func Checkpoint() {}", "./internal/probe/workload -run Collection"},
 	{"tas: the first waiter does not poll", "tas/queue.go", "timeout = min(timeout, poll)", "", "./tas -run Missed"},
 	{"tas: a cancelled waiter keeps its wake-up", "tas/queue.go", "next.Wake()", "_ = next", "./tas -run TestLock"},
 	{"tas: no turn ever comes", "tas/queue.go", "waited > turn\n", "false && turn > 0\n", "./tas -run TestLock"},

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // A Trial is the fresh state of one variant for one sample.
@@ -57,7 +57,7 @@ func Measure(c Setup, trial Trial) (Sample, error) {
 		procs = c.Workers + 1 // the kernel decides who runs, not Go
 	}
 	runtime.GOMAXPROCS(procs)
-	raw.RefreshParallel()
+	spin.RefreshParallel()
 	if len(c.On) > 0 {
 		restore, err := affinity.ConfineProcess(c.On)
 		if err != nil {

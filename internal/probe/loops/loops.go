@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // MaxWork is the longest hold and think time that a loop may be given. It cannot be preempted.
@@ -51,12 +52,12 @@ type Lock struct {
 // Limit returns the most that State.Limit may be, for a wait to end within about 10 µs.
 func (l Lock) Limit() int {
 	if l.Delay == raw.WFE {
-		return l.Delay.Polls() // one sleep, which is exempt
+		return spin.Polls(l.Delay) // one sleep, which is exempt
 	}
 	// Most polls that fail hit in the waiter's own cache. This allows for one
 	// in five to fetch the line from far away.
 	const averagePoll = 40 * time.Nanosecond
-	return max(2, int(10*time.Microsecond/(l.Delay.Cost()+averagePoll)))
+	return max(2, int(10*time.Microsecond/(spin.Cost(l.Delay)+averagePoll)))
 }
 
 // A Word is a loop that applies one instruction to a 64-bit word, and thinks.

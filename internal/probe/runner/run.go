@@ -11,7 +11,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/procs"
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
-	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // Two runs at once would measure each other, and fight over GOMAXPROCS.
@@ -24,7 +24,7 @@ func (p *Plan) Run(ctx context.Context) (*results.Run, error) {
 	running.Lock()
 	defer running.Unlock()
 	defer procs.Shutdown()
-	defer raw.RefreshParallel()
+	defer spin.RefreshParallel()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 
 	run := &results.Run{Machine: p.machine}

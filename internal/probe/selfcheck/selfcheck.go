@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/tune/host"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // The results of a row.
@@ -75,9 +75,9 @@ func Run(ctx context.Context, m host.Machine, budget time.Duration, progress fun
 }
 
 func run(ctx context.Context, m host.Machine, budget time.Duration, progress func(string, time.Duration), families []family) *Report {
-	defer raw.RefreshParallel()
+	defer spin.RefreshParallel()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(2, m.CPUs)))
-	raw.RefreshParallel()
+	spin.RefreshParallel()
 	// A reordering is much rarer than a lost update.
 	weight := map[bool]time.Duration{true: 6, false: 1}
 	var shares time.Duration

@@ -11,6 +11,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 type guarded = loops.Guarded
@@ -58,7 +59,7 @@ func bareLoop(p raw.Pair) guardedLoop {
 	}
 	return func(w *harness.Worker, g *guarded, env procs.Env) {
 		if !wholeLoopFits(env.Setup) {
-			inGo[env.Layout()](p.Acquire, p.Delay)(w, g, p.Delay.Polls())
+			inGo[env.Layout()](p.Acquire, p.Delay)(w, g, spin.Polls(p.Delay))
 			return
 		}
 		lock := loops.Lock{Pair: p}
@@ -102,7 +103,7 @@ func delayCosts() map[string]float64 {
 	for _, d := range raw.Delays() {
 		polls := 1000
 		if d == raw.WFE {
-			polls = d.Polls() // each may sleep until the kernel's next event
+			polls = spin.Polls(d) // each may sleep until the kernel's next event
 		}
 		held, best := uint32(1), time.Hour
 		for range tries {

@@ -26,7 +26,7 @@ func Start() Watch {
 }
 
 // Elapsed returns the time since Start. Any goroutine may call it, but if the
-// Watch was started outside a bubble and is read inside one, the result is meaningless.
+// Watch was started outside a bubble and is read inside one, the result is meaningless: see Age.
 func (w Watch) Elapsed() time.Duration {
 	if w.wall {
 		return wallClock() - w.start

@@ -9,6 +9,7 @@ import (
 	"github.com/spinwright/spinwright/delay"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -35,7 +36,7 @@ func TestCollectionFinishesWhileGoroutinesSpin(t *testing.T) {
 	held := uint32(1)
 	for _, p := range raw.Pairs() {
 		while(func() {
-			for !collected.Load() && !raw.Poll(p.Acquire, p.Delay, &held, p.Delay.Polls()) {
+			for !collected.Load() && !raw.Poll(p.Acquire, p.Delay, &held, spin.Polls(p.Delay)) {
 				raw.Checkpoint()
 			}
 		})

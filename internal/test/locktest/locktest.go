@@ -12,15 +12,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 // Procs sets GOMAXPROCS for the rest of a test.
 func Procs(t testing.TB, n int) {
 	old := runtime.GOMAXPROCS(n)
-	raw.RefreshParallel()
-	t.Cleanup(func() { runtime.GOMAXPROCS(old); raw.RefreshParallel() })
+	spin.RefreshParallel()
+	t.Cleanup(func() { runtime.GOMAXPROCS(old); spin.RefreshParallel() })
 }
 
 // Run tests what every lock promises.

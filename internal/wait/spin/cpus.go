@@ -1,4 +1,4 @@
-package raw
+package spin
 
 import (
 	"runtime"
@@ -24,3 +24,9 @@ func RefreshParallel() {
 		procs.Store(n)
 	}
 }
+
+var manyCPUs = runtime.NumCPU() > 1
+
+// ParallelProcesses reports whether another process can run while this one spins.
+// GOMAXPROCS has no say in that.
+func ParallelProcesses() bool { return manyCPUs }

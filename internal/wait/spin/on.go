@@ -1,0 +1,6 @@
+//go:build !nospin
+
+package spin
+
+// Off reports whether locks must sleep at once.
+const Off = false
