@@ -138,7 +138,7 @@ func deadHolder(t *testing.T, attr *syscall.SysProcAttr) {
 			t.Fatalf("%s was taken from a holder that is only stopped", name)
 		}
 	}
-	time.AfterFunc(patrol, func() { _ = holder.Process.Kill() }) // and not reaped
+	time.AfterFunc(checkInterval, func() { _ = holder.Process.Kill() }) // and not reaped
 	testkit.Parallel(t, 2, func(id int) {
 		if id == 0 && !must(must(r.Mutex("Mutex")).Lock()) || id == 1 && !must(must(r.RWMutex("RWMutex")).RLock()) {
 			t.Error("the lock is not dirty")
@@ -243,7 +243,7 @@ func BenchmarkRecoveryAfterDeath(b *testing.B) {
 	var took []time.Duration
 	for b.Loop() {
 		holder, killed := spawn(b, "hold", path, nil), make(chan time.Time, 1)
-		time.AfterFunc(rand.N(2*patrol), func() { killed <- time.Now(); holder.kill(b); close(killed) })
+		time.AfterFunc(rand.N(2*checkInterval), func() { killed <- time.Now(); holder.kill(b); close(killed) })
 		must(m.Lock())
 		took = append(took, time.Since(<-killed))
 		<-killed

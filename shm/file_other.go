@@ -18,4 +18,4 @@ func (*regionFile) tryLockSlot(uint32) (bool, error) { return false, errors.ErrU
 func (*regionFile) unlockSlot(uint32)                {}
 func (*regionFile) close() error                     { return errors.ErrUnsupported }
 func unmap([]byte)                                   {}
-func privatise([]byte) error                         { return errors.ErrUnsupported }
+func replaceWithZeros([]byte) error                  { return errors.ErrUnsupported }

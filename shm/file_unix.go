@@ -64,19 +64,22 @@ func (f *regionFile) prepare(path string, size uint64, mine bool) (h header, cur
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return h, false, readErr
 		}
-		if h, err = parseHeader(data[:n], info.Size()); err != nil || h.ready {
+		h, err = parseHeader(data[:n], info.Size())
+		if err != nil || h.ready {
 			return h, true, err
 		}
 	}
 	// A page that a full tmpfs cannot supply would kill the process on first touch.
-	if h.ready = true; err == nil {
+	h.ready = true
+	if err == nil {
 		err = f.allocate(int64(h.size))
 	}
 	if err == nil {
 		_, err = f.WriteAt(h.encode(), 0)
 	}
 	if err != nil {
-		if err = errors.Join(fmt.Errorf("allocating %d bytes: %w", h.size, err), f.Truncate(0)); mine {
+		err = errors.Join(fmt.Errorf("allocating %d bytes: %w", h.size, err), f.Truncate(0))
+		if mine {
 			err = errors.Join(err, os.Remove(path))
 		}
 	}
@@ -106,8 +109,8 @@ func (f *regionFile) mapAll(size uint64) ([]byte, error) {
 
 func unmap(mem []byte) { _ = unix.MunmapPtr(unsafe.Pointer(&mem[0]), uintptr(len(mem))) } // the range is valid
 
-// privatise replaces a mapping with zeros, in one step.
-func privatise(mem []byte) error {
+// replaceWithZeros replaces a mapping with zeros, in one step.
+func replaceWithZeros(mem []byte) error {
 	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&mem[0]), uintptr(len(mem)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANON|noReserve)
 	return err
 }

@@ -15,30 +15,39 @@ import (
 // held. That is idempotent, so the reaper may die too.
 
 func (r *Region) takeSlot() error {
-	roster := view[roster](r.mem, align)
+	table := view[slotTable](r.mem, align)
 	// Each try is a system call, so the first pass skips most slots that look used.
 	// But it does reuse the low ones of the dead, since a writer reads every slot up to the highest.
 	const lowSlots = 64
 	for _, thorough := range []bool{false, true} {
 		for slot := uint32(1); slot <= MaxAttached; slot++ {
-			if !thorough && slot > lowSlots && roster.used[slot].Load() != 0 {
+			if !thorough && slot > lowSlots && table.used[slot].Load() != 0 {
 				continue
 			}
-			if got, err := r.file.tryLockSlot(slot); err != nil {
+			got, err := r.file.tryLockSlot(slot)
+			if err != nil {
 				return err
-			} else if !got {
+			}
+			if !got {
 				continue
 			}
-			release(r.mem, slot, endDied)
-			roster.used[slot].Store(1)
-			for high := roster.highest.Load(); high < slot && !roster.highest.CompareAndSwap(high, slot); {
-				high = roster.highest.Load()
-			}
+			release(r.mem, slot, endDied) // for a former owner
+			table.used[slot].Store(1)
+			table.raiseHighest(slot)
 			r.slot = slot
 			return nil
 		}
 	}
 	return fmt.Errorf("too many processes: the limit of %d are attached already", MaxAttached)
+}
+
+func (t *slotTable) raiseHighest(slot uint32) {
+	for {
+		highest := t.highest.Load()
+		if highest >= slot || t.highest.CompareAndSwap(highest, slot) {
+			return
+		}
+	}
 }
 
 // reap gives back what a slot's owner held, and returns true, if that owner is gone.
@@ -56,24 +65,25 @@ func (r *Region) reap(slot uint32) bool {
 	return true
 }
 
-// release gives back everything that a slot holds. Its queue ends get the given fate.
-func release(mem []byte, slot uint32, fate uint32) {
+// release gives back everything that a slot holds. Its queue ends get the given state.
+func release(mem []byte, slot uint32, endState uint32) {
 	for offset := firstEntry; ; {
 		o, next, _ := parseEntry(mem, offset) // nothing past damage can have been opened
-		switch offset = next; o.kind {
+		offset = next
+		switch o.kind {
 		case kindNone:
 			if slot <= MaxAttached {
-				view[roster](mem, align).used[slot].Store(0)
+				view[slotTable](mem, align).used[slot].Store(0)
 			}
 			return
 		case kindMutex:
-			orphan(view[atomic.Uint32](mem, o.offset), slot, dirtyBit)
+			forceRelease(view[atomic.Uint32](mem, o.offset), slot, dirtyBit)
 		case kindRWMutex:
 			view[sharedRW](mem, o.offset).release(slot)
 		case kindQueue:
 			q := view[sharedQueue](mem, o.offset)
-			q.finish(sending, slot, fate)
-			q.finish(receiving, slot, fate)
+			q.shut(sending, slot, endState)
+			q.shut(receiving, slot, endState)
 		}
 	}
 }

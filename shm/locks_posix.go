@@ -75,7 +75,8 @@ func (f *regionFile) tryLockSlot(slot uint32) (got bool, err error) {
 	filesMu.Lock()
 	defer filesMu.Unlock()
 	if f.slots[slot] == nil {
-		if got, err = lockByte(f.File, unix.F_SETLK, unix.F_WRLCK, slot); got {
+		got, err = lockByte(f.File, unix.F_SETLK, unix.F_WRLCK, slot)
+		if got {
 			f.slots[slot] = f
 		}
 	}
@@ -98,7 +99,8 @@ func (f *regionFile) close() error {
 			delete(f.slots, slot)
 		}
 	}
-	if f.users--; f.users > 0 {
+	f.users--
+	if f.users > 0 {
 		return nil
 	}
 	files = slices.DeleteFunc(files, func(other *sharedFile) bool { return other == f.sharedFile })

@@ -13,9 +13,9 @@ import (
 	"github.com/spinwright/spinwright/tas"
 )
 
-// A queue is a ring of frames. Each has a 4-byte header, its length and whether
-// it is a message's first and last, and is padded to 4 bytes. A frame becomes
-// visible only when it is whole, by one store of the sender's position.
+// A queue is a ring of frames, which format.go draws. A frame becomes visible only
+// when it is whole, by one store of the sender's position, so a sender that dies
+// leaves no half of one.
 const (
 	frameHeader           = 4
 	firstFrame, lastFrame = 1 << 30, 1 << 31
@@ -50,27 +50,32 @@ type sharedQueue struct {
 	}
 }
 
+func (s side) other() side { return 1 - s }
+
+// of picks this side's state out of both.
 func (s side) of(ends uint32) uint32 { return ends >> (16 * s) & ownerMask }
 
 // change moves a side from one state to another, if it is in the first.
 func (q *sharedQueue) change(s side, from, to uint32) bool {
 	for ends := q.ends.Load(); s.of(ends) == from; ends = q.ends.Load() {
-		if q.ends.CompareAndSwap(ends, ends^(from^to)<<(16*s)) {
+		shift := 16 * s
+		if q.ends.CompareAndSwap(ends, ends&^(ownerMask<<shift)|to<<shift) {
 			return true
 		}
 	}
 	return false
 }
 
-func (q *sharedQueue) finish(s side, slot, fate uint32) {
-	if q.change(s, slot, fate) {
-		q.rouseBoth()
+// shut ends a side that the slot has open, and tells both sides.
+func (q *sharedQueue) shut(s side, slot, endState uint32) {
+	if q.change(s, slot, endState) {
+		q.wakeBoth()
 	}
 }
 
-func (q *sharedQueue) rouseBoth() {
-	rouse(&q.asleep[sending])
-	rouse(&q.asleep[receiving])
+func (q *sharedQueue) wakeBoth() {
+	wakeFlagged(&q.asleep[sending])
+	wakeFlagged(&q.asleep[receiving])
 }
 
 var errDamagedQueue = errors.New("shm: the queue is damaged")
@@ -84,9 +89,9 @@ type end struct {
 	edge   edge
 	closed atomic.Bool
 
-	mu        tas.Lock
-	pos, peer uint32 // ours, and the other side's as last read
-	onHeels   bool   // the other side had moved at the last reading, but not far
+	mu          tas.Lock
+	pos, peer   uint32 // ours, and the other side's as last read
+	peerIsClose bool   // the other side had moved at the last reading, but not far
 }
 
 func (r *Region) openEnd(e *end, s side, name string, size int) error {
@@ -113,7 +118,7 @@ func (r *Region) openEnd(e *end, s side, name string, size int) error {
 
 func (e *end) isClosed() bool { return e.closed.Load() || e.region.closed.Load() }
 
-func (e *end) peerState() uint32 { return (1 - e.side).of(e.shared.ends.Load()) }
+func (e *end) peerState() uint32 { return e.side.other().of(e.shared.ends.Load()) }
 
 func (e *end) reapPeer() bool {
 	slot := e.peerState()
@@ -125,25 +130,25 @@ func (e *end) reapPeer() bool {
 func (e *end) advance(n uint32) {
 	e.pos += n
 	e.shared.pos[e.side].Store(e.pos)
-	rouse(&e.shared.asleep[1-e.side])
+	wakeFlagged(&e.shared.asleep[e.side.other()])
 }
 
 // readPeer reads the other side's position, which takes that cache line from it.
 // Two sides that did so for every message would each run at the speed of a cache
-// miss, so one that is on the other's heels first lets it get ahead. A side that
+// miss, so one that is close behind the other first lets it get ahead. A side that
 // has had to wait, as for a reply, is not delayed.
 func (e *end) readPeer() {
-	if e.onHeels && spinningHelps() {
+	if e.peerIsClose && spinningHelps() {
 		spin.Pause(spin.QueueLead)
 	}
 	last := e.peer
-	e.peer = e.shared.pos[1-e.side].Load()
-	e.onHeels = e.peer != last && e.peer-last < uint32(len(e.ring))/8
+	e.peer = e.shared.pos[e.side.other()].Load()
+	e.peerIsClose = e.peer != last && e.peer-last < uint32(len(e.ring))/8
 }
 
 // wait returns when the other side has moved or finished, or may have.
 func (e *end) wait(ctx context.Context) error {
-	moved := func() bool { return e.shared.pos[1-e.side].Load() != e.peer || e.peerState() >= endClosed }
+	moved := func() bool { return e.shared.pos[e.side.other()].Load() != e.peer || e.peerState() >= endClosed }
 	if e.isClosed() {
 		return ErrClosed
 	}
@@ -153,16 +158,20 @@ func (e *end) wait(ctx context.Context) error {
 	flag := &e.shared.asleep[e.side]
 	defer flag.Store(0)
 	for slept := false; ; slept = true {
-		if flag.Store(1); e.isClosed() {
+		flag.Store(1)
+		if e.isClosed() {
 			return ErrClosed
 		}
-		if moved() || slept && e.reapPeer() {
+		if moved() {
+			return nil
+		}
+		if slept && e.reapPeer() {
 			return nil
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		futex.Wait(flag, 1, patrol)
+		futex.Wait(flag, 1, checkInterval)
 	}
 }
 
@@ -170,11 +179,11 @@ func (e *end) close() error {
 	if e.closed.Swap(true) || e.region.closed.Load() {
 		return ErrClosed
 	}
-	rouse(&e.shared.asleep[e.side])
+	wakeFlagged(&e.shared.asleep[e.side])
 	e.mu.Lock() // a call that is under way ends first
 	defer e.mu.Unlock()
 	e.edge.release()
-	e.shared.finish(e.side, e.region.slot, endClosed)
+	e.shared.shut(e.side, e.region.slot, endClosed)
 	return nil
 }
 

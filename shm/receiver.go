@@ -3,15 +3,18 @@ package shm
 import (
 	"context"
 	"io"
+	"slices"
 	"sync/atomic"
+
+	"github.com/spinwright/spinwright/internal/raw"
 )
 
 // Receiver is the reading end of a queue. Get one from [Region.Receiver]. Calls
 // from several goroutines take turns.
 type Receiver struct {
-	end     end
-	begun   bool   // a message's first frame has been read, and not its last
-	partial []byte // what a cancelled Receive had read of it
+	end       end
+	inMessage bool   // a message's first frame has been read, and not its last
+	partial   []byte // what a cancelled Receive had read of it
 }
 
 // Receiver opens the reading end of a queue, as [Region.Sender] opens the other.
@@ -35,56 +38,71 @@ func (r *Receiver) Receive(ctx context.Context, buf []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer e.mu.Unlock()
-	if buf = buf[:0]; r.partial != nil {
+	buf = buf[:0]
+	if r.partial != nil {
 		buf, r.partial = append(buf, r.partial...), nil
 	}
 	for {
 		if e.pos == e.peer {
 			if err := r.await(ctx); err != nil {
-				if r.begun {
+				if r.inMessage {
 					r.partial = append([]byte{}, buf...)
 				}
 				return nil, err
 			}
 		}
-		h := *e.header(e.pos)
-		n := h &^ (firstFrame | lastFrame)
-		sound := e.peer-e.pos <= uint32(len(e.ring)) && frameSize(n) <= e.peer-e.pos && (r.begun || h&firstFrame != 0)
-		if h&firstFrame != 0 {
-			buf = buf[:0] // drops what a cancelled Send had begun
+		last, err := r.readFrame(&buf)
+		if err != nil {
+			return nil, err
 		}
-		if sound {
-			head, tail := e.payload(n)
-			buf = append(append(buf, head...), tail...)
-		}
-		// Close may have replaced the memory while we read it.
-		if e.isClosed() {
-			return nil, ErrClosed
-		} else if !sound {
-			return nil, errDamagedQueue
-		}
-		e.advance(frameSize(n))
-		if r.begun = h&lastFrame == 0; !r.begun {
+		if last {
 			e.edge.acquire()
 			return buf, nil
 		}
 	}
 }
 
+// readFrame adds the next frame to a message, and reports whether that completes it.
+func (r *Receiver) readFrame(msg *[]byte) (last bool, err error) {
+	e := &r.end
+	header := *e.header(e.pos)
+	n, first := header&^(firstFrame|lastFrame), header&firstFrame != 0
+	available := e.peer - e.pos
+	valid := available <= uint32(len(e.ring)) && frameSize(n) <= available && (first || r.inMessage)
+	if valid {
+		have := len(*msg)
+		if first {
+			have = 0 // drops what a cancelled Send had begun
+		}
+		*msg = slices.Grow((*msg)[:have], int(n))[:have+int(n)]
+		head, tail := e.payload(n)
+		have += raw.Copy((*msg)[have:], head)
+		raw.Copy((*msg)[have:], tail)
+	}
+	// Close may have replaced the memory while we read it.
+	if e.isClosed() {
+		return false, ErrClosed
+	}
+	if !valid {
+		return false, errDamagedQueue
+	}
+	e.advance(frameSize(n))
+	r.inMessage = header&lastFrame == 0
+	return !r.inMessage, nil
+}
+
 // await waits for a frame.
 func (r *Receiver) await(ctx context.Context) error {
-	for e, waited := &r.end, false; ; waited = true {
+	e := &r.end
+	for waited := false; ; waited = true {
 		state := e.peerState() // first: a sender finishes after its last frame
-		switch e.readPeer(); {
+		e.readPeer()
+		switch {
 		case e.isClosed():
 			return ErrClosed
 		case e.peer != e.pos:
-			e.onHeels = e.onHeels && !waited
-			// Fetch the new lines together, and not one after each message's barrier.
-			const line, most = 64, 16 << 10
-			for at := uint32(line); at < min(e.peer-e.pos, most); at += line {
-				atomic.LoadUint32(e.header(e.pos + at))
-			}
+			e.peerIsClose = e.peerIsClose && !waited
+			r.prefetch()
 			return nil
 		case state == endClosed:
 			e.edge.acquire()
@@ -95,6 +113,15 @@ func (r *Receiver) await(ctx context.Context) error {
 		if err := e.wait(ctx); err != nil {
 			return err
 		}
+	}
+}
+
+// prefetch fetches the new lines together, and not one after each message's barrier.
+func (r *Receiver) prefetch() {
+	const line, most = 64, 16 << 10 // half of a first-level cache
+	e := &r.end
+	for at := uint32(line); at < min(e.peer-e.pos, most); at += line {
+		atomic.LoadUint32(e.header(e.pos + at))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/futex"
+	"github.com/spinwright/spinwright/internal/wait/park"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
@@ -30,12 +31,13 @@ type sharedRW struct {
 func (s *sharedRW) count(slot uint32) *atomic.Int32 {
 	const perLine = 64 / uint32(unsafe.Sizeof(atomic.Int32{}))
 	const lines = MaxAttached / perLine
-	return &s.readers[(slot-1)%lines*perLine+(slot-1)/lines%perLine]
+	line, place := (slot-1)%lines, (slot-1)/lines%perLine
+	return &s.readers[line*perLine+place]
 }
 
 func (s *sharedRW) release(slot uint32) {
 	if slot <= MaxAttached && s.count(slot).Swap(0) != 0 {
-		rouse(&s.draining)
+		wakeFlagged(&s.draining)
 	}
 	if s.writer.Load()&ownerMask == slot {
 		// Dirty before entered is cleared, in case this process dies too.
@@ -43,7 +45,7 @@ func (s *sharedRW) release(slot uint32) {
 			s.writer.Or(dirtyBit)
 			atomic.StoreUint32(&s.entered, 0)
 		}
-		orphan(&s.writer, slot, 0)
+		forceRelease(&s.writer, slot, 0)
 	}
 }
 
@@ -57,7 +59,7 @@ type RWMutex struct {
 	shared     *sharedRW
 	mine       *atomic.Int32
 	highest    *atomic.Uint32
-	readerGate chan struct{}
+	readerGate park.Gate
 
 	afterWriter, afterReader edge
 }
@@ -65,10 +67,16 @@ type RWMutex struct {
 // RWMutex returns the lock with this name, and creates it if need be.
 func (r *Region) RWMutex(name string) (m *RWMutex, err error) {
 	err = r.with(name, kindRWMutex, 0, func(o object) error {
-		if s := view[sharedRW](r.mem, o.offset); r.rws[name] == nil {
+		if r.rws[name] == nil {
+			s := view[sharedRW](r.mem, o.offset)
 			r.rws[name] = &RWMutex{
-				r.lockWord(&s.writer, futex.All), s, s.count(r.slot), &view[roster](r.mem, align).highest,
-				make(chan struct{}, 1), r.edge(o.offset), r.edge(o.offset + 1),
+				w:           r.lockWord(&s.writer, futex.All),
+				shared:      s,
+				mine:        s.count(r.slot),
+				highest:     &view[slotTable](r.mem, align).highest,
+				readerGate:  park.NewGate(),
+				afterWriter: r.edge(o.offset),
+				afterReader: r.edge(o.offset + 1),
 			}
 		}
 		m = r.rws[name]
@@ -97,14 +105,18 @@ func (m *RWMutex) reader() uint32 {
 // noLiveReader reaps dead readers until it finds none, or one that lives.
 func (m *RWMutex) noLiveReader() bool {
 	for {
-		if slot := m.reader(); slot == 0 || !m.w.region.reap(slot) {
-			return slot == 0
+		slot := m.reader()
+		if slot == 0 {
+			return true
+		}
+		if !m.w.region.reap(slot) {
+			return false
 		}
 	}
 }
 
+// enter ends a writer's acquisition. From here on its death makes the lock dirty.
 func (m *RWMutex) enter() {
-
 	raw.StoreRelease32(&m.shared.entered, 1)
 	raw.WriteFence() // before the caller's writes; its partner is the kernel's, at a death
 	m.afterWriter.acquire()
@@ -113,14 +125,14 @@ func (m *RWMutex) enter() {
 
 // Lock acquires m exclusively.
 func (m *RWMutex) Lock() (dirty bool, err error) {
-	if !m.w.takeClean() {
+	if !m.w.tryFast() {
 		return m.LockContext(context.Background())
 	}
 	if m.reader() != 0 {
 		return m.drain(context.Background())
 	}
 	m.enter()
-	return m.w.outcome()
+	return m.w.result()
 }
 
 // LockContext acquires m exclusively, or returns ctx's error, within about 10 ms.
@@ -131,39 +143,53 @@ func (m *RWMutex) LockContext(ctx context.Context) (dirty bool, err error) {
 	return m.drain(ctx)
 }
 
+// drain waits for the readers to leave, and enters. The caller has the writer's word.
 func (m *RWMutex) drain(ctx context.Context) (dirty bool, err error) {
 	drained := func() bool { return m.reader() == 0 }
 	if !drained() && !poll(spin.Drain, drained) {
-		for since := clock.Start(); ; futex.Wait(&m.shared.draining, 1, patrol) {
-			if m.shared.draining.Store(1); drained() {
-				break
-			}
-			if err := m.w.region.check(ctx); err != nil {
-				_ = m.w.unlock() // it fails only if the region is closed
-				return false, err
-			}
-			if since.Elapsed() >= patrol {
-				if since = clock.Start(); m.noLiveReader() {
-					break
-				}
-			}
+		if err := m.sleepUntilDrained(ctx); err != nil {
+			_ = m.w.unlock() // it fails only if the region is closed
+			return false, err
 		}
-		m.shared.draining.Store(0)
 	}
 	m.enter()
-	return m.w.outcome()
+	return m.w.result()
+}
+
+func (m *RWMutex) sleepUntilDrained(ctx context.Context) error {
+	sinceCheck := clock.Start()
+	for {
+		// The flag goes first. Its partner is a reader's, which leaves and then looks at the flag.
+		m.shared.draining.Store(1)
+		if m.reader() == 0 {
+			break
+		}
+		if err := m.w.region.check(ctx); err != nil {
+			return err
+		}
+		if sinceCheck.Elapsed() >= checkInterval {
+			sinceCheck = clock.Start()
+			if m.noLiveReader() {
+				break
+			}
+		}
+		futex.Wait(&m.shared.draining, 1, checkInterval)
+	}
+	m.shared.draining.Store(0)
+	return nil
 }
 
 // TryLock acquires m exclusively if no live process holds it.
 func (m *RWMutex) TryLock() (ok, dirty bool, err error) {
-	if ok, _, err = m.w.tryLock(); !ok {
+	ok, _, err = m.w.tryLock()
+	if !ok {
 		return false, false, err
 	}
 	if !m.noLiveReader() {
 		return false, false, m.w.unlock()
 	}
 	m.enter()
-	dirty, err = m.w.outcome()
+	dirty, err = m.w.result()
 	return err == nil, dirty, err
 }
 
@@ -197,8 +223,10 @@ func (m *RWMutex) tryShare() bool {
 	}
 	// Once we are counted and have seen no writer, none can clear our bit: it would
 	// find us. Once the bit is set and we have seen no writer again, none can enter.
-	if m.mine.Add(1); m.shared.writer.Load()&ownerMask == 0 {
-		if bit := uint32(1) << ((m.w.region.slot - 1) % 32); atomic.LoadUint32(&m.shared.visited)&bit == 0 {
+	m.mine.Add(1)
+	if m.shared.writer.Load()&ownerMask == 0 {
+		bit := uint32(1) << ((m.w.region.slot - 1) % 32)
+		if atomic.LoadUint32(&m.shared.visited)&bit == 0 {
 			atomic.OrUint32(&m.shared.visited, bit)
 		}
 		if m.shared.writer.Load()&ownerMask == 0 {
@@ -207,43 +235,45 @@ func (m *RWMutex) tryShare() bool {
 		}
 	}
 	m.mine.Add(-1)
-	rouse(&m.shared.draining)
+	wakeFlagged(&m.shared.draining)
 	return false
 }
 
 // RLock acquires m shared.
 func (m *RWMutex) RLock() (dirty bool, err error) {
 	if m.tryShare() {
-		return m.w.outcome()
+		return m.w.result()
 	}
 	return m.RLockContext(context.Background())
 }
 
 // RLockContext acquires m shared, or returns ctx's error, within about 10 ms.
 func (m *RWMutex) RLockContext(ctx context.Context) (dirty bool, err error) {
-	if err = m.w.region.check(ctx); err == nil && !m.tryShare() && !poll(spin.Mutex, m.tryShare) {
-		err = m.w.sleep(ctx, m.readerGate, m.tryShare)
-	}
-	if err != nil {
+	if err := m.w.region.check(ctx); err != nil {
 		return false, err
 	}
-	return m.w.outcome()
+	if m.tryShare() || poll(spin.Mutex, m.tryShare) {
+		return m.w.result()
+	}
+	if err := m.w.sleep(ctx, m.readerGate, m.tryShare); err != nil {
+		return false, err
+	}
+	return m.w.result()
 }
 
 // TryRLock acquires m shared if no live process holds it exclusively or is next to.
 func (m *RWMutex) TryRLock() (ok, dirty bool, err error) {
-	ok = m.tryShare() || m.w.reapOwner() && m.tryShare()
-	dirty, err = m.w.outcome()
-	return ok && err == nil, ok && dirty, err
+	return m.w.tryOrReap(m.tryShare)
 }
 
 // RUnlock releases one shared hold. It returns an error if this Region has none.
 func (m *RWMutex) RUnlock() error {
 	m.afterReader.release()
-	if m.mine.Add(-1) < 0 || m.w.region.closed.Load() {
+	left := m.mine.Add(-1)
+	if left < 0 || m.w.region.closed.Load() {
 		m.mine.Add(1)
 		return m.notHeld()
 	}
-	rouse(&m.shared.draining)
+	wakeFlagged(&m.shared.draining)
 	return nil
 }

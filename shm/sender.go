@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
@@ -14,8 +15,8 @@ type Sender struct {
 	end end
 	// A sender that never has to wait must notice a dead receiver too, and
 	// reading the clock would cost as much as a message.
-	lookDue atomic.Bool
-	timer   *clock.Timer
+	checkDue atomic.Bool
+	timer    *clock.Timer
 }
 
 // Sender opens the writing end of the queue with this name, and creates the queue
@@ -29,7 +30,7 @@ func (r *Region) Sender(name string, size int) (*Sender, error) {
 	if err := r.openEnd(&s.end, sending, name, size); err != nil {
 		return nil, err
 	}
-	s.timer = clock.AfterFunc(patrol, func() { s.lookDue.Store(true) })
+	s.timer = clock.AfterFunc(checkInterval, func() { s.checkDue.Store(true) })
 	return s, nil
 }
 
@@ -46,42 +47,34 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 		return err
 	}
 	defer e.mu.Unlock()
-	if s.lookDue.Load() {
-		s.lookDue.Store(false)
-		s.timer.Reset(patrol)
+	if s.checkDue.Load() {
+		s.checkDue.Store(false)
+		s.timer.Reset(checkInterval)
 		e.reapPeer()
 	}
 	e.edge.release()
 	size := uint32(len(e.ring))
 	for flags := uint32(firstFrame); flags&lastFrame == 0; {
-		switch peer := e.peerState(); {
-		case e.isClosed():
-			return ErrClosed
-		case peer == endClosed:
-			return errReceiverClosed
-		case peer == endDied:
-			return ErrPeerDied
+		if err := s.check(); err != nil {
+			return err
 		}
 		// A long message goes in quarters of the ring, so that both sides copy at once.
 		n := uint32(min(len(msg), int(size/4-frameHeader)))
-		if size-(e.pos-e.peer) < frameSize(n) {
-			if e.readPeer(); e.pos-e.peer > size && !e.isClosed() {
-				return errDamagedQueue
-			}
-			if size-(e.pos-e.peer) < frameSize(n) {
-				if err := e.wait(ctx); err != nil {
-					return err
-				}
+		if s.free() < frameSize(n) {
+			if err := s.waitForSpace(ctx, frameSize(n)); err != nil {
+				return err
 			}
 			continue
 		}
 		head, tail := e.payload(n)
-		copy(tail, msg[copy(head, msg):])
-		if msg = msg[n:]; len(msg) == 0 {
+		copied := raw.Copy(head, msg)
+		raw.Copy(tail, msg[copied:])
+		msg = msg[n:]
+		if len(msg) == 0 {
 			flags |= lastFrame
 		}
 		*e.header(e.pos) = n | flags
-		s.claimAhead(frameSize(n))
+		s.prefetchForWrite(frameSize(n))
 		e.advance(frameSize(n))
 		flags &^= firstFrame
 	}
@@ -91,14 +84,46 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 	return nil
 }
 
-// claimAhead writes to the next stretch of the ring, if it is free, as each is
+// check says why nothing more can be sent, if so.
+func (s *Sender) check() error {
+	peer := s.end.peerState()
+	switch {
+	case s.end.isClosed():
+		return ErrClosed
+	case peer == endClosed:
+		return errReceiverClosed
+	case peer == endDied:
+		return ErrPeerDied
+	}
+	return nil
+}
+
+// free returns the space in the ring when the receiver's position was last read.
+func (s *Sender) free() uint32 { return uint32(len(s.end.ring)) - (s.end.pos - s.end.peer) }
+
+// waitForSpace returns when there may be room for so many bytes.
+func (s *Sender) waitForSpace(ctx context.Context, need uint32) error {
+	e := &s.end
+	e.readPeer()
+	if e.pos-e.peer > uint32(len(e.ring)) && !e.isClosed() {
+		return errDamagedQueue
+	}
+	if s.free() >= need {
+		return nil
+	}
+	return e.wait(ctx)
+}
+
+// prefetchForWrite writes to the next stretch of the ring, if it is free, as each is
 // entered. The receiver's cache has those lines, and this way they are fetched
 // together, and not one for each message's barrier to wait for.
-func (s *Sender) claimAhead(written uint32) {
+func (s *Sender) prefetchForWrite(written uint32) {
 	const stretch, line = 1024, 64
 	e := &s.end
 	next := (e.pos+written)&^(stretch-1) + stretch
-	if e.pos^(e.pos+written) < stretch || written > stretch/2 || next+stretch-e.peer > uint32(len(e.ring)) {
+	entered := e.pos/stretch != (e.pos+written)/stretch
+	isFree := next+stretch-e.peer <= uint32(len(e.ring))
+	if !entered || !isFree || written > stretch/2 { // a long frame fetches its lines together anyway
 		return
 	}
 	for at := next; at != next+stretch; at += line {

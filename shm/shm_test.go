@@ -44,7 +44,7 @@ func attach(t testing.TB, path string) *Region {
 }
 
 func briefly(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patrol)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*checkInterval)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -185,7 +185,7 @@ func TestLockers(t *testing.T) {
 
 			data := must(first.Bytes("b", 1))
 			data[0] = 1
-			time.AfterFunc(patrol, func() { first.Close() })
+			time.AfterFunc(checkInterval, func() { first.Close() })
 			testkit.Parallel(t, 5, func(int) { _, err := a.Lock(); is(t, err, ErrClosed) })
 			is(t, a.Unlock(), ErrClosed)
 			if data[0] = 2; must(second.Bytes("b", 1))[0] != 1 {
@@ -240,7 +240,7 @@ func TestWaitersShareAThread(t *testing.T) {
 	var arrived atomic.Int32
 	testkit.Parallel(t, n, func(int) {
 		if int(arrived.Add(1)) == n {
-			time.Sleep(5 * patrol)
+			time.Sleep(5 * checkInterval)
 			check(m.Unlock())
 		}
 		must(m.Lock())
@@ -303,7 +303,7 @@ func TestQueueCarriesAnyLength(t *testing.T) {
 
 	check(rc.Close())
 	s, rc = must(r.Sender("q", 100)), must(r.Receiver("q", 100))
-	time.AfterFunc(patrol, func() { rc.Close() })
+	time.AfterFunc(checkInterval, func() { rc.Close() })
 	is(t, s.Send(t.Context(), make([]byte, 1000)), ErrClosed)
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/spinwright/spinwright/internal/tune/knobs"
@@ -44,8 +43,9 @@ func (o Options) config() (c buffer.Config, err error) {
 	if c.Locks < 1 || c.Locks > knobs.MaxWALLocks {
 		return c, fmt.Errorf("wal: InsertionLocks is %d; want 1 to %d", c.Locks, knobs.MaxWALLocks)
 	}
-	c.Way = buffer.Way(slices.Index(knobs.Reservations, cmp.Or(o.Reservation, settings.WALReserve)))
-	if c.Way < 0 {
+	var known bool
+	c.Reservation, known = buffer.ParseReservation(cmp.Or(o.Reservation, settings.WALReserve))
+	if !known {
 		return c, fmt.Errorf("wal: Reservation is %q; want one of %s", o.Reservation, strings.Join(knobs.Reservations, ", "))
 	}
 	if c.RingSize, err = size("BufferSize", o.BufferSize, buffer.DefaultRing); err != nil {
@@ -57,7 +57,8 @@ func (o Options) config() (c buffer.Config, err error) {
 }
 
 func size(name string, n, standard int) (int, error) {
-	if n = cmp.Or(n, standard); n < store.MinSegment || n > store.MaxSegment {
+	n = cmp.Or(n, standard)
+	if n < store.MinSegment || n > store.MaxSegment {
 		return 0, fmt.Errorf("wal: %s is %d; want 256 bytes to 1 GiB", name, n)
 	}
 	return 1 << bits.Len(uint(n-1)), nil

@@ -156,7 +156,7 @@ func (l *Log) Truncate(before LSN) error {
 	if err != nil {
 		return describe(err)
 	}
-	oldest, prev, err := l.store.Keep(uint64(before), end, last)
+	oldest, prev, err := l.store.FindOldest(uint64(before), end, last)
 	if err != nil {
 		return describe(err)
 	}
@@ -191,7 +191,8 @@ func (l *Log) read(from uint64, yield func(Record, error) bool) error {
 	defer r.Close()
 	err := l.buf.Write(end)
 	for err == nil && r.End >= l.store.Oldest() {
-		if err = l.buf.Err(); err == nil {
+		err = l.buf.Err()
+		if err == nil {
 			err = r.Next()
 		}
 		if err == nil && !yield(Record{LSN(r.Start), LSN(r.Prev), LSN(r.End), r.Payload}, nil) {
@@ -203,7 +204,7 @@ func (l *Log) read(from uint64, yield func(Record, error) bool) error {
 		return nil
 	case r.End < oldest:
 		return fmt.Errorf("%w: position %d is before the oldest kept, %d", ErrTruncated, r.End, oldest)
-	case r.End == from && errors.Is(err, ErrCorrupt) && l.store.Misplaced(from, end):
+	case r.End == from && errors.Is(err, ErrCorrupt) && l.store.InsideRecord(from, end):
 		return fmt.Errorf("wal: no record starts at position %d", from)
 	}
 	return describe(err)

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +63,7 @@ func tuneLockQuestion() *runner.Question {
 
 func tuneLogQuestion() *runner.Question {
 	q := confirmation(asks.TuneLog, func(settings knobs.Values, c harness.Setup) (harness.Trial, error) {
-		way := buffer.Way(slices.Index(knobs.Reservations, settings.WALReserve))
+		way, _ := buffer.ParseReservation(settings.WALReserve)
 		return walVariant("", way, settings.WALLocks).New(c)
 	})
 	q.Workers, q.Extras = walWorkers, walSizes

@@ -35,15 +35,15 @@ func (s *checkingSink) Write(pos uint64, data []byte) error {
 	return nil
 }
 
-func (*checkingSink) Sync(uint64) error { return nil }
-func (*checkingSink) Span(_, _ uint64)  {}
+func (*checkingSink) Sync(uint64) error    { return nil }
+func (*checkingSink) Crossing(_, _ uint64) {}
 
 //go:noinline
-func walVariant(name string, way buffer.Way, locks int) runner.Variant {
+func walVariant(name string, way buffer.Reservation, locks int) runner.Variant {
 	return runner.Variant{Name: name, Reference: way == buffer.NoLink, New: func(c harness.Setup) (harness.Trial, error) {
 		payload := make([]byte, c.Param())
 		sink := &checkingSink{size: record.Size(uint32(len(payload)))}
-		log := buffer.New(buffer.Config{Way: way, Locks: locks, RingSize: buffer.DefaultRing, SegmentSize: buffer.DefaultSegment}, sink, firstLSN, 0)
+		log := buffer.New(buffer.Config{Reservation: way, Locks: locks, RingSize: buffer.DefaultRing, SegmentSize: buffer.DefaultSegment}, sink, firstLSN, 0)
 		return harness.Trial{
 			Loop: func(w *harness.Worker) {
 				for i := 0; w.More(i); i++ {
@@ -117,9 +117,10 @@ func walQuestion() *runner.Question {
 		Modes:   goroutinesOnly, OtherModes: threadsOnRequest,
 		Workers: walWorkers, Extras: walSizes,
 	}
-	for way, name := range knobs.Reservations {
+	for _, name := range knobs.Reservations {
+		way, _ := buffer.ParseReservation(name) // a test of the buffer knows that it has them all
 		for _, locks := range []int{1, 8, 64, 128} {
-			q.Variants = append(q.Variants, walVariant(fmt.Sprintf("%s:%d", name, locks), buffer.Way(way), locks))
+			q.Variants = append(q.Variants, walVariant(fmt.Sprintf("%s:%d", name, locks), way, locks))
 		}
 	}
 	q.Variants = append(q.Variants, walVariant("no-link", buffer.NoLink, 64), runner.Variant{

@@ -1,7 +1,7 @@
 // Package buffer is the concurrent part of a log: many appenders copy records
 // into one ring, and whoever needs to writes it out.
 //
-// An append goes like this, and models/wal.pml checks that it cannot deadlock:
+// An append goes like this:
 //
 //  1. Take an insertion lock. Its progress is 0, for "somewhere".
 //  2. Reserve a range, and learn the start of the record before it.
@@ -33,8 +33,8 @@ type Sink interface {
 	Write(pos uint64, data []byte) error
 	// Sync makes all that was written durable. upTo is the end of a record.
 	Sync(upTo uint64) error
-	// Span announces a record that crosses into another segment, before Write gets there.
-	Span(start, end uint64)
+	// Crossing announces a record that crosses into another segment, before Write gets there.
+	Crossing(start, end uint64)
 }
 
 // The default sizes. The ring stays in a core's own caches.
@@ -45,12 +45,12 @@ const (
 
 // A Config is a Buffer's fixed settings. Sizes are powers of two.
 type Config struct {
-	Way         Way
+	Reservation Reservation
 	Locks       int
 	RingSize    int
 	SegmentSize uint64
-	// Narrow hands links over with 32-bit operations, as is done anyway where 64-bit ones are emulated.
-	Narrow bool
+	// Links32 hands links over with 32-bit operations, as is done anyway where 64-bit ones are emulated.
+	Links32 bool
 }
 
 // A Buffer is the ring and its locks.
@@ -66,7 +66,7 @@ type Buffer struct {
 	full   atomic.Bool // nearly
 
 	_         raw.Pad
-	reserved  reservation
+	reserved  tail
 	_         raw.Pad
 	written   atomics.Uint64 // the ring is free below written+RingSize
 	_         raw.Pad
@@ -97,13 +97,13 @@ const (
 
 // New returns a Buffer whose next record starts at end, and follows the one at last.
 func New(c Config, sink Sink, end, last uint64) *Buffer {
-	c.Narrow = c.Narrow || !native64
+	c.Links32 = c.Links32 || !native64
 	b := &Buffer{
 		Config: c, sink: sink, ring: make([]byte, c.RingSize),
 		slots: make([]slot, c.Locks+1)[:c.Locks], routes: route.New(c.Locks), // the spare slot pads the last
 	}
-	if c.Way == Table {
-		b.links = newLinkTable(c.Locks, c.Narrow)
+	if c.Reservation == Table {
+		b.links = newLinkTable(c.Locks, c.Links32)
 	}
 	b.written.Store(end)
 	b.flushed.Store(end)
@@ -132,8 +132,10 @@ func (b *Buffer) lockSlot() *slot {
 	if s.lock.TryLock() {
 		return s
 	}
-	for first, n := rand.IntN(len(b.slots)), 0; n < min(tries, len(b.slots)); n++ {
-		if i := (first + n) % len(b.slots); b.slots[i].lock.TryLock() {
+	first := rand.IntN(len(b.slots))
+	for n := range min(tries, len(b.slots)) {
+		i := (first + n) % len(b.slots)
+		if b.slots[i].lock.TryLock() {
 			mine.Store(uint32(i))
 			return &b.slots[i]
 		}
@@ -155,12 +157,12 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 	sum := record.Sum(0, payload)
 	// Wait for room before reserving, where possible. Appenders that sleep with a
 	// range reserved hold up the next write in turn, and the convoy never ends.
-	half := uint64(len(b.ring)) / 2
 	if b.full.Load() {
-		b.waitForRoom()
+		b.waitWhileFull()
 	}
 	in := insertion{Buffer: b, slot: b.lockSlot()}
-	if err = b.Err(); err == nil {
+	err = b.Err()
+	if err == nil {
 		err = in.insert(payload, sum)
 	}
 	if in.published {
@@ -169,9 +171,11 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 		in.lock.Unlock()
 	}
 	// Writing each half of the ring as it fills leaves the other half to the rest.
-	if edge := b.halfway(in.to); err == nil && edge > in.from {
-		err = b.Write(edge)
-	} else if in.to > b.written.Load()+half+half*3/4 {
+	boundary := b.halfBoundary(in.to)
+	nearlyFull := uint64(len(b.ring)) / 8 * 7
+	if err == nil && boundary > in.from {
+		err = b.Write(boundary)
+	} else if in.to > b.written.Load()+nearlyFull {
 		b.full.Store(true)
 	}
 	if err != nil {
@@ -180,13 +184,13 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 	return in.to, nil
 }
 
-// waitForRoom lets one appender at a time wait for the write lock. Its release wakes
+// waitWhileFull lets one appender at a time wait for the write lock. Its release wakes
 // all who wait for it, and thousands would only find the ring full again.
-func (b *Buffer) waitForRoom() {
+func (b *Buffer) waitWhileFull() {
 	b.turnstile.Lock()
 	defer b.turnstile.Unlock()
 	if b.full.Load() {
-		_ = b.Write(b.halfway(b.End())) // an error is kept
+		_ = b.Write(b.halfBoundary(b.End())) // an error is kept
 		b.full.Store(false)
 	}
 }
@@ -196,35 +200,37 @@ func (in *insertion) insert(payload []byte, sum uint32) error {
 	if err != nil {
 		return err
 	}
-	if in.from^(in.to-1) >= in.SegmentSize {
-		in.sink.Span(in.from, in.to)
+	if crosses := in.from^(in.to-1) >= in.SegmentSize; crosses {
+		in.sink.Crossing(in.from, in.to)
 	}
-	if dst, size := in.at(in.from), in.to-in.from; size <= uint64(len(dst)) && in.to+record.HeaderSize-in.written.Load() <= uint64(len(in.ring)) {
-		// The usual case: there is room, in one piece.
+	dst, size := in.at(in.from), in.to-in.from
+	inOnePiece := size <= uint64(len(dst))
+	hasSpace := in.to+record.HeaderSize-in.written.Load() <= uint64(len(in.ring)) // with the next record's link
+	if inOnePiece && hasSpace {
 		*(*[record.HeaderSize]byte)(dst[size-record.HeaderSize:]) = [record.HeaderSize]byte{} // the padding
 		(*record.Header)(dst).Fill(prev, uint32(len(payload)), sum)
-		copy(dst[record.HeaderSize:], payload)
+		raw.Copy(dst[record.HeaderSize:], payload)
 	} else if err := in.copyInPieces(payload, prev, sum); err != nil {
 		return err
 	}
-	if in.Way == Header && !in.fitsWithLink() {
-		return in.leaveLink(in.to)
+	if in.Reservation == Header && !in.fitsWithLink() {
+		return in.putLink(in.to)
 	}
 	return nil
 }
 
 func (in *insertion) copyInPieces(payload []byte, prev uint64, sum uint32) error {
-	if err := in.room(in.from, in.from+record.HeaderSize); err != nil {
+	if err := in.needSpace(in.from, in.from+record.HeaderSize); err != nil {
 		return err
 	}
 	(*record.Header)(in.at(in.from)).Fill(prev, uint32(len(payload)), sum)
 	for pos := in.from + record.HeaderSize; pos < in.to; {
 		piece := in.at(pos)
 		piece = piece[:min(uint64(len(piece)), in.to-pos, uint64(len(in.ring))/2)]
-		if err := in.room(pos, pos+uint64(len(piece))); err != nil {
+		if err := in.needSpace(pos, pos+uint64(len(piece))); err != nil {
 			return err
 		}
-		n := copy(piece, payload)
+		n := raw.Copy(piece, payload)
 		clear(piece[n:])
 		payload, pos = payload[n:], pos+uint64(len(piece))
 	}
@@ -232,15 +238,15 @@ func (in *insertion) copyInPieces(payload []byte, prev uint64, sum uint32) error
 }
 
 // at returns the ring from a position to the ring's end.
-func (b *Buffer) at(pos uint64) []byte { return b.ring[(pos+skew)&uint64(len(b.ring)-1):] }
+func (b *Buffer) at(pos uint64) []byte { return b.ring[(pos+ringShift)&uint64(len(b.ring)-1):] }
 
 // A segment's records follow its header. The ring is shifted by as much, so that
 // its halves are aligned in the file, where the OS can cache them in large pieces.
-const skew = record.SegmentHeaderSize
+const ringShift = record.SegmentHeaderSize
 
-// halfway returns the last position up to pos that is at the ring's start or middle.
-func (b *Buffer) halfway(pos uint64) uint64 {
-	return max(skew, (pos+skew)&^uint64(len(b.ring)/2-1)) - skew
+// halfBoundary returns the last position up to pos that is at the ring's start or middle.
+func (b *Buffer) halfBoundary(pos uint64) uint64 {
+	return max(ringShift, (pos+ringShift)&^uint64(len(b.ring)/2-1)) - ringShift
 }
 
 // publish says that this insertion has nothing more to write below done.
@@ -253,15 +259,15 @@ func (in *insertion) publish(done uint64) {
 	in.published = true
 }
 
-// room waits until the ring is free below need, which is at most a ring past done.
-func (in *insertion) room(done, need uint64) error {
+// needSpace waits until the ring is free below need, which is at most a ring past done.
+func (in *insertion) needSpace(done, need uint64) error {
 	if need-in.written.Load() <= uint64(len(in.ring)) {
 		return nil
 	}
-	return in.makeRoom(done, need)
+	return in.makeSpace(done, need)
 }
 
-func (in *insertion) makeRoom(done, need uint64) error {
+func (in *insertion) makeSpace(done, need uint64) error {
 	in.publish(done)
 	return in.Write(need - uint64(len(in.ring)))
 }

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
@@ -27,12 +28,12 @@ func (s *memorySink) Write(pos uint64, data []byte) error {
 }
 
 func (s *memorySink) Sync(upTo uint64) error { s.synced = append(s.synced, upTo); return nil }
-func (s *memorySink) Span(_, _ uint64)       {}
+func (s *memorySink) Crossing(_, _ uint64)   {}
 
 func everyWay(t *testing.T, f func(*testing.T, Config)) {
-	for _, c := range []Config{{Way: Spinlock}, {Way: Header}, {Way: Header, Narrow: true}, {Way: Table}, {Way: Table, Narrow: true}, {Way: CAS128}} {
+	for _, c := range []Config{{Reservation: Spinlock}, {Reservation: Header}, {Reservation: Header, Links32: true}, {Reservation: Table}, {Reservation: Table, Links32: true}, {Reservation: CAS128}} {
 		c.RingSize, c.SegmentSize, c.Locks = 256, 1<<20, 4
-		t.Run(fmt.Sprintf("way=%d/narrow=%v", c.Way, c.Narrow), func(t *testing.T) { f(t, c) })
+		t.Run(fmt.Sprintf("way=%d/links32=%v", c.Reservation, c.Links32), func(t *testing.T) { f(t, c) })
 	}
 }
 
@@ -104,8 +105,8 @@ func TestWaysWriteIdenticalRecords(t *testing.T) {
 }
 
 func TestTableEdges(t *testing.T) {
-	for _, narrow := range []bool{false, true} {
-		table := newLinkTable(8, narrow)
+	for _, links32 := range []bool{false, true} {
+		table := newLinkTable(8, links32)
 		if len(table.slots) < 2*8 {
 			t.Fatalf("%d slots", len(table.slots))
 		}
@@ -117,7 +118,7 @@ func TestTableEdges(t *testing.T) {
 				}
 			}
 			for i, end := range ends {
-				if table.leave(end, end-1<<30) != (i < candidates) {
+				if table.put(end, end-1<<30) != (i < candidates) {
 					t.Fatalf("entry %d of one key's slots", i)
 				}
 			}
@@ -139,5 +140,16 @@ func TestHotFieldsHaveTheirOwnLines(t *testing.T) {
 		if offsets[i+1]-offsets[i] < 128 || unsafe.Sizeof(slot{}) < 128 {
 			t.Errorf("offsets %v; a slot has %d bytes", offsets, unsafe.Sizeof(slot{}))
 		}
+	}
+}
+
+func TestEverySettingIsAReservationOfItsOwn(t *testing.T) {
+	seen := map[Reservation]bool{NoLink: true}
+	for _, name := range knobs.Reservations {
+		r, ok := ParseReservation(name)
+		if !ok || seen[r] {
+			t.Errorf("%s is %v, %v", name, r, ok)
+		}
+		seen[r] = true
 	}
 }

@@ -6,16 +6,18 @@ import (
 	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
-// finished waits until no insertion below target is unfinished, and returns how
+// waitForInsertions waits until no insertion below target is unfinished, and returns how
 // far that is true. With whole set, the answer is the end of a record.
-func (b *Buffer) finished(target uint64, whole bool) uint64 {
+func (b *Buffer) waitForInsertions(target uint64, whole bool) uint64 {
 	// Whoever reserved below this had taken a lock before we look at it.
 	limit := b.End()
 	for i := range b.slots {
 		s := &b.slots[i]
-		for seen := uint64(0); ; {
+		var seen uint64
+		for {
 			var free bool
-			if seen, free = s.lock.WaitForVar(&s.progress, seen); free {
+			seen, free = s.lock.WaitForVar(&s.progress, seen)
+			if free {
 				break
 			}
 			done := seen &^ midRecord
@@ -34,13 +36,15 @@ func (b *Buffer) finished(target uint64, whole bool) uint64 {
 // Write sends the log below upTo, which is at most End, to the sink.
 func (b *Buffer) Write(upTo uint64) error {
 	for b.Err() == nil && b.written.Load() < upTo {
-		if limit := b.finished(upTo, false); b.writer.LockOrWait() {
-			if edge := b.halfway(limit); edge >= upTo {
-				limit = edge
-			}
-			_ = b.writeOut(limit) // an error is kept
-			b.writer.Unlock()
+		limit := b.waitForInsertions(upTo, false)
+		if !b.writer.LockOrWait() {
+			continue // the holder may have written enough
 		}
+		if boundary := b.halfBoundary(limit); boundary >= upTo {
+			limit = boundary
+		}
+		_ = b.writeOut(limit) // an error is kept
+		b.writer.Unlock()
 	}
 	return b.Err()
 }
@@ -49,7 +53,7 @@ func (b *Buffer) Write(upTo uint64) error {
 // all who are waiting: they look again before they try for the lock.
 func (b *Buffer) Flush(upTo uint64) error {
 	for b.Err() == nil && b.flushed.Load() < upTo {
-		limit := b.finished(upTo, true)
+		limit := b.waitForInsertions(upTo, true)
 		if b.writer.LockOrWait() {
 			if b.flushed.Load() < upTo {
 				_ = b.syncOut(limit) // an error is kept
@@ -76,7 +80,7 @@ func (b *Buffer) writeOut(limit uint64) error {
 		if err := b.sink.Write(pos, piece); err != nil {
 			return b.Fail(err)
 		}
-		if b.Way == Header {
+		if b.Reservation == Header {
 			clear(piece) // or old bytes would pass for a link
 		}
 		pos += uint64(len(piece))

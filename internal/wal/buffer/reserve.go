@@ -10,21 +10,29 @@ import (
 	"github.com/spinwright/spinwright/tas"
 )
 
-// A Way is how appenders reserve space and learn their links. The first four are
-// in the order of knobs.Reservations, and write identical records.
-type Way int
+// A Reservation is how appenders reserve space and learn their links. All but
+// NoLink write identical records.
+type Reservation int
 
-// The ways.
+// The reservations.
 const (
-	Spinlock Way = iota // a lock round the end and the last start
-	Header              // fetch-add; the link is left in the next record's header
-	Table               // fetch-add; the link is left in a hash table
-	CAS128              // one compare-and-swap on both
-	NoLink              // fetch-add alone. Its records are not valid: it is probe's ceiling.
+	Spinlock Reservation = iota // a lock round the end and the last start
+	Header                      // fetch-add; the link is left in the next record's header
+	Table                       // fetch-add; the link is left in a hash table
+	CAS128                      // one compare-and-swap on both
+	NoLink                      // fetch-add alone. Its records are not valid: it is probe's ceiling.
 )
 
-// A reservation is the end of the log. Each Way uses some of the fields.
-type reservation struct {
+var reservations = map[string]Reservation{"spinlock": Spinlock, "header": Header, "table": Table, "cas128": CAS128}
+
+// ParseReservation takes a value of the wal.reserve setting.
+func ParseReservation(name string) (r Reservation, ok bool) {
+	r, ok = reservations[name]
+	return r, ok
+}
+
+// A tail is the end of the log. Each Reservation uses some of the fields.
+type tail struct {
 	end  atomics.Uint64
 	last uint64
 	lock tas.Lock
@@ -33,7 +41,7 @@ type reservation struct {
 
 // End returns where the next record will start.
 func (b *Buffer) End() uint64 {
-	if b.Way == CAS128 {
+	if b.Reservation == CAS128 {
 		end, _ := b.reserved.both.Load()
 		return end
 	}
@@ -43,7 +51,7 @@ func (b *Buffer) End() uint64 {
 // reserve sets the insertion's range, and returns the start of the record before it.
 func (in *insertion) reserve(size uint64) (prev uint64, err error) {
 	r := &in.reserved
-	switch in.Way {
+	switch in.Reservation {
 	case Spinlock:
 		r.lock.Lock()
 		in.from = r.end.Load()
@@ -51,13 +59,15 @@ func (in *insertion) reserve(size uint64) (prev uint64, err error) {
 		r.end.StoreRelease(in.from + size)
 		r.lock.Unlock()
 	case CAS128:
-		for in.from, prev = r.both.Load(); !r.both.CompareAndSwap(in.from, prev, in.from+size, in.from); {
+		in.from, prev = r.both.Load()
+		for !r.both.CompareAndSwap(in.from, prev, in.from+size, in.from) {
 			in.from, prev = r.both.Load()
 		}
 	default:
 		in.from = r.end.FetchAdd(size)
 	}
-	switch in.to = in.from + size; in.Way {
+	in.to = in.from + size
+	switch in.Reservation {
 	case Header:
 		return in.linkByHeader()
 	case Table:
@@ -78,17 +88,22 @@ func (in *insertion) pause(b *delay.Backoff) error {
 // linkByTable does both halves in one loop: an appender that waited for a free
 // slot before it took its own link could be waiting for itself.
 func (in *insertion) linkByTable() (prev uint64, err error) {
-	var left, taken bool
-	for b := (delay.Backoff{}); err == nil; err = in.pause(&b) {
-		left = left || in.links.leave(in.to, in.from)
+	var given, taken bool
+	var backoff delay.Backoff
+	for {
+		if !given {
+			given = in.links.put(in.to, in.from)
+		}
 		if !taken {
 			prev, taken = in.links.take(in.from)
 		}
-		if left && taken {
-			break
+		if given && taken {
+			return prev, nil
+		}
+		if err := in.pause(&backoff); err != nil {
+			return 0, err
 		}
 	}
-	return prev, err
 }
 
 // fitsWithLink reports whether the next header can be in the ring before any of this record is.
@@ -98,20 +113,22 @@ func (in *insertion) fitsWithLink() bool {
 
 func (in *insertion) linkByHeader() (prev uint64, err error) {
 	if in.fitsWithLink() {
-		err = in.leaveLink(in.from)
+		err = in.putLink(in.from)
 	} else {
-		err = in.room(in.from, in.from+record.HeaderSize) // until then, our header holds an older lap
+		err = in.needSpace(in.from, in.from+record.HeaderSize) // until then, our header holds an older lap
 	}
-	for b := (delay.Backoff{}); err == nil; err = in.pause(&b) {
+	var backoff delay.Backoff
+	for err == nil {
 		if prev, ok := in.loadLink(in.from); ok {
 			return prev, nil
 		}
+		err = in.pause(&backoff)
 	}
 	return 0, err
 }
 
-func (in *insertion) leaveLink(done uint64) error {
-	err := in.room(done, in.to+record.HeaderSize)
+func (in *insertion) putLink(done uint64) error {
+	err := in.needSpace(done, in.to+record.HeaderSize)
 	if err == nil {
 		in.storeLink(in.to, in.from)
 	}
@@ -124,7 +141,7 @@ const linkPresent = 1
 
 func (b *Buffer) storeLink(pos, prev uint64) {
 	p := unsafe.Pointer(&b.at(pos)[0])
-	if !b.Narrow {
+	if !b.Links32 {
 		atomic.StoreUint64((*uint64)(p), prev|linkPresent)
 		return
 	}
@@ -135,23 +152,28 @@ func (b *Buffer) storeLink(pos, prev uint64) {
 
 func (b *Buffer) loadLink(pos uint64) (prev uint64, ok bool) {
 	p := unsafe.Pointer(&b.at(pos)[0])
-	if !b.Narrow {
+	if !b.Links32 {
 		prev = atomic.LoadUint64((*uint64)(p))
-	} else if halves := (*[2]atomic.Uint32)(p); halves[0].Load() != 0 {
-		prev = uint64(halves[1].Load())<<32 | uint64(halves[0].Load())
+		return prev &^ linkPresent, prev != 0
 	}
-	return prev &^ linkPresent, prev != 0
+	halves := (*[2]atomic.Uint32)(p)
+	low := halves[0].Load() // first: it says that the link is complete
+	if low == 0 {
+		return 0, false
+	}
+	return uint64(halves[1].Load())<<32 | uint64(low&^linkPresent), true
 }
 
 // The rest needs every insertion lock.
 
 // restart makes the next record start at end, and link to last.
 func (b *Buffer) restart(end, last uint64) {
-	switch b.reserved.last = last; b.Way {
+	b.reserved.last = last
+	switch b.Reservation {
 	case Header:
 		b.storeLink(end, last)
 	case Table:
-		b.links.leave(end, last)
+		b.links.put(end, last)
 	}
 	b.reserved.both.Store(end, last)
 	b.reserved.end.Store(end)
@@ -159,12 +181,13 @@ func (b *Buffer) restart(end, last uint64) {
 
 // last returns the start of the last record.
 func (b *Buffer) last() (start uint64) {
-	switch end := b.End(); b.Way {
+	end := b.End()
+	switch b.Reservation {
 	case Header:
 		start, _ = b.loadLink(end)
 	case Table:
 		start, _ = b.links.take(end)
-		b.links.leave(end, start)
+		b.links.put(end, start)
 	case CAS128:
 		_, start = b.reserved.both.Load()
 	default:
@@ -175,7 +198,7 @@ func (b *Buffer) last() (start uint64) {
 
 // forgetLink removes the link that was left for a record at end.
 func (b *Buffer) forgetLink(end uint64) {
-	switch b.Way {
+	switch b.Reservation {
 	case Header:
 		clear(b.at(end)[:record.HeaderSize])
 	case Table:

@@ -1,4 +1,11 @@
-// Package record is the layout of one record in a log. docs/formats.md describes it.
+// Package record is the layout of one record in a log. Integers are little-endian.
+//
+//	0                       8        12        16
+//	+-----------------------+--------+---------+-----------+----------------+
+//	| start of the previous | length | CRC-32C | payload … | zeros, to 16n  |
+//	+-----------------------+--------+---------+-----------+----------------+
+//
+// The checksum covers the payload, and then bytes 0 to 11.
 package record
 
 import (

@@ -12,6 +12,21 @@ import (
 	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
+// A log's folder, in version 1. Records form one stream of positions, which starts
+// at the segment size, and may cross segments. Integers are little-endian.
+//
+//	%016x.wal     0       64
+//	              | block | the stream, from the position in the file's name … |
+//
+//	wal.control   0           512         1024
+//	              | block | … | block | … | block |    the highest valid values count
+//
+//	wal.lock      empty
+//
+//	block         0       8         16       24             32      40       48       56  60
+//	              | magic | version | log ID | segment size | first | second | synced | 0 | CRC-32C |
+//
+// The type block says what first, second and synced are in each kind of file.
 const (
 	version = 1
 

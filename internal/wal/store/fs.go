@@ -49,9 +49,12 @@ func MakeDir(path string) (Dir, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
-		if _, err = MakeDir(filepath.Dir(path)); err == nil {
-			if err = os.Mkdir(path, 0o700); err == nil || errors.Is(err, fs.ErrExist) {
+	_, err = os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) && filepath.Dir(path) != path {
+		_, err = MakeDir(filepath.Dir(path))
+		if err == nil {
+			err = os.Mkdir(path, 0o700)
+			if err == nil || errors.Is(err, fs.ErrExist) {
 				err = file.SyncDir(filepath.Dir(path))
 			}
 		}
@@ -69,7 +72,8 @@ func (d Dir) Lock() (io.Closer, error) {
 		return nil, err
 	}
 	if err := file.TryLock(f); err != nil {
-		if f.Close(); errors.Is(err, file.ErrHeld) {
+		f.Close()
+		if errors.Is(err, file.ErrHeld) {
 			return nil, fmt.Errorf("the log in %s is open already: %w", d, err)
 		}
 		return nil, fmt.Errorf("locking %s: %w", f.Name(), err)

@@ -84,7 +84,8 @@ func (r *Reader) peek(pos uint64, n int) ([]byte, error) {
 		size := int(min(windowSize, base+r.store.SegmentSize-pos))
 		r.window = slices.Grow(r.window[:0], size)[:size]
 		got, err := r.file.ReadAt(r.window, r.store.offset(pos))
-		if r.window, r.at = r.window[:got], pos; err != nil && !errors.Is(err, io.EOF) {
+		r.window, r.at = r.window[:got], pos
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 		if got == 0 {
@@ -114,7 +115,8 @@ func (r *Reader) read(pos uint64, into []byte) error {
 
 // Next moves to the next record. It returns io.EOF at the limit.
 func (r *Reader) Next() error {
-	for h := &r.header; r.End < r.limit; {
+	h := &r.header
+	for r.End < r.limit {
 		pos := r.End
 		if err := r.read(pos, h[:]); err != nil {
 			return err
@@ -140,38 +142,51 @@ func (r *Reader) Next() error {
 
 // payload checks a long record before it allocates for it, since its length may be the damage.
 func (r *Reader) payload(pos uint64) error {
-	n, from := int(r.header.Length()), pos+record.HeaderSize
-	for keep := n <= max(windowSize, cap(r.Payload)); ; keep = true {
-		var sum uint32
-		if r.Payload = r.Payload[:0]; keep {
-			r.Payload = slices.Grow(r.Payload, n)
-		}
-		err := r.each(from, n, func(piece []byte) {
-			if sum = record.Sum(sum, piece); keep {
-				r.Payload = append(r.Payload, piece...)
-			}
-		})
-		var padding, zeros [record.HeaderSize]byte
-		if err == nil {
-			err = r.read(from+uint64(n), padding[:-n&(record.HeaderSize-1)])
-		}
-		if err == nil && (!r.header.Matches(sum) || !bytes.Equal(padding[:], zeros[:])) {
-			err = r.damageAt(pos, "the record at position %d has a wrong checksum", pos)
-		}
-		if err != nil || keep || r.discard {
+	if long := int(r.header.Length()) > max(windowSize, cap(r.Payload)); long {
+		err := r.checkPayload(pos, false)
+		if err != nil || r.discard {
 			return err
 		}
 	}
+	return r.checkPayload(pos, true)
 }
 
-// Misplaced reports whether pos is certainly not where a record starts, by
+// checkPayload reads the payload of the record at pos, into r.Payload if keep is set.
+func (r *Reader) checkPayload(pos uint64, keep bool) error {
+	n, from := int(r.header.Length()), pos+record.HeaderSize
+	r.Payload = r.Payload[:0]
+	if keep {
+		r.Payload = slices.Grow(r.Payload, n)
+	}
+	var sum uint32
+	err := r.each(from, n, func(piece []byte) {
+		sum = record.Sum(sum, piece)
+		if keep {
+			r.Payload = append(r.Payload, piece...)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	var padding, zeros [record.HeaderSize]byte
+	if err := r.read(from+uint64(n), padding[:-n&(record.HeaderSize-1)]); err != nil {
+		return err
+	}
+	if !r.header.Matches(sum) || !bytes.Equal(padding[:], zeros[:]) {
+		return r.damageAt(pos, "the record at position %d has a wrong checksum", pos)
+	}
+	return nil
+}
+
+// InsideRecord reports whether pos is certainly not where a record starts, by
 // reading from the first record of its segment.
-func (s *Store) Misplaced(pos, limit uint64) bool {
+func (s *Store) InsideRecord(pos, limit uint64) bool {
 	r := s.NewReader(0, limit)
 	defer r.Close()
 	var err error
 	r.End, err = r.firstIn(s.base(pos))
-	for r.discard = true; err == nil && r.End < pos; {
+	r.discard = true
+	for err == nil && r.End < pos {
 		err = r.Next()
 	}
 	return r.End > pos

@@ -77,7 +77,8 @@ func (s *Store) recover(segmentSize uint64, repair bool) (Tail, error) {
 		if err != nil {
 			return Tail{}, err
 		}
-		for s.open = append(s.open, openSegment{f, base}); err == nil && len(s.open) > 1; {
+		s.open = append(s.open, openSegment{f, base})
+		for err == nil && len(s.open) > 1 {
 			err = errors.Join(s.open[0].Sync(), s.closeOldest())
 		}
 		if err != nil {
@@ -85,7 +86,8 @@ func (s *Store) recover(segmentSize uint64, repair bool) (Tail, error) {
 		}
 	}
 	s.created = true
-	if err = s.Sync(tail.End); err == nil {
+	err = s.Sync(tail.End)
+	if err == nil {
 		err = s.saveState() // a repair has lowered the mark
 	}
 	if err == nil {
@@ -107,12 +109,15 @@ func (s *Store) loadControl() (err error) {
 		if i == 0 {
 			err = blockErr
 		}
-		if synced := max(s.state.synced, b.synced, b.first); blockErr == nil {
-			if b.first >= s.state.first {
-				s.state = b
-			}
-			s.state.synced, err = synced, nil
+		if blockErr != nil {
+			continue
 		}
+		synced := max(s.state.synced, b.synced, b.first)
+		if b.first >= s.state.first {
+			s.state = b
+		}
+		s.state.synced = synced
+		err = nil // one whole copy is enough
 	}
 	return err
 }
@@ -122,7 +127,7 @@ func (s *Store) rebuildControl(bases []uint64, segmentSize uint64) error {
 	// Position 0 is kept for "no record", so a log begins with its second segment.
 	s.state = block{id: rand.Uint64(), segmentSize: segmentSize, first: segmentSize}
 	for _, base := range bases {
-		found, err := s.adopt(base)
+		found, err := s.stateFromSegment(base)
 		if err != nil && !isDamage(err) {
 			return err
 		}
@@ -136,11 +141,13 @@ func (s *Store) rebuildControl(bases []uint64, segmentSize uint64) error {
 	}
 	const temporary = controlName + ".new"
 	f, err := s.folder.Create(temporary)
-	if s.control = f; err != nil {
+	s.control = f
+	if err != nil {
 		return err
 	}
 	err = errors.Join(s.saveState(), f.Close())
-	if s.control = nil; err == nil {
+	s.control = nil
+	if err == nil {
 		err = s.folder.Rename(temporary, controlName)
 	}
 	if err == nil {
@@ -149,7 +156,7 @@ func (s *Store) rebuildControl(bases []uint64, segmentSize uint64) error {
 	return err
 }
 
-func (s *Store) adopt(base uint64) (bool, error) {
+func (s *Store) stateFromSegment(base uint64) (bool, error) {
 	f, err := s.folder.Open(segmentName(base))
 	if err != nil {
 		return false, err
@@ -202,11 +209,13 @@ func (s *Store) shorten(name string, length int64, keep bool, suffix string) (cu
 		err = s.copyTo(name+suffix, io.NewSectionReader(f, 0, size))
 	}
 	if err == nil && length > 0 && size > length {
-		if err = f.Truncate(length); err == nil {
+		err = f.Truncate(length)
+		if err == nil {
 			err = f.Sync()
 		}
 	}
-	if err = errors.Join(err, f.Close()); err == nil && length == 0 {
+	err = errors.Join(err, f.Close())
+	if err == nil && length == 0 {
 		err = s.folder.Remove(name)
 	}
 	return max(0, size-max(length, blockSize)), err

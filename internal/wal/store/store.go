@@ -1,5 +1,5 @@
 // Package store is the durable part of a log: its files, recovery and reading.
-// docs/formats.md describes the files.
+// format.go draws the files.
 package store
 
 import (
@@ -24,8 +24,8 @@ type Store struct {
 	open    []openSegment
 	created bool // since the folder was synced
 
-	spanMu sync.Mutex
-	spans  [][2]uint64 // records that cross into a segment that does not exist yet
+	crossingsMu sync.Mutex
+	crossings   [][2]uint64 // records that cross into a segment that does not exist yet
 
 	controlMu sync.Mutex
 	control   File
@@ -44,19 +44,19 @@ func (s *Store) base(pos uint64) uint64 { return pos &^ (s.SegmentSize - 1) }
 
 func (s *Store) offset(pos uint64) int64 { return blockSize + int64(pos-s.base(pos)) }
 
-// Span implements buffer.Sink.
-func (s *Store) Span(start, end uint64) {
-	s.spanMu.Lock()
-	defer s.spanMu.Unlock()
-	s.spans = append(s.spans, [2]uint64{start, end})
+// Crossing implements buffer.Sink.
+func (s *Store) Crossing(start, end uint64) {
+	s.crossingsMu.Lock()
+	defer s.crossingsMu.Unlock()
+	s.crossings = append(s.crossings, [2]uint64{start, end})
 }
 
 // firstRecord returns where the first record at or after base starts.
 func (s *Store) firstRecord(base uint64) uint64 {
-	s.spanMu.Lock()
-	defer s.spanMu.Unlock()
-	s.spans = slices.DeleteFunc(s.spans, func(span [2]uint64) bool { return span[1] <= base })
-	for _, span := range s.spans {
+	s.crossingsMu.Lock()
+	defer s.crossingsMu.Unlock()
+	s.crossings = slices.DeleteFunc(s.crossings, func(span [2]uint64) bool { return span[1] <= base })
+	for _, span := range s.crossings {
 		if span[0] < base {
 			return span[1]
 		}
@@ -120,7 +120,8 @@ func (s *Store) Sync(upTo uint64) error {
 		}
 	}
 	created := s.created
-	if s.created = false; created {
+	s.created = false
+	if created {
 		if err := s.folder.Sync(); err != nil {
 			return err
 		}
@@ -152,9 +153,9 @@ func (s *Store) saveState() error {
 // Oldest returns the start of the oldest record that is kept.
 func (s *Store) Oldest() uint64 { return s.oldest.Load() }
 
-// Keep finds where the log can begin if it is to keep every record that ends
+// FindOldest finds where the log can begin if it is to keep every record that ends
 // after before. The log is flushed up to end, and its last record starts at last.
-func (s *Store) Keep(before, end, last uint64) (oldest, prev uint64, err error) {
+func (s *Store) FindOldest(before, end, last uint64) (oldest, prev uint64, err error) {
 	r := s.NewReader(0, end)
 	defer r.Close()
 	for base := s.base(before); base > s.Oldest(); base -= s.SegmentSize {
@@ -191,7 +192,8 @@ func (s *Store) RemoveOld() error {
 	bases, err := s.segments()
 	for _, base := range bases {
 		if err == nil && base < s.base(s.Oldest()) {
-			if err = s.folder.Remove(segmentName(base)); errors.Is(err, fs.ErrNotExist) {
+			err = s.folder.Remove(segmentName(base))
+			if errors.Is(err, fs.ErrNotExist) {
 				err = nil
 			}
 		}

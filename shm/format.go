@@ -9,7 +9,34 @@ import (
 	"unsafe"
 )
 
-// The layout of a region, which docs/formats.md describes.
+// A region's file, in version 1. The header and the directory are little-endian.
+// Words that change are in the machine's own order.
+//
+//	0      128            256                 8192
+//	+------+--------------+-------------------+-------+--------+-------+--------+--
+//	|header| highest slot | used[0], used[1]… | entry | object | entry | object | …
+//	+------+--------------+-------------------+-------+--------+-------+--------+--
+//
+//	header   0          8         12           16          24   32      60
+//	         | SPWL-SHM | version | 0x01020304 | file size | ID | ready | CRC-32 |
+//
+//	entry    0      4        8      16     17            20          128
+//	         | kind | CRC-32 | size | kind | name length | name …    |
+//
+// An object is padded to 128 bytes. Uint64 and Bytes are just their data.
+//
+//	Mutex    | lock word |                              see lockword.go
+//
+//	RWMutex  0           4          8         12        128
+//	         | lock word | draining | entered | visited | a count for each slot … |
+//
+//	queue    0        2          4          8          128    256        384
+//	         | sender | receiver | S asleep | R asleep | sent | received | ring … |
+//
+//	frame    | length, with bit 30 for first and 31 for last | data, padded to 4 |
+//
+// The kernel's lock on byte 0 guards the directory, and that on byte n says that
+// the owner of slot n lives.
 const (
 	magic     = "SPWL-SHM"
 	version   = 1
@@ -46,7 +73,8 @@ func (h header) encode() []byte {
 }
 
 func parseHeader(data []byte, fileSize int64) (header, error) {
-	switch n := min(len(data), len(magic)); {
+	n := min(len(data), len(magic))
+	switch {
 	case string(data[:n]) != magic[:n]:
 		return header{}, errors.New("not a Spinwright region")
 	case len(data) < headerSize:
@@ -67,9 +95,9 @@ func parseHeader(data []byte, fileSize int64) (header, error) {
 	return h, nil
 }
 
-// A roster follows the header. Each open Region has a slot, from 1 to
+// A slotTable follows the header. Each open Region has a slot, from 1 to
 // MaxAttached, and holds the kernel's lock on the byte of the file with that number.
-type roster struct {
+type slotTable struct {
 	highest atomic.Uint32 // the highest slot ever taken
 	_       [align - 4]byte
 	// used marks the slots that may own something. Index 0 is not a slot.
@@ -151,7 +179,7 @@ func parseEntry(mem []byte, offset int) (o object, next int, err error) {
 	if !ok && committed == kindNone {
 		return object{}, offset, nil
 	}
-	if !ok || committed != kindNone && committed != o.kind {
+	if !ok || (committed != kindNone && committed != o.kind) {
 		return object{}, offset, fmt.Errorf("the region is damaged: bad directory entry at offset %d", offset)
 	}
 	return o, o.offset + int(n), nil

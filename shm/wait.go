@@ -1,0 +1,55 @@
+package shm
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/sys/futex"
+	"github.com/spinwright/spinwright/internal/wait/spin"
+)
+
+// checkInterval is the longest that a waiter sleeps before it looks whether its context
+// is done, and whether the process that it waits for still lives. It also bounds
+// the delay when a process dies between a release and its wake-up.
+const checkInterval = 10 * time.Millisecond
+
+// check says why a wait must end, if it must.
+func (r *Region) check(ctx context.Context) error {
+	if r.closed.Load() {
+		return ErrClosed
+	}
+	return ctx.Err()
+}
+
+// poll calls try on a schedule until it succeeds, unless spinning cannot help.
+func poll(s spin.Schedule, try func() bool) bool { return spinningHelps() && s.Poll(try) }
+
+func spinningHelps() bool { return !spin.Off && spin.ParallelProcesses() }
+
+// wakeSleepers makes everyone who sleeps on an object look again.
+func wakeSleepers(mem []byte, o object) {
+	switch o.kind {
+	case kindMutex:
+		futex.Wake(view[atomic.Uint32](mem, o.offset), futex.All)
+	case kindRWMutex:
+		rw := view[sharedRW](mem, o.offset)
+		futex.Wake(&rw.writer, futex.All)
+		wakeFlagged(&rw.draining)
+	case kindQueue:
+		view[sharedQueue](mem, o.offset).wakeBoth()
+	}
+}
+
+// wakeFlagged wakes the one who set flag before sleeping on it.
+func wakeFlagged(flag *atomic.Uint32) {
+	if flag.Load() != 0 {
+		wakeFlaggedSlow(flag)
+	}
+}
+
+func wakeFlaggedSlow(flag *atomic.Uint32) {
+	if flag.Swap(0) != 0 {
+		futex.Wake(flag, futex.All)
+	}
+}
