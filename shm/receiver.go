@@ -79,7 +79,9 @@ func (r *Receiver) readFrame(msg *[]byte) (last bool, err error) {
 		have += raw.Copy((*msg)[have:], head)
 		raw.Copy((*msg)[have:], tail)
 	}
-	// Close may have replaced the memory while we read it.
+	// Close may have replaced the memory while we read it. It sets closed first, so
+	// if our reads come before the look at closed, any zeros that they met are noticed.
+	raw.ReadFence()
 	if e.isClosed() {
 		return false, ErrClosed
 	}

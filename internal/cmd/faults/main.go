@@ -1,5 +1,5 @@
 // Faults plants faults in a copy of the source, one at a time, and checks that the
-// tests catch each. It takes some minutes, and is not part of CI:
+// tests catch each. It takes some minutes, so CI checks only that each still applies:
 //
 //	go run ./internal/cmd/faults [REGEXP]
 package main
@@ -18,7 +18,7 @@ import (
 // A fault replaces the first occurrence of some text in a file.
 type fault struct {
 	name, file, old, new string
-	test                 string // the arguments of go test
+	test                 string // the arguments of go test, or "explore" and a pattern of scenarios
 }
 
 func main() {
@@ -68,19 +68,32 @@ func run(only *regexp.Regexp) error {
 }
 
 func goTest(dir, args string) ([]byte, error) {
-	cmd := exec.Command("go", append([]string{"test", "-vet=off", "-failfast", "-timeout=40s"}, strings.Fields(args)...)...)
+	command := "test -vet=off -failfast -timeout=40s " + args
+	if scenarios, ok := strings.CutPrefix(args, "explore "); ok {
+		command = "run ./internal/cmd/explore -run " + scenarios
+	}
+	cmd := exec.Command("go", strings.Fields(command)...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "NEED_TOOLS=1")
 	return cmd.CombinedOutput()
 }
 
 var failure = regexp.MustCompile(`--- FAIL: \S+|test timed out|panic: .{1,50}|fatal error: .{1,50}`)
 
+// source returns the file that f is for, or says why f does not apply to it.
+func (f fault) source(dir string) ([]byte, error) {
+	source, err := os.ReadFile(filepath.Join(dir, f.file))
+	if err == nil && !strings.Contains(string(source), f.old) {
+		err = fmt.Errorf("%s no longer has %q", f.file, f.old)
+	}
+	return source, err
+}
+
 // plant returns what caught the fault, or "".
 func (f fault) plant(dir string) (by string, err error) {
 	path := filepath.Join(dir, f.file)
-	source, err := os.ReadFile(path)
-	if err != nil || !strings.Contains(string(source), f.old) {
-		return "", errors.Join(err, fmt.Errorf("%s no longer has %q", f.file, f.old))
+	source, err := f.source(dir)
+	if err != nil {
+		return "", err
 	}
 	if err := os.WriteFile(path, []byte(strings.Replace(string(source), f.old, f.new, 1)), 0o644); err != nil {
 		return "", err

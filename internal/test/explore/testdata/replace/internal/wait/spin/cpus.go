@@ -1,0 +1,7 @@
+package spin
+
+import "github.com/spinwright/spinwright/internal/test/explore"
+
+func Parallel() bool          { return explore.Set().CPUs > 1 }
+func ParallelProcesses() bool { return Parallel() }
+func RefreshParallel()        {}
