@@ -175,11 +175,15 @@ func TestStress(t *testing.T) {
 			inside.Store(0)
 		}
 		read := func(rng *rand.Rand) {
-			if inside.Add(1) <= 0 || data < 0 {
+			if inside.Add(1) <= 0 {
 				t.Error("a reader is in with a writer")
 			}
+			before := data
 			if rng.IntN(3) == 0 {
 				runtime.Gosched()
+			}
+			if data != before {
+				t.Error("the data changed under a reader")
 			}
 			inside.Add(-1)
 			l.RUnlock()

@@ -3,12 +3,14 @@ package contract
 import (
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
+
+// public lists the packages that users import.
+var public = []string{"arch/amd64", "arch/arm64", "barrier", "delay", "u64sim", "atomics", "tas", "lwlock", "wal", "shm", "tuning", "bench"}
 
 // The listing makes every change to the exported names show in review. scripts/api
 // has apidiff judge whether a change is compatible.
@@ -17,7 +19,7 @@ func TestAPIListing(t *testing.T) {
 	declaration := regexp.MustCompile(`(?ms)^(?:func|type|var|const) [^\n]*[({]\n.*?^[)}]$|^(?:func|type|var|const) [^\n]*`)
 	comment := regexp.MustCompile(`\s*//.*`)
 	var listing strings.Builder
-	for _, pkg := range slices.Concat(layers[:len(layers)-1]...) {
+	for _, pkg := range public {
 		doc, err := testkit.Go(t, forArch(map[bool]string{true: "arm64", false: "amd64"}[pkg == "arch/arm64"]), "doc", "-all", "./"+pkg)
 		testkit.Must(t, err)
 		_, doc, _ = strings.Cut(regexp.MustCompile(`(?m)^[A-Z]{5,}$`).ReplaceAllString(doc, "\x00"), "\x00")

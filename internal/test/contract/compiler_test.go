@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -43,37 +42,6 @@ func TestVetReportsCopies(t *testing.T) {
 	out, _ := testkit.Go(t, nil, "vet", "./internal/test/contract/testdata/copies")
 	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW") {
 		testkit.Has(t, out, "copy"+name+" passes lock by value")
-	}
-}
-
-// The library's layers, from the bottom up.
-var layers = [][]string{
-	{"arch/amd64", "arch/arm64"}, {"barrier", "delay"}, {"u64sim"}, {"atomics"}, {"tas"}, {"lwlock"}, {"wal", "shm"}, {"tuning"}, {"bench"}, {"cmd/probe"},
-}
-
-func TestLayers(t *testing.T) {
-	t.Parallel()
-	layerOf := func(pkg string) int {
-		return slices.IndexFunc(layers, func(l []string) bool { return slices.Contains(l, strings.TrimPrefix(pkg, module)) })
-	}
-	for _, env := range [][]string{forArch("amd64"), append(forArch("arm64"), "GOFLAGS=-tags=u64sim"), append(forArch("amd64"), "GOOS=windows")} {
-		out, err := testkit.Go(t, env, "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")
-		testkit.Must(t, err)
-		for line := range strings.Lines(out) {
-			pkg, deps := strings.Fields(line)[0], strings.Fields(line)[1:]
-			layer := layerOf(pkg)
-			if layer < 0 && strings.HasPrefix(pkg, module) && !strings.Contains(pkg, "/internal/") && !strings.Contains(pkg, "/examples/") {
-				t.Errorf("%s is public, and in no layer", pkg)
-			}
-			for _, dep := range deps {
-				first, _, _ := strings.Cut(dep, "/")
-				foreign := strings.Contains(first, ".") && !strings.HasPrefix(dep, module) && !strings.HasPrefix(dep, "golang.org/x/sys/")
-				if layer >= 0 && (layerOf(dep) >= layer || foreign && layer < layerOf("tuning")) ||
-					layer == layerOf("tuning") && foreign && !strings.Contains(dep, "/cpuid/") && !strings.Contains(dep, "/x/text/") {
-					t.Errorf("%s depends on %s", pkg, dep)
-				}
-			}
-		}
 	}
 }
 

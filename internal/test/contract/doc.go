@@ -1,3 +1,3 @@
 // Package contract has only tests: of the promises that concern the whole
-// module, or that need a compiler, a disassembler or a model checker to verify.
+// module, or that need a compiler or a disassembler to verify.
 package contract

@@ -8,8 +8,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"time"
 
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
@@ -180,7 +180,7 @@ func (s *Store) stateFromSegment(base uint64) (bool, error) {
 // cut removes everything from end on, and returns how many bytes that was. With
 // keep it first copies every segment that is about to change or go.
 func (s *Store) cut(bases []uint64, end uint64, keep bool) (cut int64, err error) {
-	suffix := fmt.Sprintf(".damaged-%x", time.Now().UnixNano())
+	suffix := fmt.Sprintf(".damaged-%x", clock.Now().UnixNano())
 	for _, base := range slices.Backward(bases) {
 		stale := base < s.base(s.Oldest())
 		if base+s.SegmentSize <= end && (!keep || !stale) {
