@@ -60,6 +60,16 @@ func messagePassing(writeFence, store, load, readFence Order) litmus {
 	}
 }
 
+// flagAfter is message passing in which all but the flag's store is sequentially consistent.
+func flagAfter(store Order) litmus {
+	return func(data, flag *uint32) []uint32 {
+		return at(2, func([]uint32) {
+			Store(data, 1, SeqCst)
+			Store(flag, 1, store)
+		}, func(seen []uint32) { seen[0], seen[1] = Load(flag, SeqCst), Load(data, SeqCst) })
+	}
+}
+
 // independentReads is IRIW: do two readers agree on the order of two writes?
 func independentReads(store, load Order) litmus {
 	reader := func(i int, first, second *uint32) func([]uint32) {
@@ -144,6 +154,8 @@ func TestLitmus(t *testing.T) {
 		{"message passing, one fence", messagePassing(Release, Relaxed, Relaxed, noFence), "[1 0]", allowed},
 		{"message passing, release and acquire", messagePassing(noFence, Release, Acquire, noFence), "[1 0]", forbidden},
 		{"message passing, both fences", messagePassing(Release, Relaxed, Relaxed, Acquire), "[1 0]", forbidden},
+		{"message passing, only the flag relaxed", flagAfter(Relaxed), "[1 0]", allowed},
+		{"message passing, only the flag released", flagAfter(Release), "[1 0]", forbidden},
 		{"independent reads, release and acquire", independentReads(Release, Acquire), "[1 0 1 0]", allowed},
 		{"independent reads, sequentially consistent loads", independentReads(Release, SeqCst), "[1 0 1 0]", forbidden},
 		{"independent reads, sequentially consistent", independentReads(SeqCst, SeqCst), "[1 0 1 0]", forbidden},

@@ -16,11 +16,13 @@ import (
 //     and to any load after a full fence. So is a write that such a load has seen.
 //  3. But such a load may pass relaxed reads, back to its thread's last ordered
 //     operation. That is how a seqlock without a read fence fails.
+//  4. And a relaxed store may pass such a write, if that was its thread's last ordered
+//     operation. Rule 2 then waits for the next one, or for another thread to read it.
 //
 // A read-modify-write sees the latest value, even if it fails to write.
 //
 // Not modelled: load buffering, where a load sees a write that has not run yet;
-// writes that take effect in another order than they ran; and accesses of different
+// writes to one word that take effect in another order than they ran; and accesses of different
 // sizes to one word. A full fence also orders plain data, and a fence between stores
 // also holds earlier loads.
 
@@ -57,6 +59,15 @@ type view struct {
 	lastFence  uint32 // the step of its last full fence
 	ordered    uint32 // the step of its last ordered operation
 	readUnsafe bool   // since then it has read something that is not ordered before it
+	passable   uint32 // the step of a sequentially consistent write, if only relaxed operations followed
+	passed     bool   // one of those was a store
+}
+
+// operate comes before each of a thread's operations.
+func (v *view) operate(o Order) {
+	if o != Relaxed {
+		v.passable, v.passed = 0, false
+	}
 }
 
 // order marks an operation that no later one may pass.
@@ -74,6 +85,18 @@ func (w *write) seenBy(c *clock) bool {
 	for i, step := range w.seen {
 		if step != 0 && step <= c[i] {
 			return true
+		}
+	}
+	return false
+}
+
+// overtaken reports whether rule 4 applies to w.
+func (w *write) overtaken() bool {
+	for _, t := range active.threads {
+		if t.passed && t.passable == w.step {
+			var alone clock
+			alone[t.id] = w.step
+			return w.seen == alone
 		}
 	}
 	return false
@@ -139,7 +162,7 @@ func (t *Thread) stale(l *location, o Order) (n int) {
 	for i := len(l.writes) - 1; i > 0; i-- {
 		w := &l.writes[i]
 		fenced := o == SeqCst && !t.readUnsafe && w.seenBy(&active.fences)
-		if w.seenBy(&t.known) || w.inOrder != 0 && w.inOrder <= horizon || fenced {
+		if w.seenBy(&t.known) || w.inOrder != 0 && w.inOrder <= horizon && !w.overtaken() || fenced {
 			break
 		}
 		n++
@@ -149,6 +172,7 @@ func (t *Thread) stale(l *location, o Order) (n int) {
 
 // read makes t depend on a write.
 func (t *Thread) read(w *write, o Order) {
+	t.operate(o)
 	if o.acquires() {
 		t.known.join(&w.released)
 		t.ordered = max(t.ordered, w.step)
@@ -170,6 +194,8 @@ func (t *Thread) read(w *write, o Order) {
 // write adds a value. after is the release sequence that it continues.
 func (t *Thread) write(l *location, value uint64, o Order, after clock) {
 	r := active
+	t.operate(o)
+	t.passed = t.passable != 0
 	w := write{step: r.steps, released: after}
 	w.seen[t.id] = r.steps
 	w.released.join(&t.released)
@@ -177,7 +203,7 @@ func (t *Thread) write(l *location, value uint64, o Order, after clock) {
 		w.released.join(&t.known)
 	}
 	if o == SeqCst {
-		w.inOrder = r.steps
+		w.inOrder, t.passable = r.steps, r.steps
 		t.order()
 	}
 	l.set(value)
@@ -233,6 +259,7 @@ func Update[T Word](addr *T, o Order, f func(old T) (T, bool)) (old T) {
 // Fence is a fence. It needs no step of its own, since no other thread can tell when it runs.
 func Fence(o Order) {
 	r, t := active, active.tick()
+	t.operate(o)
 	if o.acquires() {
 		t.known.join(&t.toAcquire)
 		t.order()
@@ -250,7 +277,11 @@ func Fence(o Order) {
 type Edge struct{ released clock }
 
 // Release orders what the caller has done before every later Acquire.
-func (e *Edge) Release() { e.released.join(&active.tick().known) }
+func (e *Edge) Release() {
+	t := active.tick()
+	t.operate(Release)
+	e.released.join(&t.known)
+}
 
 // Acquire is Release's partner.
 func (e *Edge) Acquire() {

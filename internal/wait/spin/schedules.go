@@ -72,6 +72,9 @@ const (
 // PostgreSQL's spinlock is the exception: it counts polls, and these are its numbers.
 // The budget rises fast where spinning pays, and falls slowly where it does not.
 const (
-	PostgresStart, PostgresMin, PostgresMax = 100, 10, 1000
-	PostgresUp, PostgresDown                = 100, 1
+	PostgresStart = 100
+	PostgresMin   = 10
+	PostgresMax   = 1000
+	PostgresUp    = 100
+	PostgresDown  = 1
 )

@@ -29,20 +29,45 @@ func compareAndSwap[T explore.Word](addr *T, want, value T) bool {
 
 // The functions.
 var (
-	LoadUint32, StoreUint32, SwapUint32, CompareAndSwapUint32 = load[uint32], store[uint32], swap[uint32], compareAndSwap[uint32]
-	AddUint32, AndUint32, OrUint32                            = add[uint32], and[uint32], or[uint32]
+	LoadUint32           = load[uint32]
+	StoreUint32          = store[uint32]
+	SwapUint32           = swap[uint32]
+	CompareAndSwapUint32 = compareAndSwap[uint32]
+	AddUint32            = add[uint32]
+	AndUint32            = and[uint32]
+	OrUint32             = or[uint32]
 
-	LoadInt32, StoreInt32, SwapInt32, CompareAndSwapInt32 = load[int32], store[int32], swap[int32], compareAndSwap[int32]
-	AddInt32, AndInt32, OrInt32                           = add[int32], and[int32], or[int32]
+	LoadInt32           = load[int32]
+	StoreInt32          = store[int32]
+	SwapInt32           = swap[int32]
+	CompareAndSwapInt32 = compareAndSwap[int32]
+	AddInt32            = add[int32]
+	AndInt32            = and[int32]
+	OrInt32             = or[int32]
 
-	LoadUint64, StoreUint64, SwapUint64, CompareAndSwapUint64 = load[uint64], store[uint64], swap[uint64], compareAndSwap[uint64]
-	AddUint64, AndUint64, OrUint64                            = add[uint64], and[uint64], or[uint64]
+	LoadUint64           = load[uint64]
+	StoreUint64          = store[uint64]
+	SwapUint64           = swap[uint64]
+	CompareAndSwapUint64 = compareAndSwap[uint64]
+	AddUint64            = add[uint64]
+	AndUint64            = and[uint64]
+	OrUint64             = or[uint64]
 
-	LoadInt64, StoreInt64, SwapInt64, CompareAndSwapInt64 = load[int64], store[int64], swap[int64], compareAndSwap[int64]
-	AddInt64, AndInt64, OrInt64                           = add[int64], and[int64], or[int64]
+	LoadInt64           = load[int64]
+	StoreInt64          = store[int64]
+	SwapInt64           = swap[int64]
+	CompareAndSwapInt64 = compareAndSwap[int64]
+	AddInt64            = add[int64]
+	AndInt64            = and[int64]
+	OrInt64             = or[int64]
 
-	LoadUintptr, StoreUintptr, SwapUintptr, CompareAndSwapUintptr = load[uintptr], store[uintptr], swap[uintptr], compareAndSwap[uintptr]
-	AddUintptr, AndUintptr, OrUintptr                             = add[uintptr], and[uintptr], or[uintptr]
+	LoadUintptr           = load[uintptr]
+	StoreUintptr          = store[uintptr]
+	SwapUintptr           = swap[uintptr]
+	CompareAndSwapUintptr = compareAndSwap[uintptr]
+	AddUintptr            = add[uintptr]
+	AndUintptr            = and[uintptr]
+	OrUintptr             = or[uintptr]
 )
 
 type number[T explore.Word] struct{ v T }
@@ -55,17 +80,29 @@ func (x *number[T]) And(mask T) T                     { return and(&x.v, mask) }
 func (x *number[T]) Or(mask T) T                      { return or(&x.v, mask) }
 func (x *number[T]) CompareAndSwap(old, value T) bool { return compareAndSwap(&x.v, old, value) }
 
-// The types.
-type (
-	Uint32         = number[uint32]  // as in sync/atomic
-	Int32          = number[int32]   // as in sync/atomic
-	Uint64         = number[uint64]  // as in sync/atomic
-	Int64          = number[int64]   // as in sync/atomic
-	Uintptr        = number[uintptr] // as in sync/atomic
-	Bool           = flag            // as in sync/atomic
-	Value          = atomic.Value    // only named, and not explored
-	Pointer[T any] = pointer[T]      // as in sync/atomic
-)
+// Uint32 is as in sync/atomic.
+type Uint32 = number[uint32]
+
+// Int32 is as in sync/atomic.
+type Int32 = number[int32]
+
+// Uint64 is as in sync/atomic.
+type Uint64 = number[uint64]
+
+// Int64 is as in sync/atomic.
+type Int64 = number[int64]
+
+// Uintptr is as in sync/atomic.
+type Uintptr = number[uintptr]
+
+// Bool is as in sync/atomic.
+type Bool = flag
+
+// Pointer is as in sync/atomic.
+type Pointer[T any] = pointer[T]
+
+// Value is only named, and not explored.
+type Value = atomic.Value
 
 type flag struct{ v uint32 }
 
