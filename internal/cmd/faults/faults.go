@@ -60,7 +60,7 @@ var faults = []fault{
 	{"explore: lwlock's cancelled waiter keeps its wake-up", "lwlock/queue.go", "retry {\n\t\tq.competing--", "retry {", "explore lwlock/(re|can)"},
 	{"explore: lwlock's cancelled reader keeps its share", "lwlock/queue.go", "\t\tl.dropShare()\n", "", "explore lwlock/(re|can)"},
 	{"explore: LockOrWait does not wait for readers", "lwlock/watch.go", "l.drain(nil, &t)\n\t\t\tl.release(exclusive, 0)", "l.release(atomic.LoadUint32(&l.state)&blocked, 0)", "explore lwlock/or-wait"},
-	{"explore: a write is published with a release store", "internal/wait/seqcount/seqcount.go", "atomic.AddUint32(&c.n, 1)", "c.Open()", "explore seq/"},
+	{"explore: a write is published with a release store", "internal/wait/seqcount/seqcount.go", "atomic.AddUint32(&c.n, 1)", "raw.StoreRelease32(&c.n, c.n+1)", "explore seq/"},
 	{"explore: u64sim's writers do not exclude each other", "u64sim/u64sim.go", "x.seq.Lock()", "x.seq.Open()", "explore u64sim/"},
 	{"explore: Seq's reader does not validate", "tas/seq.go", "s.count.Valid(token)", "token%2 == 0", "explore seq/"},
 	{"explore: Uint128's reader does not validate", "atomics/uint128.go", "x.guard().Valid(token)", "token%2 == 0", "explore uint128/"},
