@@ -36,7 +36,7 @@ func TestVariants(t *testing.T) {
 			locktest.Run(t, func() sync.Locker {
 				l, err := New(name)
 				testkit.Must(t, err)
-				if kind := fmt.Sprintf("%T", l); spin.Off && kind != "textbook.Semaphore" {
+				if kind := fmt.Sprintf("%T", l); spin.Off && kind != "*textbook.Semaphore" {
 					t.Errorf("under nospin it is a %s", kind)
 				}
 				return l

@@ -26,11 +26,12 @@ func plan(t *testing.T, m host.Machine, o runner.Options, names ...string) *runn
 
 func TestPlanThinsGradually(t *testing.T) {
 	m, last, steps := hosttest.Cores192.Machine(nil, nil), 0, 0
-	for _, limit := range []time.Duration{20, 25, 30, 38, 60, 90, 36_000} {
-		limit *= time.Second
+	need := plan(t, m, runner.Options{Time: time.Second}).Need // it depends on the build's variants
+	for _, multiple := range []time.Duration{1, 2, 3, 4, 5, 6, 8, 5000} {
+		limit := multiple * need
 		p := plan(t, m, runner.Options{Time: limit})
 		cells, survey := p.Cells("spin")
-		if p.TooShort() || survey > limit || len(cells) < last || (p.LeftOut() == 0) != (limit > time.Hour) {
+		if p.TooShort() || survey > limit || len(cells) < last || last == 0 && p.LeftOut() == 0 || limit > time.Hour && p.LeftOut() > 0 {
 			t.Errorf("%v: %d cells in a survey of %v; %d left out; needs %v", limit, len(cells), survey, p.LeftOut(), p.Need)
 		}
 		for _, c := range []harness.Cell{{Workers: 1}, {Workers: 192}, {Workers: 192, Hold: 50, Think: 200}} {

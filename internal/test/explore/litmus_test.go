@@ -137,6 +137,9 @@ func loadBuffering(x, y *uint32) []uint32 {
 }
 
 func TestLitmus(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the outcomes are the same in every build")
+	}
 	const allowed, forbidden = true, false
 	for _, c := range []struct {
 		name    string
