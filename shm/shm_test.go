@@ -185,9 +185,11 @@ func TestLockers(t *testing.T) {
 
 			data := must(first.Bytes("b", 1))
 			data[0] = 1
-			time.AfterFunc(checkInterval, func() { first.Close() })
+			closed := make(chan error)
+			time.AfterFunc(checkInterval, func() { closed <- first.Close() })
 			testkit.Parallel(t, 5, func(int) { _, err := a.Lock(); is(t, err, ErrClosed) })
 			is(t, a.Unlock(), ErrClosed)
+			check(<-closed) // the waiters leave before Close has returned
 			if data[0] = 2; must(second.Bytes("b", 1))[0] != 1 {
 				t.Error("a slice is still shared after Close")
 			}

@@ -27,12 +27,12 @@ func plan(t *testing.T, m host.Machine, o runner.Options, names ...string) *runn
 func TestPlanThinsGradually(t *testing.T) {
 	m, last, steps := hosttest.Cores192.Machine(nil, nil), 0, 0
 	need := plan(t, m, runner.Options{Time: time.Second}).Need // it depends on the build's variants
-	for _, multiple := range []time.Duration{1, 2, 3, 4, 5, 6, 8, 5000} {
-		limit := multiple * need
+	for limit, whole := need, false; !whole; limit += limit / 10 {
 		p := plan(t, m, runner.Options{Time: limit})
 		cells, survey := p.Cells("spin")
-		if p.TooShort() || survey > limit || len(cells) < last || last == 0 && p.LeftOut() == 0 || limit > time.Hour && p.LeftOut() > 0 {
-			t.Errorf("%v: %d cells in a survey of %v; %d left out; needs %v", limit, len(cells), survey, p.LeftOut(), p.Need)
+		whole = p.LeftOut() == 0
+		if p.TooShort() || survey > limit || len(cells) < last || limit > time.Hour {
+			t.Fatalf("%v: %d cells in a survey of %v; %d left out; needs %v", limit, len(cells), survey, p.LeftOut(), p.Need)
 		}
 		for _, c := range []harness.Cell{{Workers: 1}, {Workers: 192}, {Workers: 192, Hold: 50, Think: 200}} {
 			c.Mode, c.CPUs = harness.Thread, 192
