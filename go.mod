@@ -11,18 +11,18 @@ require (
 	golang.org/x/perf v0.0.0-20230113213139-801c7ef9e5c5 // has benchstat's present statistics
 	golang.org/x/sys v0.42.0 // detects Arm's features on macOS and Windows
 	golang.org/x/term v0.1.0
-	golang.org/x/text v0.3.8
+	golang.org/x/text v0.7.0
 	gonum.org/v1/plot v0.10.1
 )
 
 require (
 	git.sr.ht/~sbinet/gg v0.3.1 // indirect
 	github.com/ajstarks/svgo v0.0.0-20211024235047-1546f124cd8b // indirect
-	github.com/go-fonts/liberation v0.2.0 // indirect
+	github.com/go-fonts/liberation v0.3.0 // indirect
 	github.com/go-latex/latex v0.0.0-20210823091927-c0d11ff05a81 // indirect
 	github.com/go-pdf/fpdf v0.5.0 // indirect
 	github.com/golang/freetype v0.0.0-20170609003504-e2365dfdc4a0 // indirect
 	github.com/inconshreveable/mousetrap v1.0.0 // indirect
 	github.com/spf13/pflag v1.0.5 // indirect
-	golang.org/x/image v0.0.0-20211028202545-6944b10bf410 // indirect
+	golang.org/x/image v0.5.0 // indirect
 )

@@ -13,7 +13,7 @@ require (
 	github.com/klauspost/cpuid/v2 v2.2.9 // indirect
 	golang.org/x/perf v0.0.0-20230113213139-801c7ef9e5c5 // indirect
 	golang.org/x/sys v0.42.0 // indirect
-	golang.org/x/text v0.3.8 // indirect
+	golang.org/x/text v0.7.0 // indirect
 )
 
 replace github.com/spinwright/spinwright => ../..
