@@ -188,8 +188,8 @@ func TestLockers(t *testing.T) {
 			closed := make(chan error)
 			time.AfterFunc(checkInterval, func() { closed <- first.Close() })
 			testkit.Parallel(t, 5, func(int) { _, err := a.Lock(); is(t, err, ErrClosed) })
+			check(<-closed) // the waiters leave before Close has returned, and an Unlock could still get through
 			is(t, a.Unlock(), ErrClosed)
-			check(<-closed) // the waiters leave before Close has returned
 			if data[0] = 2; must(second.Bytes("b", 1))[0] != 1 {
 				t.Error("a slice is still shared after Close")
 			}
