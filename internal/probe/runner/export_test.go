@@ -30,3 +30,6 @@ func (p *Plan) LeftOut() (n int) {
 
 // SetGauge replaces the measuring of a cache line.
 func (p *Plan) SetGauge(gauge func(a, b int) (float64, error)) { p.gauge = gauge }
+
+// SetShuffle lets a simulation be seeded.
+func (p *Plan) SetShuffle(shuffle func(n int) []int) { p.shuffle = shuffle }

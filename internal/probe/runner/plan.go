@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -20,6 +21,7 @@ type Plan struct {
 	options Options
 	parts   []*part
 	gauge   func(a, b int) (lineNs float64, err error)
+	shuffle func(n int) []int // the order of a round's variants
 	// Need is the least time in which the essential cells could be judged.
 	Need time.Duration
 }
@@ -50,7 +52,7 @@ func NewPlan(m host.Machine, o Options, questions []*Question) (*Plan, error) {
 		return nil, fmt.Errorf("probe cannot pin threads on %s, so it cannot place workers or limit CPUs", m.OS)
 	}
 	o.Time = cmp.Or(o.Time, DefaultTime)
-	p := &Plan{machine: m, options: o, gauge: gauge}
+	p := &Plan{machine: m, options: o, gauge: gauge, shuffle: rand.Perm}
 	var followers []*part
 	for _, q := range questions {
 		first, err := p.newPart(q, o)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/cores"
@@ -26,12 +25,12 @@ type job struct {
 // gauge times a cache line between two CPUs, in a small part of the shortest sample.
 func gauge(a, b int) (float64, error) { return cores.Bounce(a, b, 50*time.Microsecond) }
 
-// round takes one sample of each of the variants, which are indices, in random
+// round takes one sample of each of the variants, which are indices, in the given
 // order. It returns nil if it could not take all of them.
-func (j *job) round(ctx context.Context, variants []int) ([]harness.Sample, error) {
+func (j *job) round(ctx context.Context, variants, order []int) ([]harness.Sample, error) {
 	const attempts = 3
 	samples := make([]harness.Sample, len(variants))
-	for _, i := range rand.Perm(len(variants)) {
+	for _, i := range order {
 		err := harness.ErrUnscheduled
 		for try := 0; try < attempts && errors.Is(err, harness.ErrUnscheduled) && ctx.Err() == nil; try++ {
 			samples[i], err = j.sample(variants[i])

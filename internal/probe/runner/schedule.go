@@ -205,7 +205,7 @@ func (s *scheduler) burst(ctx context.Context, t task, until time.Duration) erro
 	before, err := s.readGauge(t.job)
 	for more := err == nil; more; {
 		began, d := time.Now(), t.at(before)
-		samples, err := t.round(ctx, t.variants)
+		samples, err := t.round(ctx, t.variants, s.shuffle(len(t.variants)))
 		if err != nil {
 			return err
 		}

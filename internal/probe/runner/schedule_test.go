@@ -78,6 +78,7 @@ func (s simulation) run(t *testing.T, seed uint64) (r *verdict.Report) {
 			time.Sleep(200 * time.Microsecond)
 			return s.line(time.Since(start)) * (0.9 + 0.2*rng.Float64()), nil
 		})
+		p.SetShuffle(rng.Perm)
 		run, err := p.Run(t.Context())
 		testkit.Must(t, err)
 		if took := time.Since(start); took > 45*time.Second || took < bareTime*4/5 {
