@@ -127,10 +127,10 @@ func (s *scheduler) run(ctx context.Context, jobs []*job, limit time.Duration) e
 
 // nextSurvey takes the cells in turn, so that drift or an interrupt hits all alike.
 func (s *scheduler) nextSurvey(jobs []*job) (next task) {
-	const overrun = 3 // times its estimate
+	const overrun = 1.5 // times its estimate. With 3, long quanta left no time for the questions by name.
 	fewest := verdict.MinRounds
 	for _, j := range jobs {
-		if rounds, spent := j.surveyed(); rounds < fewest && spent < overrun*j.survey(j.cell) {
+		if rounds, spent := j.surveyed(); rounds < fewest && spent.Seconds() < overrun*j.survey(j.cell).Seconds() {
 			fewest, next = rounds, task{job: j, purpose: forSurvey, variants: j.everyVariant()}
 		}
 	}
