@@ -1,11 +1,11 @@
 package barrier
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/fence"
 	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
@@ -15,7 +15,7 @@ var (
 
 	// Registering takes up to 20 ms, so it waits for the first Heavy.
 	register = sync.OnceValue(func() bool {
-		if !registerProcessFence() {
+		if !fence.Available() {
 			return false
 		}
 		atomic.StoreUint32(&asymmetric, 1)
@@ -41,7 +41,7 @@ func Heavy() {
 	if race.Enabled || !register() {
 		return
 	}
-	if atomic.LoadUint32(&asymmetric) == 0 || !processFence() {
+	if atomic.LoadUint32(&asymmetric) == 0 || !fence.Process() {
 		refused.Do(becomeSymmetric)
 	}
 	raw.FullFence()
@@ -51,5 +51,5 @@ func Heavy() {
 // that have skipped their fence are settled by stopping the world once.
 func becomeSymmetric() {
 	atomic.StoreUint32(&asymmetric, 0)
-	runtime.ReadMemStats(new(runtime.MemStats))
+	fence.StopTheWorld()
 }

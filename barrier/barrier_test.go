@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/spinwright/spinwright/internal/sys/fence"
 	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
@@ -26,7 +27,7 @@ func TestNoAllocs(t *testing.T) {
 
 func TestLightFollowsTheOS(t *testing.T) {
 	testkit.Parallel(t, 8, func(int) { Light(); Heavy() })
-	if want := !race.Enabled && registerProcessFence(); (atomic.LoadUint32(&asymmetric) == 1) != want {
+	if want := !race.Enabled && fence.Available(); (atomic.LoadUint32(&asymmetric) == 1) != want {
 		t.Errorf("on %s Light is cheap: %v, want %v", runtime.GOOS, !want, want)
 	}
 }

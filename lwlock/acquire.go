@@ -1,11 +1,13 @@
 package lwlock
 
 import (
+	"context"
 	"sync/atomic"
 
-	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
+
+// This is the acquiring side of the protocol in queue.go, as far as it does not sleep.
 
 // tryShare adds a reader unless a writer holds or has claimed the lock.
 func (l *Lock) tryShare() bool {
@@ -20,13 +22,15 @@ func (l *Lock) tryShare() bool {
 	}
 }
 
-// tryClaim takes the lock, or claims it if there are readers, unless another writer has.
+// tryClaim makes the caller the writer, unless there is one. That takes the lock if
+// it has no readers, and claims it if it has.
 func (l *Lock) tryClaim() bool {
 	for {
-		s, bit := atomic.LoadUint32(&l.state), uint32(exclusive)
+		s := atomic.LoadUint32(&l.state)
 		if s&blocked != 0 {
 			return false
 		}
+		bit := uint32(exclusive)
 		if s&readers != 0 {
 			bit = claimed
 		}
@@ -36,131 +40,104 @@ func (l *Lock) tryClaim() bool {
 	}
 }
 
-// tryEnter turns the caller's claim into the exclusive hold, if the readers have left.
+// tryEnter reports whether the writer, which is the caller, now holds the lock. It
+// turns a claim into the exclusive hold if the readers have left.
 func (l *Lock) tryEnter() bool {
 	for {
 		s := atomic.LoadUint32(&l.state)
-		if s&claimed == 0 || s&readers != 0 {
-			return s&claimed == 0
-		}
-		if atomic.CompareAndSwapUint32(&l.state, s, s^(claimed|exclusive)) {
+		if s&exclusive != 0 {
 			return true
 		}
-	}
-}
-
-// spin calls try, and again after each gap, until it succeeds.
-func (l *Lock) spin(try func() bool, gaps spin.Schedule) bool {
-	for _, gap := range gaps {
-		if try() {
-			return true
-		}
-		if !l.worthSpinning() {
+		if s&readers != 0 {
 			return false
 		}
-		spin.Pause(gap)
-	}
-	return try()
-}
-
-// worthSpinning is false once others have given up and nothing has been released
-// since. The holder is probably not running, and were thousands to spin in turn,
-// it would be tens of milliseconds before it did.
-func (l *Lock) worthSpinning() bool {
-	stalled := atomic.LoadUint32(&l.state)&(wakeQueue|wakeClaimant) != 0 && !l.queues.Load().handingOver.Load()
-	return !spin.Off && !stalled && spin.Parallel()
-}
-
-// standAside is for a reader that a writer has turned away. If others are taking
-// and releasing the lock back to back, its cache line is the bottleneck, and one
-// more CPU on it would halve their speed. Then the reader stays out for as long as
-// a sleep would have kept it. Long holds, which gain from company, do not churn.
-func (l *Lock) standAside() {
-	if !l.worthSpinning() {
-		return
-	}
-	spin.Pause(spin.Patient[0])
-	changes := 0
-	for i, last := 0, atomic.LoadUint32(&l.state); i < spin.ChurnLooks; i++ {
-		spin.Pause(spin.ChurnGap)
-		if s := atomic.LoadUint32(&l.state); s != last {
-			changes, last = changes+1, s
+		if atomic.CompareAndSwapUint32(&l.state, s, s-claimed+exclusive) {
+			return true
 		}
 	}
-	if changes >= spin.ChurnChanges {
-		spin.Pause(spin.StandAside)
-	}
 }
 
-func (l *Lock) lockSlow(done <-chan struct{}) bool {
-	t := l.startTimer()
-	if !l.spin(l.tryClaim, spin.Patient) && !l.queueUp(asWriter, done, &t) || !l.drain(done, &t) {
-		t.stop(false)
-		return false
+// giveUp releases whichever bit the writer, which is the caller, owns.
+func (l *Lock) giveUp() { l.release(atomic.LoadUint32(&l.state)&blocked, 0) }
+
+func (l *Lock) outlook() spin.Sight {
+	if q := l.queues.Load(); q != nil {
+		return q.hints.Outlook()
 	}
-	t.stop(true)
-	return true
+	return spin.Held
+}
+
+func (l *Lock) callerIsWaker() bool {
+	q := l.queues.Load()
+	return q != nil && q.hints.CallerIsWaker()
+}
+
+// sight is what a poll shows whose try did or did not succeed.
+func (l *Lock) sight(succeeded bool) spin.Sight {
+	if succeeded {
+		return spin.Taken
+	}
+	return l.outlook()
+}
+
+// contend spins on try for as long as that pays.
+func (l *Lock) contend(c *call, try func() bool) spin.Outcome {
+	if l.outlook() == spin.Hopeless {
+		return spin.Declined
+	}
+	return c.spinner.Contend(func() spin.Sight { return l.sight(try()) }, l.callerIsWaker)
+}
+
+//go:noinline
+func (l *Lock) lockSlow() { l.lock(context.Background()) }
+
+// lock makes the caller the writer, and then waits for the readers to leave. It
+// reports whether it got l before ctx was done.
+func (l *Lock) lock(ctx context.Context) bool {
+	c := l.newCall(ctx, spin.Me())
+	isWriter := l.tryClaim()
+	if !isWriter {
+		c.spun = true
+		outcome := l.contend(&c, l.tryClaim)
+		isWriter = outcome == spin.Acquired || l.sleepInLine(&c, true, outcome)
+	}
+	acquired := isWriter && l.drain(&c)
+	c.end(spin.Me(), acquired)
+	return acquired
 }
 
 // drain waits for the readers to leave a claimed lock. If cancelled, it gives the claim up.
-func (l *Lock) drain(done <-chan struct{}, t *timer) bool {
-	for !l.spin(l.tryEnter, spin.Eager) {
-		switch l.wait(asClaimant, l.tryEnter, done, t) {
-		case succeeded:
-			return true
-		case cancelled:
-			l.release(claimed, 0)
+func (l *Lock) drain(c *call) bool {
+	for !l.tryEnter() {
+		c.spun = true
+		// A claimant holds everyone up, so it neither stands off nor saves on polls.
+		outcome := c.spinner.Await(func() spin.Sight { return l.sight(l.tryEnter()) })
+		if outcome != spin.Acquired && !l.sleepAsClaimant(c, outcome) {
+			l.giveUp()
 			return false
 		}
 	}
 	return true
 }
 
-// rlockSlow continues an RLock that has added itself and found a flag.
-func (l *Lock) rlockSlow(done <-chan struct{}) bool {
-	t := l.startTimer()
-	// No writer can enter while we are counted. So if none holds or has claimed
-	// the lock now, the share is ours.
-	ok := atomic.LoadUint32(&l.state)&blocked == 0
-	if !ok {
+//go:noinline
+func (l *Lock) rlockSlow() { l.share(context.Background()) }
+
+// share continues an RLock that has added itself and found a flag. It reports
+// whether it got l before ctx was done.
+func (l *Lock) share(ctx context.Context) bool {
+	c := l.newCall(ctx, spin.Me())
+	// No writer can enter while the caller is counted. So if there is none now, the share is good.
+	acquired := atomic.LoadUint32(&l.state)&blocked == 0
+	if !acquired {
+		c.spun = true
 		l.dropShare()
-		l.standAside()
-		ok = l.spin(l.tryShare, spin.Patient) || l.queueUp(asReader, done, &t)
-	}
-	t.stop(ok)
-	return ok
-}
-
-func (l *Lock) dropShare() { l.readerLeft(atomic.AddUint32(&l.state, ^uint32(0))) }
-
-func (l *Lock) runlockSlow(s uint32) {
-	race.Enable() // RUnlock disabled it
-	l.readerLeft(s)
-}
-
-func (l *Lock) readerLeft(s uint32) {
-	if s&underflow != 0 {
-		atomic.AddUint32(&l.state, 1)
-		panic("lwlock: RUnlock of unlocked lock")
-	}
-	if s&(readers|wakeClaimant) == wakeClaimant {
-		l.wakeAll(asClaimant)
-	}
-}
-
-// release gives up the writer's hold or claim, and keeps that many shares.
-func (l *Lock) release(bit, shares uint32) {
-	for {
-		s := atomic.LoadUint32(&l.state)
-		if s&bit == 0 {
-			panic("lwlock: Unlock of unlocked lock")
+		if ctx.Done() == nil && l.outlook() == spin.Held && !l.callerIsWaker() {
+			c.spinner.StandAside(&l.state)
 		}
-		if s&(wakeQueue|wakeWatchers) != 0 {
-			l.releaseAndWake(bit, shares)
-			return
-		}
-		if atomic.CompareAndSwapUint32(&l.state, s, s-bit+shares) {
-			return
-		}
+		outcome := l.contend(&c, l.tryShare)
+		acquired = outcome == spin.Acquired || l.sleepInLine(&c, false, outcome)
 	}
+	c.end(spin.Me(), acquired)
+	return acquired
 }

@@ -10,6 +10,22 @@ import (
 	"github.com/spinwright/spinwright/lwlock"
 )
 
+func ExampleRWMutex() {
+	cache := struct {
+		lwlock.RWMutex
+		entries map[string]int
+	}{entries: map[string]int{}}
+
+	cache.Lock()
+	cache.entries["answer"] = 42
+	cache.Unlock()
+
+	cache.RLock()
+	defer cache.RUnlock()
+	fmt.Println(cache.entries["answer"])
+	// Output: 42
+}
+
 func ExampleLock_RLockContext() {
 	var l lwlock.Lock
 	l.Lock()

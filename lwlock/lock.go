@@ -9,48 +9,49 @@ import (
 	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
-// Lock is a shared/exclusive lock, and a drop-in for sync.RWMutex. The zero
-// value is unlocked. It must not be copied after first use.
+// Lock is a shared/exclusive lock with all that [RWMutex] has, and more. The zero value
+// is unlocked, and so an idle Lock equals it. It must not be copied after first use.
 //
-// A writer that finds readers in keeps new readers out, so a goroutine must not
-// take a read lock that it holds already. Newcomers may overtake sleepers, but
-// not for long: the lock is handed to one that has waited a millisecond at the
-// front. Up to 2²⁴-1 readers can hold it. The first wait allocates its queues.
+// A writer that finds readers in keeps new readers out, so a goroutine must not take
+// a read lock that it holds already. Sleepers enter in order. Running goroutines may
+// overtake the first of them for half a millisecond, and then the next writer to leave
+// hands it the lock. Up to 2²⁴-1 readers can hold the lock.
 type Lock struct {
-	state  uint32
-	edges  [2]byte // addresses for the race detector
-	queues atomic.Pointer[queues]
+	state uint32
+	// countdown is nonzero while woken sleepers compete. The release that finds it at 1 looks
+	// at the clock. It is here and not in the queues, so that counting moves no second cache line.
+	countdown uint32
+	queues    atomic.Pointer[queues] // nil unless there are sleepers or statistics
 }
 
-// The state word. While a woken waiter is on its way no flag is set, so however
-// long the queue, the goroutines that are running keep to the fast paths.
+// The state word. queue.go has the protocol.
 const (
 	// The low bits count readers. A reader adds itself first and looks
 	// afterwards, so the count briefly includes some that will back out.
 	readers   = 1<<24 - 1
 	underflow = 1 << 24 // RUnlock took the count below zero
 
+	// Any bit from here on sends RLock to its slow path.
 	exclusive = 1 << 25 // a writer holds the lock
 	claimed   = 1 << 26 // a writer is next, and waits for the readers to leave
 	blocked   = exclusive | claimed
 
-	// These three change only under queues.mu.
-	wakeQueue    = 1 << 27 // releasing the writer's hold must wake the line
+	wakeLine     = 1 << 27 // the writer's release must see to the sleeping readers and writers
 	wakeWatchers = 1 << 28 // WaitForVar or LockOrWait is waiting
 	wakeClaimant = 1 << 29 // the last reader out must wake the writer that has claimed
 
 	counting = 1 << 30 // keeps every acquisition off the fast paths, to be counted
 )
 
-// The race detector gets exactly sync.RWMutex's edges: from a writer to everyone
-// after it, and from a reader to writers only.
-func (l *Lock) afterWriter() unsafe.Pointer { return unsafe.Pointer(&l.edges[0]) }
-func (l *Lock) afterReader() unsafe.Pointer { return unsafe.Pointer(&l.edges[1]) }
+// The race detector gets sync.RWMutex's edges: from a writer to everyone after it, and
+// from a reader to writers only. Each kind needs an address at which no atomic starts.
+func (l *Lock) afterWriter() unsafe.Pointer { return unsafe.Add(unsafe.Pointer(l), 1) }
+func (l *Lock) afterReader() unsafe.Pointer { return unsafe.Add(unsafe.Pointer(l), 2) }
 
 // Lock acquires l exclusively.
 func (l *Lock) Lock() {
 	if !atomic.CompareAndSwapUint32(&l.state, 0, exclusive) {
-		l.lockSlow(nil)
+		l.lockSlow()
 	}
 	if race.Enabled {
 		race.Acquire(l.afterReader())
@@ -75,7 +76,7 @@ func (l *Lock) TryLock() bool {
 // LockContext acquires l exclusively, or returns ctx's error without it. A
 // context that is done already never gets the lock.
 func (l *Lock) LockContext(ctx context.Context) error {
-	if ctx.Err() != nil || !l.TryLock() && !l.lockSlow(ctx.Done()) {
+	if ctx.Err() != nil || !l.TryLock() && !l.lock(ctx) {
 		return ctx.Err()
 	}
 	race.Acquire(l.afterReader())
@@ -87,8 +88,8 @@ func (l *Lock) Unlock() {
 	if race.Enabled {
 		race.Release(l.afterWriter())
 	}
-	if !atomic.CompareAndSwapUint32(&l.state, exclusive, 0) {
-		l.release(exclusive, 0)
+	if atomic.LoadUint32(&l.countdown) != 0 || !atomic.CompareAndSwapUint32(&l.state, exclusive, 0) {
+		l.unlockSlow()
 	}
 }
 
@@ -102,17 +103,17 @@ func (l *Lock) Downgrade() {
 // RLock acquires l shared.
 func (l *Lock) RLock() {
 	if race.Enabled {
-		l.rlock(nil)
+		l.rlock(context.Background())
 	} else if atomic.AddUint32(&l.state, 1) >= exclusive {
-		l.rlockSlow(nil)
+		l.rlockSlow()
 	}
 }
 
-func (l *Lock) rlock(done <-chan struct{}) bool {
+func (l *Lock) rlock(ctx context.Context) bool {
 	race.Disable()
 	s := atomic.AddUint32(&l.state, 1)
 	race.Enable()
-	if s >= exclusive && !l.rlockSlow(done) {
+	if s >= exclusive && !l.share(ctx) {
 		return false
 	}
 	race.Acquire(l.afterWriter())
@@ -123,11 +124,10 @@ func (l *Lock) rlock(done <-chan struct{}) bool {
 func (l *Lock) TryRLock() bool {
 	race.Disable()
 	ok := l.tryShare()
-	s := atomic.LoadUint32(&l.state)
 	race.Enable()
 	if ok {
-		l.count(s)
 		race.Acquire(l.afterWriter())
+		l.count(l.peek())
 	}
 	return ok
 }
@@ -135,7 +135,7 @@ func (l *Lock) TryRLock() bool {
 // RLockContext acquires l shared, or returns ctx's error without it. A context
 // that is done already never gets the lock.
 func (l *Lock) RLockContext(ctx context.Context) error {
-	if ctx.Err() != nil || !l.TryRLock() && !l.rlock(ctx.Done()) {
+	if ctx.Err() != nil || !l.TryRLock() && !l.rlock(ctx) {
 		return ctx.Err()
 	}
 	return nil
@@ -152,6 +152,27 @@ func (l *Lock) RUnlock() {
 	} else if race.Enabled {
 		race.Enable()
 	}
+}
+
+// AssertHeld panics if no writer holds l. It cannot tell who does.
+func (l *Lock) AssertHeld() {
+	if l.peek()&exclusive == 0 {
+		panic("lwlock: AssertHeld of a lock that no writer holds")
+	}
+}
+
+// AssertRHeld panics if nobody holds l. A writer's hold will do, since a writer may read.
+func (l *Lock) AssertRHeld() {
+	if l.peek()&(exclusive|readers) == 0 {
+		panic("lwlock: AssertRHeld of unlocked lock")
+	}
+}
+
+// peek reads the state without ordering anything for the race detector.
+func (l *Lock) peek() uint32 {
+	race.Disable()
+	defer race.Enable()
+	return atomic.LoadUint32(&l.state)
 }
 
 // RLocker returns a sync.Locker whose Lock and Unlock are l's RLock and RUnlock.

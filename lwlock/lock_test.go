@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,10 +18,12 @@ import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func TestConformance(t *testing.T) {
 	locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
+	locktest.RunCancellable(t, func() locktest.Cancellable { return new(RWMutex) })
 	locktest.Run(t, func() sync.Locker { l := new(Lock); l.EnableStats(); return l })
 }
 
@@ -43,7 +48,7 @@ func inBubble(t *testing.T, name string, f func(t *testing.T, l *Lock)) {
 			l := new(Lock)
 			f(t, l)
 			synctest.Wait()
-			expect(t, atomic.LoadUint32(&l.state)&^counting == 0, "the lock ends idle")
+			expect(t, l.state == counting || reflect.DeepEqual(l, new(Lock)), "the lock ends idle")
 		})
 	})
 }
@@ -125,7 +130,7 @@ func TestProtocol(t *testing.T) {
 		expect(t, l.TryRLock() && !l.TryLock(), "readers share")
 		l.RUnlock()
 		l.RUnlock()
-		expect(t, l.Stats() == Stats{3, 1, time.Second}, fmt.Sprint(l.Stats()))
+		expect(t, l.Stats() == Stats{Acquisitions: 3, Waits: 1, Waited: time.Second}, fmt.Sprint(l.Stats()))
 	})
 	inBubble(t, "misuse changes nothing", func(t *testing.T, l *Lock) {
 		testkit.Panics(t, "unlocked", l.RUnlock)
@@ -139,8 +144,45 @@ func TestProtocol(t *testing.T) {
 	})
 	// The release comes between a failed try and the joining of the queue.
 	inBubble(t, "the second try", func(t *testing.T, l *Lock) {
-		expect(t, begin(func() { l.queueUp(asWriter, nil, new(timer)) })(), "it does not sleep on a free lock")
+		c := l.newCall(t.Context(), spin.Me())
+		defer c.end(spin.Me(), false)
+		expect(t, begin(func() { l.sleepInLine(&c, true, spin.Stalled) })(), "a writer does not sleep on a free lock")
 		l.Unlock()
+		expect(t, begin(func() { l.sleepInLine(&c, false, spin.Stalled) })(), "nor does a reader")
+		l.RUnlock()
+	})
+	for name, release := range map[string]func(*Lock){"Unlock": (*Lock).Unlock, "Downgrade": func(l *Lock) { l.Downgrade(); l.RUnlock() }} {
+		inBubble(t, "sleepers enter in order after "+name, func(t *testing.T, l *Lock) {
+			const n = 300 // far more than are woken at once
+			l.Lock()
+			for range n {
+				go l.RLock()
+			}
+			synctest.Wait()
+			writer, late := begin(l.Lock), begin(l.RLock)
+			release(l)
+			expect(t, !writer() && !late() && atomic.LoadUint32(&l.state)&readers == n, "the early readers are all in")
+			for range n {
+				l.RUnlock()
+			}
+			expect(t, writer() && !late(), "then the writer")
+			l.Unlock()
+			expect(t, late(), "then the late reader")
+			l.RUnlock()
+		})
+	}
+	inBubble(t, "assertions", func(t *testing.T, l *Lock) {
+		testkit.Panics(t, "unlocked", l.AssertRHeld)
+		l.RLock()
+		l.AssertRHeld()
+		writer := begin(l.Lock)
+		testkit.Panics(t, "no writer holds", l.AssertHeld)
+		l.RUnlock()
+		expect(t, writer(), "the writer gets in")
+		l.AssertHeld()
+		l.AssertRHeld()
+		l.Unlock()
+		testkit.Panics(t, "no writer holds", l.AssertHeld)
 	})
 }
 
@@ -150,12 +192,80 @@ func TestReaderIsNotStarved(t *testing.T) {
 	var in atomic.Bool
 	l.Lock()
 	go func() { l.RLock(); in.Store(true); l.RUnlock() }()
-	testkit.Eventually(t, "the reader to queue", func() bool { return atomic.LoadUint32(&l.state)&wakeQueue != 0 })
-	time.Sleep(2 * turn)
+	testkit.Eventually(t, "the reader to queue", func() bool { return atomic.LoadUint32(&l.state)&wakeLine != 0 })
+	time.Sleep(2 * time.Millisecond)
 	l.Unlock()
 	if l.Lock(); !in.Load() {
 		t.Error("an overdue reader was overtaken")
 	}
+}
+
+func TestStuckAndVisible(t *testing.T) {
+	for name, roles := range map[string]func(*RWMutex) (holder, waiter sync.Locker){
+		"writers behind a writer": func(m *RWMutex) (holder, waiter sync.Locker) { return m, m },
+		"readers behind a writer": func(m *RWMutex) (holder, waiter sync.Locker) { return m, m.RLocker() },
+		"writers behind a reader": func(m *RWMutex) (holder, waiter sync.Locker) { return m.RLocker(), m },
+	} {
+		t.Run(name, func(t *testing.T) {
+			newLock := func() (holder, waiter sync.Locker) { return roles(new(RWMutex)) }
+			locktest.RunStuck(t, SetStuckHandler, newLock)
+			locktest.RunVisible(t, newLock)
+		})
+	}
+}
+
+func TestNoStuckReportsByDefault(t *testing.T) {
+	out, err := testkit.Self(t, nil, "-test.run=^TestDayLongWait$").CombinedOutput()
+	testkit.Must(t, err)
+	expect(t, !strings.Contains(string(out), "stuck"), "this is silent: "+string(out))
+}
+
+func TestDayLongWait(t *testing.T) {
+	inBubble(t, "reader", func(t *testing.T, l *Lock) {
+		l.Lock()
+		start := time.Now()
+		time.AfterFunc(24*time.Hour, l.Unlock)
+		l.RLock()
+		expect(t, time.Since(start) == 24*time.Hour, "it gets in at the release")
+		l.RUnlock()
+	})
+}
+
+func TestWaitsThatEndInSpinningAreCounted(t *testing.T) {
+	locktest.Procs(t, 2)
+	if spin.Off || !spin.Parallel() {
+		t.Skip("nobody spins")
+	}
+	var l Lock
+	l.EnableStats()
+	var calls int64
+	testkit.Eventually(t, "a wait that ends in spinning", func() bool {
+		calls += int64(testkit.Hammer(t, 2, 10_000, func(int) { l.Lock(); l.Unlock() })) //nolint:staticcheck // empty on purpose
+		return l.Stats().Spins > 0
+	})
+	s := l.Stats()
+	expect(t, s.Acquisitions == calls && s.Spins+s.Waits <= calls, fmt.Sprint(calls, " calls give ", s))
+}
+
+func TestRWMutexHasOnlyTheStandardMethods(t *testing.T) {
+	methods := func(of reflect.Type) (names []string) {
+		for m := range of.Methods() {
+			names = append(names, m.Name)
+		}
+		return names
+	}
+	want := append(methods(reflect.TypeFor[*sync.RWMutex]()), "LockContext", "RLockContext")
+	slices.Sort(want)
+	got := methods(reflect.TypeFor[*RWMutex]())
+	expect(t, slices.Equal(got, want), fmt.Sprint(got, " are ", want))
+
+	var m RWMutex
+	m.RLock()
+	expect(t, m.TryRLock() && m.RLockContext(t.Context()) == nil && !m.TryLock(), "readers share")
+	for range 3 {
+		m.RUnlock()
+	}
+	expect(t, m.TryLock() && !m.TryRLock(), "a writer is alone")
 }
 
 func TestStress(t *testing.T) {
@@ -215,7 +325,7 @@ func TestStress(t *testing.T) {
 				cancel()
 			}
 		})
-		expect(t, l.state == 0 && l.ensureQueues().competing == 0, fmt.Sprintf("the lock ends idle, not %#x", l.state))
+		expect(t, reflect.DeepEqual(&l, new(Lock)), fmt.Sprintf("the lock ends idle, not %#x", l.state))
 	}
 }
 
@@ -252,7 +362,7 @@ func TestWaitingDoesNotAllocate(t *testing.T) {
 	defer close(release)
 	go func() {
 		for range release {
-			for atomic.LoadUint32(&l.state)&(wakeQueue|wakeWatchers) == 0 {
+			for atomic.LoadUint32(&l.state)&(wakeLine|wakeWatchers) == 0 {
 				runtime.Gosched()
 			}
 			l.Unlock()
@@ -311,8 +421,8 @@ func BenchmarkCancelWaiters(b *testing.B) {
 				}
 				for queued := 0; queued < n; time.Sleep(time.Millisecond) {
 					q := l.lockQueues()
-					queued = q.line.Len()
-					q.mu.Unlock()
+					queued = q.line.sleepers.Len()
+					l.unlockQueues(q, new(queue))
 				}
 				start := time.Now()
 				for _, i := range rand.Perm(n) {

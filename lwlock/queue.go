@@ -5,32 +5,62 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wait/park"
 	"github.com/spinwright/spinwright/internal/wait/spin"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
 
-// The wait protocol:
+// The protocol of a Lock.
 //
-//  1. Try. On failure, join a queue and set its flag in the state word.
-//  2. Try again. A release before the flag was set woke nobody, and this try sees
-//     it. A release after it finds the flag. So no wake-up is lost.
-//  3. If that try succeeds, leave the queue. Otherwise sleep.
-//  4. A waker takes waiters off the queue under mu and signals them after it. A
-//     waiter that is leaving and finds itself off the queue already waits for that
-//     signal, so none is left over for its next wait.
-//  5. A woken reader or writer competes with newcomers. Until it has won, rejoined
-//     or given up, nobody else in the line is woken; then settle wakes the next
-//     if the lock is to be had. So a cancelled waiter passes its wake-up on.
+// The state word alone gives exclusion:
+//
+//	exclusive  claimed  readers  Meaning
+//	0          0        0        free
+//	0          0        n        n readers hold it
+//	0          1        n        one writer is next, and waits for n readers to leave
+//	1          0        0        one writer holds it
+//
+// In the last two the count may also include readers that are about to back out.
+// "The writer" is the one goroutine that owns either bit.
+//
+// Sleepers stand in queues, which the lock has only while it needs them:
+//
+//	Queue        Flag          Who is woken                   By
+//	line         wakeLine      the first writer, or the       the writer's release, or a woken
+//	                           first readers, one a CPU       reader as it runs
+//	claimant     wakeClaimant  the only one                   the last reader to leave
+//	varWaiters   wakeWatchers  all                            UpdateVar, or the writer's release
+//	freeWaiters  wakeWatchers  all                            the writer's release
+//
+// One that is woken from the line competes: it tries once, and if it fails it sleeps at the
+// front again. But once its turn has come, the next release takes the lock on its behalf, as
+// a share or as the claim. Readers are not all woken at once: thousands would only wait for
+// a CPU instead, where nothing bounds the wait, and then go back to sleep one by one.
+//
+// The invariants:
+//
+//  1. The queues, and the three flags, change only under the queues' mutex. When that is
+//     free, the flags are what setFlags makes them.
+//  2. A waiter joins, sets its flag, and tries again, all under the mutex. A release before
+//     the flag is seen by that try, and one after it finds the flag. So no wake-up is lost.
+//  3. While the line has sleepers, there is a writer whose release will find wakeLine, or one
+//     that was woken competes. That one ends in step 2 or in unlockQueues, which both keep this true.
+//  4. While any competes, wakeLine is clear, so that the others keep to the fast paths. But the
+//     countdown is nonzero, so that releases keep its time. So nobody starves.
+//  5. A sleeper that a waker has taken out does not return until the waker has finished with it.
 type queues struct {
-	mu          sync.Mutex
-	line        queue // readers and writers, in order
-	claimant    queue // at most one
+	hints park.Hints
+
+	_ raw.Pad // spinners read the hints
+
+	sync.Mutex  // guards the rest, but for stats
+	line        line
+	claimant    queue
 	varWaiters  queue
 	freeWaiters queue
-	competing   int // woken from the line, and not yet accounted for
-	handedOver  clock.Watch
-	handingOver atomic.Bool // the holder has just been woken, and nobody has given up on it yet
+	alarm       park.Alarm[waitState] // for stuck reports
 
 	stats counters
 }
@@ -40,69 +70,40 @@ type (
 	queue  = park.Queue[waitState]
 )
 
-var waiters park.Pool[waitState]
-
 type waitState struct {
-	role    role
-	status  status
-	outcome outcome // set by the waker
-	since   clock.Watch
+	status  atomic.Uint32
+	verdict uint32      // the status that its waker is about to give it
+	writer  bool        // in the line
+	since   clock.Watch // it joined its queue
+
+	watchdog stuck.Watchdog
+	queuedAt time.Time // it first joined any, if the lock is counting
 }
 
-type role uint8
-
+// A waiter's status.
 const (
-	asReader role = iota
-	asWriter
-	asClaimant
-	asVarWaiter
-	asFreeWaiter
+	asleep    = iota // in its queue
+	chosen           // taken out by a waker, which has not finished with it
+	competing        // woken to look again
+	released         // a watcher, woken because the hold is over
+	cancelled        // only as the result of a wait
 )
 
-// A status tells a waiter where it is without a search.
-type status uint8
-
-const (
-	notWaiting    status = iota
-	waiting              // in its queue
-	wakeUpPending        // taken off it, with a signal on the way
+var (
+	waiters park.Pool[waitState]
+	lender  park.Lender[queues, *queues]
 )
 
-type outcome uint8
+// Init prepares new queues.
+func (q *queues) Init() { q.alarm.Init(&q.Mutex, &q.line.sleepers, &q.claimant) }
 
-const (
-	retry     outcome = iota // something changed: look again
-	succeeded                // the second try did, or the waker acted for the waiter
-	cancelled
-)
-
-// A waiter at the front is handed the lock once it has waited this long. So that
-// a long line cannot turn every release into a hand-over, which idles the lock
-// until its new holder runs, they are also this far apart.
-const turn = time.Millisecond
-
-func (l *Lock) lockQueues() *queues {
-	q := l.ensureQueues()
-	q.mu.Lock()
-	return q
-}
-
-func (l *Lock) ensureQueues() *queues {
-	if l.queues.Load() == nil {
-		l.queues.CompareAndSwap(nil, new(queues))
-	}
-	return l.queues.Load()
-}
-
-func (q *queues) of(r role) *queue {
-	return [...]*queue{&q.line, &q.line, &q.claimant, &q.varWaiters, &q.freeWaiters}[r]
-}
+func (l *Lock) lockQueues() *queues { return lender.Lock(&l.queues) }
 
 // setFlags makes the state word agree with the queues.
 func (l *Lock) setFlags(q *queues) {
 	var flags uint32
-	if q.line.Len() > 0 && q.competing == 0 {
-		flags |= wakeQueue
+	if q.line.sleepers.Len() > 0 && !q.line.anyCompetes() || q.hints.Stalled.Load() {
+		flags |= wakeLine
 	}
 	if q.varWaiters.Len()+q.freeWaiters.Len() > 0 {
 		flags |= wakeWatchers
@@ -110,165 +111,41 @@ func (l *Lock) setFlags(q *queues) {
 	if q.claimant.Len() > 0 {
 		flags |= wakeClaimant
 	}
-	if old := atomic.LoadUint32(&l.state) & (wakeQueue | wakeWatchers | wakeClaimant); old != flags {
+	if old := atomic.LoadUint32(&l.state) & (wakeLine | wakeWatchers | wakeClaimant); old != flags {
 		atomic.AddUint32(&l.state, flags-old)
 	}
 }
 
-// take moves the first waiter of from to woken.
-func take(from, woken *queue, o outcome) {
-	w := from.Front()
-	from.Remove(w)
-	w.Data.status, w.Data.outcome = wakeUpPending, o
-	woken.PushBack(w)
-}
-
-// takeGroup takes the line's first writer, or all its leading readers, and returns how many.
-func (q *queues) takeGroup(woken *queue, o outcome) (n int) {
-	for r := q.line.Front().Data.role; n == 0 || r == asReader && q.next(asReader); n++ {
-		take(&q.line, woken, o)
+// unlockQueues ends every change to the queues but a joining. It wakes the line if no writer
+// is there to do it, gives the queues back if they are idle, and lets the chosen go.
+func (l *Lock) unlockQueues(q *queues, woken *queue) {
+	nobodySleeps := q.line.sleepers.Len()+q.claimant.Len()+q.varWaiters.Len()+q.freeWaiters.Len() == 0
+	if nobodySleeps {
+		q.hints.Stalled.Store(false)
+		q.alarm.Stop()
 	}
-	return n
-}
-
-func (q *queues) next(r role) bool { return q.line.Len() > 0 && q.line.Front().Data.role == r }
-
-// settle ends every change to the queues but a joining: it wakes the line if
-// nothing else will, unlocks q, and sends the signals.
-func (l *Lock) settle(q *queues, woken *queue) {
 	l.setFlags(q)
-	if atomic.LoadUint32(&l.state)&(wakeQueue|blocked) == wakeQueue {
-		q.competing += q.takeGroup(woken, retry)
+	if atomic.LoadUint32(&l.state)&blocked == 0 && q.wakeNext(woken, spin.CPUs()) {
+		atomic.CompareAndSwapUint32(&l.countdown, 0, 1)
 		l.setFlags(q)
 	}
-	q.mu.Unlock()
-	for w := woken.Front(); w != nil; w = woken.Front() {
-		woken.Remove(w)
-		w.Wake()
-	}
-}
-
-func (l *Lock) wakeAll(r role) {
-	var woken queue
-	q := l.lockQueues()
-	for q.of(r).Len() > 0 {
-		take(q.of(r), &woken, retry)
-	}
-	l.settle(q, &woken)
-}
-
-func overdue(w clock.Watch) bool { return w.Age() > turn }
-
-// releaseAndWake releases under q.mu, so the watchers that it wakes are those of
-// this hold, and not of a later one.
-func (l *Lock) releaseAndWake(bit, shares uint32) {
-	var woken queue
-	q := l.lockQueues()
-	released := succeeded
-	if bit == claimed || shares > 0 {
-		released = retry // readers are still in
-	}
-	for q.freeWaiters.Len() > 0 {
-		take(&q.freeWaiters, &woken, released)
-	}
-	for q.varWaiters.Len() > 0 {
-		take(&q.varWaiters, &woken, succeeded)
-	}
-	change := shares - bit
-	// With readers staying in, a writer that woke to compete would leave a gap for more of them.
-	if w := q.line.Front(); w != nil && (released == retry || overdue(w.Data.since) && overdue(q.handedOver)) {
-		q.handedOver = clock.Start()
-		q.handingOver.Store(true)
-		if q.next(asReader) {
-			change += uint32(q.takeGroup(&woken, succeeded))
-		}
-		if q.next(asWriter) {
-			take(&q.line, &woken, succeeded)
-			change += claimed
-		}
-	}
-	atomic.AddUint32(&l.state, change)
-	l.settle(q, &woken)
-}
-
-// queueUp waits in the line for a share or for the claim, and reports whether it got it.
-func (l *Lock) queueUp(r role, done <-chan struct{}, t *timer) bool {
-	try := l.tryShare
-	if r == asWriter {
-		try = l.tryClaim
-	}
-	w := newWaiter(r, t)
-	defer waiters.Put(w)
-	w.Data.since = clock.Start()
-	for q := l.lockQueues(); ; q.competing-- {
-		if o := l.sleep(q, w, try, done); o != retry {
-			return o == succeeded
-		}
-		won := l.spin(try, spin.Patient)
-		if q.mu.Lock(); won {
-			q.competing--
-			l.settle(q, new(queue))
-			return true
-		}
-	}
-}
-
-// wait sleeps once in the queue of a role other than reader or writer.
-func (l *Lock) wait(r role, try func() bool, done <-chan struct{}, t *timer) outcome {
-	w := newWaiter(r, t)
-	defer waiters.Put(w)
-	return l.sleep(l.lockQueues(), w, try, done)
-}
-
-func newWaiter(r role, t *timer) *waiter {
-	spin.RefreshParallel()
-	t.waited()
-	w := waiters.Get()
-	w.Data = waitState{role: r, outcome: cancelled}
-	return w
-}
-
-// sleep is steps 1 to 4. It is called with q.mu held, and releases it.
-func (l *Lock) sleep(q *queues, w *waiter, try func() bool, done <-chan struct{}) outcome {
-	r := w.Data.role
-	if w.Data.outcome == retry {
-		q.of(r).PushFront(w) // it was woken before, and keeps its place
+	idle := nobodySleeps && !q.line.anyCompetes() && q.hints.Arriving.Load() == 0
+	if idle && atomic.LoadUint32(&l.state)&counting == 0 {
+		q.line = line{}
+		atomic.StoreUint32(&l.countdown, 0)
+		lender.TakeBack(&l.queues, q)
+		spin.RefreshParallel()
 	} else {
-		q.of(r).PushBack(w)
+		q.Unlock()
 	}
-	w.Data.status = waiting
-	q.handingOver.Store(false)
-	l.setFlags(q)
-	q.mu.Unlock()
+	wake(woken)
+}
 
-	result := succeeded
-	if !try() {
-		if w.Sleep(done, 0) == park.Woken {
-			w.Data.status = notWaiting
-			return w.Data.outcome
-		}
-		result = cancelled
+// wakeNext is the line's, and remembers the waker.
+func (q *queues) wakeNext(woken *queue, readers int) bool {
+	chose := q.line.wakeNext(woken, readers)
+	if chose {
+		q.hints.SetWaker()
 	}
-
-	q.mu.Lock()
-	signalled := w.Data.status == wakeUpPending
-	if !signalled {
-		q.of(r).Remove(w)
-	} else if r <= asWriter && w.Data.outcome == retry {
-		q.competing--
-	}
-	w.Data.status = notWaiting
-	l.settle(q, new(queue))
-	if !signalled {
-		return result
-	}
-	w.Sleep(nil, 0)
-	// Give back what was handed over and is not wanted. A writer whose own try
-	// succeeded was handed nothing, since nobody else could release.
-	if w.Data.outcome == succeeded && r == asReader {
-		l.dropShare()
-	} else if w.Data.outcome == succeeded && r == asWriter {
-		l.release(claimed, 0)
-	}
-	return result
+	return chose
 }

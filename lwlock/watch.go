@@ -6,6 +6,7 @@ import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/wait/spin"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
 
 // LockOrWait acquires l exclusively if it is free, and returns true. Otherwise it
@@ -18,18 +19,19 @@ func (l *Lock) LockOrWait() (acquired bool) {
 	if l.TryLock() {
 		return true
 	}
-	t := l.startTimer()
-	defer t.stop(false)
-	unblocked := func() bool { return atomic.LoadUint32(&l.state)&blocked == 0 }
+	c := l.newCall(stuck.Never, spin.Me())
+	defer c.end(spin.Me(), false)
+	c.spun = true
+	noWriter := func() bool { return atomic.LoadUint32(&l.state)&blocked == 0 }
 	for {
-		if l.tryClaim() {
-			l.drain(nil, &t)
+		if l.tryClaim() { // any holders are readers
+			l.drain(&c)
 			l.release(exclusive, 0)
 			break
 		}
-		var looked bool
-		o := l.wait(asFreeWaiter, func() bool { looked = unblocked(); return looked }, nil, &t)
-		if o == succeeded && !looked {
+		q, w := l.prepare(&c, spin.Declined)
+		q.freeWaiters.PushBack(w)
+		if !l.tryAgain(q, &q.freeWaiters, w, noWriter) && l.block(&c, &q.freeWaiters) == released {
 			break
 		}
 	}
@@ -49,15 +51,25 @@ func (l *Lock) WaitForVar(v *atomics.Uint64, old uint64) (now uint64, free bool)
 		now = v.Load()
 		return free || now != old
 	}
-	if l.spin(changed, spin.Eager) {
+	if changed() {
 		return now, free
 	}
-	t := l.startTimer()
-	defer t.stop(false)
+	c := l.newCall(stuck.Never, spin.Me())
+	defer c.end(spin.Me(), false)
+	c.spun = true
+	if c.spinner.Await(func() spin.Sight { return l.sight(changed()) }) == spin.Acquired {
+		return now, free
+	}
 	for {
-		if o := l.wait(asVarWaiter, changed, nil, &t); o == succeeded && !free && now == old {
-			return v.Load(), true // woken by the release
-		} else if o == succeeded || changed() {
+		q, w := l.prepare(&c, spin.Declined)
+		q.varWaiters.PushBack(w)
+		if l.tryAgain(q, &q.varWaiters, w, changed) {
+			return now, free
+		}
+		if l.block(&c, &q.varWaiters) == released {
+			return v.Load(), true
+		}
+		if changed() {
 			return now, free
 		}
 	}
@@ -69,7 +81,7 @@ func (l *Lock) UpdateVar(v *atomics.Uint64, val uint64) {
 	// waiter's setting of the flag, which comes before its second look at v.
 	v.Swap(val)
 	if atomic.LoadUint32(&l.state)&wakeWatchers != 0 {
-		l.wakeAll(asVarWaiter)
+		l.wakeVarWaiters()
 	}
 }
 

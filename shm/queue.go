@@ -10,6 +10,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/sys/futex"
 	"github.com/spinwright/spinwright/internal/wait/spin"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -175,12 +176,20 @@ func (e *end) wait(ctx context.Context) error {
 	}
 }
 
+// lock keeps this process's other callers out. They may wait for as long as the queue is idle, and are not stuck.
+func (e *end) lock(ctx context.Context) error {
+	if err := ctx.Err(); err != nil || e.mu.TryLock() {
+		return err
+	}
+	return e.mu.LockContext(stuck.Exempt(ctx))
+}
+
 func (e *end) close() error {
 	if e.closed.Swap(true) || e.region.closed.Load() {
 		return ErrClosed
 	}
 	wakeFlagged(&e.shared.asleep[e.side])
-	e.mu.Lock() // a call that is under way ends first
+	stuck.LockExempt(&e.mu) // a call that is under way ends first
 	defer e.mu.Unlock()
 	e.edge.release()
 	e.shared.shut(e.side, e.region.slot, endClosed)

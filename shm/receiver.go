@@ -34,7 +34,7 @@ func (r *Region) Receiver(name string, size int) (*Receiver, error) {
 // that message whole.
 func (r *Receiver) Receive(ctx context.Context, buf []byte) ([]byte, error) {
 	e := &r.end
-	if err := e.mu.LockContext(ctx); err != nil {
+	if err := e.lock(ctx); err != nil {
 		return nil, err
 	}
 	defer e.mu.Unlock()

@@ -43,7 +43,7 @@ var errReceiverClosed = fmt.Errorf("%w by the receiver", ErrClosed)
 // gone. After ctx's error the queue is as good as before.
 func (s *Sender) Send(ctx context.Context, msg []byte) error {
 	e := &s.end
-	if err := e.mu.LockContext(ctx); err != nil {
+	if err := e.lock(ctx); err != nil {
 		return err
 	}
 	defer e.mu.Unlock()

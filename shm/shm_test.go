@@ -21,7 +21,9 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/tas"
 )
 
 func must[T any](v T, err error) T {
@@ -307,6 +309,16 @@ func TestQueueCarriesAnyLength(t *testing.T) {
 	s, rc = must(r.Sender("q", 100)), must(r.Receiver("q", 100))
 	time.AfterFunc(checkInterval, func() { rc.Close() })
 	is(t, s.Send(t.Context(), make([]byte, 1000)), ErrClosed)
+}
+
+func TestCallersOfAnIdleQueueAreNotStuck(t *testing.T) {
+	locktest.NeverStuck(t, tas.SetStuckHandler)
+	_, rc, _ := queue(t, 64)
+	ctx := briefly(t)
+	testkit.Parallel(t, 3, func(int) {
+		_, err := rc.Receive(ctx, nil)
+		is(t, err, context.DeadlineExceeded)
+	})
 }
 
 func TestCancellingInMidMessage(t *testing.T) {

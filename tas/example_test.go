@@ -7,19 +7,21 @@ import (
 	"github.com/spinwright/spinwright/tas"
 )
 
-func ExampleLock() {
-	var mu tas.Lock
+func ExampleMutex() {
+	var hits struct {
+		tas.Mutex
+		n int
+	}
 	var wg sync.WaitGroup
-	hits := 0
 	for range 100 {
 		wg.Go(func() {
-			mu.Lock()
-			defer mu.Unlock()
-			hits++
+			hits.Lock()
+			defer hits.Unlock()
+			hits.n++
 		})
 	}
 	wg.Wait()
-	fmt.Println(hits)
+	fmt.Println(hits.n)
 	// Output: 100
 }
 

@@ -6,24 +6,26 @@ import (
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/textbook"
-	"github.com/spinwright/spinwright/internal/tune/knobs"
-	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
+// Mutex is a mutual exclusion lock, and a drop-in for sync.Mutex. It is another
+// name for [Lock], and the one to embed: a field named Lock would hide the method.
+type Mutex = Lock
+
 // Lock is a mutual exclusion lock, and a drop-in for sync.Mutex. The zero value
-// is unlocked. It must not be copied after first use.
+// is unlocked, and so an idle Lock equals it. It must not be copied after first use.
 //
-// A goroutine that finds it held spins, then yields, then sleeps. Newcomers may
-// overtake the sleepers, but the first sleeper is handed the lock after a turn of
-// at most about a millisecond. The first sleep allocates a queue, which the Lock keeps.
+// A goroutine that finds it held spins for as long as that pays, and then sleeps.
+// Sleepers enter in order. Running goroutines may overtake the first of them for
+// at most half a millisecond, and then it is handed the lock.
 //
-// Unlock is a release store: unlike sync.Mutex's, it is not a full fence.
+// Unlock never gives up the CPU. Unlike sync.Mutex's, it need not be a full fence.
 type Lock struct {
 	state uint32 // 0 or held
-	// queued is nonzero while the queue has a waiter. The holder also counts it down
-	// to 1, and then looks at the clock: here, that moves no second cache line.
-	queued uint32
-	queue  atomic.Pointer[queue]
+	// countdown is 0 until a sleeper has joined the queue. From then on the holders count
+	// it down to 1, and then serve the queue. Here, that moves no second cache line.
+	countdown uint32
+	queue     atomic.Pointer[queue] // nil unless there are sleepers
 }
 
 const held = 1
@@ -31,7 +33,7 @@ const held = 1
 // Lock acquires l.
 func (l *Lock) Lock() {
 	if atomic.SwapUint32(&l.state, held) != 0 {
-		l.lockSlow(nil)
+		l.lockSlow()
 	}
 }
 
@@ -46,7 +48,7 @@ func (l *Lock) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if l.TryLock() || l.lockSlow(ctx.Done()) {
+	if l.TryLock() || l.acquire(ctx) {
 		return nil
 	}
 	return ctx.Err()
@@ -55,53 +57,28 @@ func (l *Lock) LockContext(ctx context.Context) error {
 // Unlock releases l, from any goroutine. It panics if l is not locked.
 func (l *Lock) Unlock() {
 	raw.Inline(func() {
-		if atomic.LoadUint32(&l.state) == held && atomic.LoadUint32(&l.queued) == 0 {
-			raw.StoreRelease32(&l.state, 0)
+		// One branch leads to the exchange. With two, an uncontended lock was 10% slower.
+		if n := atomic.LoadUint32(&l.countdown); n|raw.UnlockByStore() == 0 {
+			if atomic.SwapUint32(&l.state, 0) != held {
+				panic(textbook.Unlocked)
+			}
+			if atomic.LoadUint32(&l.countdown) != 0 { // the first sleeper has come meanwhile
+				l.serveIfFree()
+			}
+		} else if n == 0 && atomic.LoadUint32(&l.state) == held {
+			raw.Put32(&l.state, 0)
+			if atomic.LoadUint32(&l.countdown) != 0 { // likewise
+				l.serveIfFree()
+			}
 		} else {
-			l.unlockSlow()
+			l.unlockQueued()
 		}
 	})
 }
 
-func (l *Lock) unlockSlow() {
+// AssertHeld panics if nobody holds l. It cannot tell who does.
+func (l *Lock) AssertHeld() {
 	if atomic.LoadUint32(&l.state) != held {
-		panic(textbook.Unlocked)
+		panic("tas: AssertHeld of unlocked lock")
 	}
-	q := l.queue.Load()
-	if n := atomic.LoadUint32(&l.queued); n > 1 && !q.alert.Load() && !q.stalled.Load() {
-		raw.StoreRelease32(&l.queued, n-1) // if this undoes a change, serve puts it right
-		raw.StoreRelease32(&l.state, 0)
-		return
-	}
-	l.serve(q)
-}
-
-func (l *Lock) lockSlow(done <-chan struct{}) bool {
-	return !l.stalled() && l.spin() || l.wait(done)
-}
-
-// stalled reports whether a waiter has given up spinning and no Unlock has come
-// since. Then the holder is probably not running, and were thousands to spin
-// their budget in turn, it would be tens of milliseconds before it did.
-func (l *Lock) stalled() bool {
-	return atomic.LoadUint32(&l.queued) != 0 && l.queue.Load().stalled.Load()
-}
-
-// spin polls l for a bounded time, and reports whether it got it.
-func (l *Lock) spin() bool {
-	if spin.Off || !spin.Parallel() {
-		return false
-	}
-	k := knobs.Get()
-	polls := 1
-	if k.Delay == raw.WFE {
-		polls = 2 // WFE runs only between polls, where it has a word to watch
-	}
-	for _, gap := range spin.Mutex {
-		spin.Pause(gap)
-		if raw.Poll(k.Acquire, k.Delay, &l.state, polls) {
-			return true
-		}
-	}
-	return false
 }

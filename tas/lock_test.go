@@ -2,6 +2,7 @@ package tas
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,7 +20,16 @@ import (
 )
 
 func TestLock(t *testing.T) {
-	locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
+	// Whichever way to unlock this CPU has, the suite runs with both.
+	for _, byStore := range []bool{false, true} {
+		if byStore && !raw.CanForceUnlock {
+			continue
+		}
+		t.Run(fmt.Sprint("byStore=", byStore), func(t *testing.T) {
+			defer raw.ForceUnlock(byStore)()
+			locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
+		})
+	}
 	if size := unsafe.Sizeof(Lock{}); size > 16 {
 		t.Errorf("a Lock has %d bytes", size)
 	}
@@ -65,15 +75,30 @@ func TestEverySettingWhileInUse(t *testing.T) {
 	}
 }
 
-// An Unlock that looked for waiters just before one came releases the lock and wakes nobody.
-func TestMissedWakeUpIsPolledFor(t *testing.T) {
-	synctest.Test(t, func(*testing.T) {
+// An Unlock without a fence may release the lock, miss its first sleeper, and be missed by it.
+func TestMissedSleeperIsWoken(t *testing.T) {
+	if !raw.CanForceUnlock {
+		t.Skip("every Unlock is fenced in this build")
+	}
+	defer raw.ForceUnlock(true)()
+	locktest.Procs(t, 1)
+	// If the timer is quicker than this goroutine, it rightly sees a lock that is held.
+	testkit.Eventually(t, "the backstop to wake the sleeper", func() bool {
 		var l Lock
 		l.Lock()
-		time.AfterFunc(time.Millisecond, func() { atomic.StoreUint32(&l.state, 0) })
-		SetStuckHandler(time.Second, func(time.Duration, []byte) { t.Error("the waiter did not poll") })
-		defer stuck.Store(nil)
-		l.Lock()
+		in := make(chan struct{})
+		go func() { l.Lock(); close(in) }()
+		for atomic.LoadUint32(&l.countdown) == 0 {
+			runtime.Gosched()
+		}
+		atomic.StoreUint32(&l.state, 0)
+		select {
+		case <-in:
+			return true
+		case <-time.After(200 * time.Millisecond):
+			l.serveIfFree()
+			return false
+		}
 	})
 }
 
@@ -93,21 +118,23 @@ func TestSleepersEnterInOrder(t *testing.T) {
 	})
 }
 
-func TestStuckWaiterReportsOnce(t *testing.T) {
-	defer stuck.Store(nil)
-	synctest.Test(t, func(t *testing.T) {
-		var reports []time.Duration
-		SetStuckHandler(time.Minute, func(waited time.Duration, stack []byte) {
-			reports = append(reports, waited)
-			testkit.Has(t, string(stack), "TestStuckWaiterReportsOnce")
-		})
-		var l Lock
-		l.Lock()
-		time.AfterFunc(3*time.Minute, l.Unlock)
-		if l.Lock(); !slices.Equal(reports, []time.Duration{time.Minute}) {
-			t.Errorf("reports = %v", reports)
-		}
-	})
+func TestStuckAndVisible(t *testing.T) {
+	defer SetStuckHandler(defaultStuckAfter, nil)
+	newLock := func() (holder, waiter sync.Locker) {
+		l := new(Lock)
+		return l, l
+	}
+	locktest.RunStuck(t, SetStuckHandler, newLock)
+	locktest.RunVisible(t, newLock)
+}
+
+func TestAssertHeld(t *testing.T) {
+	var m struct{ Mutex }
+	testkit.Panics(t, "unlocked", m.AssertHeld)
+	m.Lock()
+	m.AssertHeld()
+	m.Unlock()
+	testkit.Panics(t, "unlocked", m.AssertHeld)
 }
 
 func TestStuckByDefault(t *testing.T) {

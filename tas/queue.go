@@ -1,199 +1,95 @@
 package tas
 
 import (
-	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wait/park"
 	"github.com/spinwright/spinwright/internal/wait/spin"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
 
-// How a Lock's waiters sleep:
+// The protocol of a Lock.
 //
-//  1. They line up. Only the first competes for the lock; the rest sleep until
-//     they are first.
-//  2. Before the first one sleeps it raises alert. The next Unlock sees that, and
-//     wakes it.
-//  3. Unlock has no fence, and one that has already looked will miss the alert. So
-//     the first waiter also polls, at growing intervals. No wake-up is needed for
-//     progress; it only makes progress prompt.
-//  4. When the first waiter's turn has come, Unlock gives up its CPU, since with
-//     every CPU busy the waiter may not even be running. If that is not enough,
-//     a turn later it hands the lock over without releasing it. The holder keeps
-//     the time, because the waiter cannot.
+// The state word alone gives exclusion. Sleepers stand in a queue, which the lock has
+// only while it needs one. Only the first of them is ever woken, and it has a role:
+//
+//	Role       The sleeper                      An Unlock that serves the queue
+//	asleep     waits to be woken                releases, and wakes it to compete
+//	competing  is awake, and polls the word     releases
+//	granted    holds the lock, and may not yet  cannot come
+//	           have run
+//
+// But once the first sleeper's turn has come, that Unlock makes it granted from either
+// role, and leaves the word held. A sleeper that has the lock takes itself out of the queue.
+//
+// The invariants:
+//
+//  1. While the first sleeper is asleep, alert is set, or whoever is about to set it is running.
+//  2. Whoever sets alert without holding the lock tries the lock afterwards.
+//  3. Whoever releases the lock reads the alert afterwards, or the countdown if it knew of no
+//     queue. If that is set, it tries the lock, to serve the queue.
+//  4. The first sleeper of a new queue sets the countdown, as it does the alert. From then on only
+//     holders touch it, and only a holder serves the queue or gives it back.
+//
+// No wake-up is lost. Of a sleeper's "set, then try" and a holder's "release, then read",
+// at least one sees the other's first step. If either's try fails, there is a new
+// holder, whose Unlock comes later and sees the alert. That needs a fence between the
+// release and the read; backstop.go has the case without one.
 type queue struct {
-	alert   atomic.Bool // the first waiter wants to be woken
-	stalled atomic.Bool // a waiter has joined since the last Unlock
+	alert atomic.Bool // the next Unlock must serve the queue
+	hints park.Hints
 
-	_ raw.Pad // every Unlock reads those two
+	_ raw.Pad // every Unlock and every spinner reads those two
 
-	mu      sync.Mutex
-	waiters park.Queue[atomic.Uint32] // Data is a role
-	since   clock.Watch               // when the first waiter became first
-	// The holder looks at the clock after 1, 2, 4, … unlocks, so the look is
-	// cheap for short holds and timely for long ones.
-	stride uint32
+	sync.Mutex // guards the rest
+	sleepers   park.Queue[sleeperState]
+	turn       park.Turn
+	alarm      park.Alarm[sleeperState] // for stuck reports
+	announced  bool                     // the lock's countdown has been set
+	backstop   backstop
 }
 
-// A waiter's role.
+type sleeperState struct {
+	role     atomic.Uint32
+	since    clock.Watch
+	watchdog stuck.Watchdog
+}
+
+type sleeper = park.Waiter[sleeperState]
+
+// The roles. Those behind the first are asleep.
 const (
-	behind   = iota
-	first    // competing, or asleep with a poll timer
-	yielding // first, but at the back of the scheduler's queue: not to be handed the lock
-	granted  // off the queue, and holding the lock
+	asleep = iota
+	competing
+	granted
 )
 
-const (
-	maxStride = 127
-
-	// A turn is cycle divided by the number of waiters, within these bounds. A
-	// change of goroutine costs some microseconds, which sets the lower one.
-	cycle = 4 * time.Millisecond
-
-	minTurn = 100 * time.Microsecond
-	maxTurn = 500 * time.Microsecond
-
-	firstPoll = 100 * time.Microsecond
-	lastPoll  = 100 * time.Millisecond
+var (
+	sleepers park.Pool[sleeperState]
+	queues   park.Lender[queue, *queue]
 )
 
-var waiters park.Pool[atomic.Uint32]
+// Init prepares a new queue.
+func (q *queue) Init() { q.alarm.Init(&q.Mutex, &q.sleepers) }
 
-type waiter = park.Waiter[atomic.Uint32]
-
-// wait queues for l, and reports whether it got l before done was closed.
-func (l *Lock) wait(done <-chan struct{}) bool {
-	spin.RefreshParallel()
-	w := waiters.Get()
-	defer waiters.Put(w)
-	q := l.enqueue(w)
-	watch := newWatchdog()
-	yielded := spin.Off
-	for poll := firstPoll; ; {
-		timeout := watch.check()
-		switch w.Data.Load() {
-		case granted:
-			return true
-		case first:
-			if l.TryLock() {
-				l.leave(q, w)
-				return true
-			}
-			if !yielded && w.Data.CompareAndSwap(first, yielding) {
-				yielded = true
-				runtime.Gosched()
-				w.Data.Store(first)
-				continue
-			}
-			q.alert.Store(true)
-			if l.TryLock() {
-				l.leave(q, w)
-				return true
-			}
-			timeout = min(timeout, poll)
-			poll = min(2*poll, lastPoll)
-		}
-		switch w.Sleep(done, timeout) {
-		case park.Cancelled:
-			l.abandon(q, w)
-			return false
-		case park.Woken:
-			yielded, poll = true, firstPoll
-			if w.Data.Load() == first && (l.TryLock() || l.spin()) {
-				l.leave(q, w)
-				return true
-			}
-		}
+// beginTurn follows a change of the first sleeper. q is locked.
+func (q *queue) beginTurn() {
+	if first := q.sleepers.Front(); first != nil {
+		q.turn.Begin(first.Data.since, q.sleepers.Len(), park.MinTurn)
 	}
-}
-
-func (l *Lock) enqueue(w *waiter) *queue {
-	if l.queue.Load() == nil {
-		l.queue.CompareAndSwap(nil, new(queue))
-	}
-	q := l.queue.Load()
-	w.Data.Store(behind)
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.waiters.PushBack(w)
-	if q.waiters.Len() == 1 {
-		l.promote(q)
-	}
-	q.stalled.Store(true)
-	return q
-}
-
-// promote starts the turn of whoever is first now. q.mu is held.
-func (l *Lock) promote(q *queue) {
-	w := q.waiters.Front()
-	if w == nil {
-		atomic.StoreUint32(&l.queued, 0)
-		return
-	}
-	w.Data.Store(first)
-	q.since = clock.Start()
 	q.alert.Store(true)
-	atomic.StoreUint32(&l.queued, 1)
 }
 
-// leave takes out the first waiter, which holds l. Its Unlock wakes the next.
-func (l *Lock) leave(q *queue, w *waiter) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.waiters.Remove(w)
-	l.promote(q)
-}
-
-// abandon takes out a cancelled waiter, and passes on whatever it was given.
-func (l *Lock) abandon(q *queue, w *waiter) {
-	q.mu.Lock()
-	role := w.Data.Load()
-	if role != granted {
-		q.waiters.Remove(w)
-	}
-	if role == first {
-		l.promote(q)
-		if next := q.waiters.Front(); next != nil {
-			next.Wake() // the lock may be free, with no Unlock to come
-		}
-	}
-	q.mu.Unlock()
-	if role == granted {
-		l.Unlock()
-	}
-}
-
-// serve is Unlock when it is time to look at the queue.
-func (l *Lock) serve(q *queue) {
-	q.mu.Lock()
-	w := q.waiters.Front()
-	wake := q.alert.Load() && q.alert.Swap(false)
-	turn := min(max(cycle/time.Duration(q.waiters.Len()+1), minTurn), maxTurn)
-	waited := q.since.Age()
-	due := w != nil && waited > turn
-	if q.stalled.Load() {
-		q.stalled.Store(false)
-	}
-	if q.stride = min(2*q.stride+1, maxStride); wake || due {
-		q.stride = 0
-	}
-	atomic.StoreUint32(&l.queued, uint32(min(q.waiters.Len(), 1))*(1+q.stride))
-	if due && waited > 2*turn && w.Data.CompareAndSwap(first, granted) {
-		q.waiters.Remove(w)
-		l.promote(q)
-		wake = true
-	} else {
-		atomic.StoreUint32(&l.state, 0)
-	}
-	q.mu.Unlock()
-	if wake && w != nil {
-		w.Wake()
-	}
-	if due {
-		runtime.Gosched() // give the waiter this CPU, in case there is no other
-	}
+// giveBack ends the life of an empty queue, and unlocks it. The caller holds l.
+func (l *Lock) giveBack(q *queue) {
+	atomic.StoreUint32(&l.countdown, 0)
+	q.announced = false
+	q.turn = park.Turn{}
+	q.alarm.Stop()
+	q.backstop.stop()
+	queues.TakeBack(&l.queue, q)
+	spin.RefreshParallel()
 }

@@ -1,24 +1,14 @@
 package tas
 
 import (
-	"fmt"
-	"math"
-	"os"
-	"runtime/debug"
-	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
 
 const defaultStuckAfter = 2 * time.Minute
 
-type stuckPolicy struct {
-	after  time.Duration
-	report func(waited time.Duration, stack []byte)
-}
-
-var stuck atomic.Pointer[stuckPolicy]
+var stuckPolicy = stuck.NewPolicy("spinlock", defaultStuckAfter)
 
 // SetStuckHandler says what happens when a goroutine has waited for a [Lock] for
 // the given time. That goroutine calls report, once, with its own stack, and
@@ -27,39 +17,9 @@ var stuck atomic.Pointer[stuckPolicy]
 // The default is to print the stack on standard error after 2 minutes. A nil
 // report keeps that printing, and a time of zero or less turns reports off.
 // Waits that have begun are not affected.
+//
+// Until its report a waiter has a timer, which hides it from the runtime's
+// deadlock detector and from the goroutineleak profile.
 func SetStuckHandler(after time.Duration, report func(waited time.Duration, stack []byte)) {
-	if report == nil {
-		report = printStuck
-	}
-	stuck.Store(&stuckPolicy{after, report})
-}
-
-func printStuck(waited time.Duration, stack []byte) {
-	fmt.Fprintf(os.Stderr, "spinwright: stuck spinlock: still waiting after %v\n%s\n", waited.Round(time.Second), stack)
-}
-
-// A watchdog times one wait.
-type watchdog struct {
-	stuckPolicy
-	start time.Time
-}
-
-func newWatchdog() watchdog {
-	if p := stuck.Load(); p != nil {
-		return watchdog{*p, clock.Now()}
-	}
-	return watchdog{stuckPolicy{defaultStuckAfter, printStuck}, clock.Now()}
-}
-
-// check reports the wait if it is due, and returns the time until the next check.
-func (d *watchdog) check() time.Duration {
-	if d.after > 0 {
-		waited := clock.Since(d.start)
-		if waited < d.after {
-			return d.after - waited
-		}
-		d.after = 0
-		d.report(waited, debug.Stack())
-	}
-	return math.MaxInt32 * time.Second
+	stuckPolicy.Set(after, report)
 }

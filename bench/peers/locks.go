@@ -72,16 +72,22 @@ func rbMutexLoop(w *harness.Worker, t *workload.Table[*xsync.RBMutex], every, co
 }
 
 func goLockRaces() []race {
+	locks := []runner.Variant{
+		builtin("lock", "tas.Lock"), builtin("lock", "sync.Mutex"),
+		counting("ants", func(s *antsCounter) { s.mu = ants.NewSpinLock() }, antsLoop, func(s *antsCounter) uint64 { return s.count }),
+	}
+	rwLocks := []runner.Variant{
+		builtin("rwlock", "lwlock.Lock"), builtin("rwlock", "sync.RWMutex"),
+		workload.ReadWrite("xsync.RBMutex", func(mu **xsync.RBMutex) { *mu = xsync.NewRBMutex() }, rbMutexLoop),
+	}
 	return []race{
-		question("lock", "tas.Lock against Go locks", harness.Goroutine, allSizes, someWork,
-			builtin("lock", "tas.Lock"), builtin("lock", "sync.Mutex"),
-			counting("ants", func(s *antsCounter) { s.mu = ants.NewSpinLock() }, antsLoop, func(s *antsCounter) uint64 { return s.count })),
+		question("lock", "tas.Lock against Go locks", harness.Goroutine, allSizes, someWork, locks...),
+		underRealLoads("lock", "the same under real loads", locks...),
 		question("counter", "atomics.Counter against xsync's", harness.Goroutine, allSizes, someWork,
 			builtin("fetchadd", "counter"),
 			counting("xsync", func(s **xsync.Counter) { *s = xsync.NewCounter() }, xsyncCounterLoop, func(s **xsync.Counter) uint64 { return uint64((*s).Value()) })),
-		question("rwlock", "lwlock.Lock against Go read-write locks", harness.Goroutine, allSizes, someWork,
-			builtin("rwlock", "lwlock.Lock"), builtin("rwlock", "sync.RWMutex"),
-			workload.ReadWrite("xsync.RBMutex", func(mu **xsync.RBMutex) { *mu = xsync.NewRBMutex() }, rbMutexLoop),
-		).with("write-every=1", "write-every=10", "write-every=1000"),
+		question("rwlock", "lwlock.Lock against Go read-write locks", harness.Goroutine, allSizes, someWork, rwLocks...).
+			with("write-every=1", "write-every=10", "write-every=1000"),
+		underRealLoads("rwlock", "the same under real loads", rwLocks...),
 	}
 }

@@ -56,14 +56,16 @@ var (
 	allSizes = []int{1, 2, 64, 4096}
 )
 
-// builtins returns probe's own variants.
-func builtins(question string) []runner.Variant {
-	questions, err := workload.Select(question)
+func builtinQuestion(name string) *runner.Question {
+	questions, err := workload.Select(name)
 	if err != nil {
 		log.Fatal(err)
 	}
-	return questions[0].Variants
+	return questions[0]
 }
+
+// builtins returns probe's own variants.
+func builtins(question string) []runner.Variant { return builtinQuestion(question).Variants }
 
 func builtin(question, name string) runner.Variant {
 	all := builtins(question)
@@ -146,31 +148,22 @@ func ratios(v *verdict.Verdict) [][]string {
 	for _, peer := range peers {
 		rows[0] = append(rows[0], "× "+peer)
 	}
-	distances := map[harness.Cell]int{} // that have enough rounds
-	for _, c := range v.Cells {
-		if c.Judged() {
-			distances[c.Conditions()]++
-		}
-	}
+	cells, weights := shown(v)
 	logs := make([]float64, len(peers))
-	for _, c := range v.Cells {
-		if !c.Judged() && distances[c.Conditions()] > 0 {
-			continue // a distance that was only glimpsed
-		}
-		row := []string{fmt.Sprint(c.Workers) + strings.TrimPrefix(c.Group(), c.Mode), lineText(c), fmt.Sprintf("%.1f", c.NsPerOp[ours])}
+	for n, c := range cells {
+		row := []string{label(c), lineText(c), fmt.Sprintf("%.1f", c.NsPerOp[ours])}
 		for i, peer := range peers {
 			r, ok := c.Ratio(ours, peer)
 			if !ok {
 				row = append(row, c.Note)
 				continue
 			}
-			// A workload counts once in the mean, however many distances it met.
-			logs[i] += math.Log(r.Ratio) / float64(distances[c.Conditions()]*len(distances))
+			logs[i] += weights[n] * math.Log(r.Ratio)
 			row = append(row, fmt.Sprintf("%.2f", r.Ratio))
 		}
 		rows = append(rows, row)
 	}
-	if len(distances) > 1 {
+	if len(cells) > 1 {
 		row := []string{"geometric mean", "", ""}
 		for _, l := range logs {
 			row = append(row, fmt.Sprintf("%.2f", math.Exp(l)))
@@ -178,6 +171,27 @@ func ratios(v *verdict.Verdict) [][]string {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// shown leaves out the distances that were only glimpsed. The weights add up to 1,
+// and a workload has the same in all, however many distances it met.
+func shown(v *verdict.Verdict) (cells []*verdict.Cell, weights []float64) {
+	distances := map[harness.Cell]int{} // that have enough rounds
+	for _, c := range v.Cells {
+		if c.Judged() {
+			distances[c.Conditions()]++
+		}
+	}
+	for _, c := range v.Cells {
+		if n := distances[c.Conditions()]; c.Judged() || n == 0 {
+			cells, weights = append(cells, c), append(weights, 1/float64(max(1, n*len(distances))))
+		}
+	}
+	return cells, weights
+}
+
+func label(c *verdict.Cell) string {
+	return fmt.Sprint(c.Workers) + strings.TrimPrefix(c.Group(), c.Mode)
 }
 
 func lineText(c *verdict.Cell) string {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -28,8 +29,14 @@ func buildC(t *testing.T, source string, compiler ...string) string {
 
 // reportOf runs the program, and returns what probe makes of its results.
 func reportOf(t *testing.T, command ...string) verdict.Report {
-	results, err := exec.Command(command[0], append(command[1:], "-t", "0.2", "-w", "2")...).Output()
-	testkit.Must(t, err)
+	var results []byte
+	// On a busy machine, no round of so short a run may count.
+	testkit.Eventually(t, "a result", func() bool {
+		var err error
+		results, err = exec.Command(command[0], append(command[1:], "-t", "0.2", "-w", "2")...).Output()
+		testkit.Must(t, err)
+		return bytes.Contains(results, []byte("\nBenchmark"))
+	})
 	out := probeWith(t.Context(), string(results), "report", "-", "--format", "json")
 	if out.code != exitFine && out.code != exitInconclusive {
 		t.Fatal(out.stderr)

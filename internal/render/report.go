@@ -33,9 +33,11 @@ func (d *Doc) Report(r *verdict.Report) {
 			d.Gap()
 			d.Table(TimeTable(v, g, i == len(gs)-1))
 		}
-		if len(gs) > 0 {
-			d.Gap()
-			d.Table(CostTable(v, Busiest(v.Cells)))
+		for _, g := range gs {
+			if c := Busiest(g.Cells); c == Busiest(v.Cells) || timedInFull(c) {
+				d.Gap()
+				d.Table(CostTable(v, c))
+			}
 		}
 		for _, line := range Footnotes(v) {
 			d.Line(line)

@@ -202,6 +202,7 @@ func CostTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
 		{"switches/kop", func(m verdict.Measures) float64 { return 1e3 * m.Switches }, number},
 		{"fairness", func(m verdict.Measures) float64 { return m.Fairness }, number},
 		{"p99 wait", func(m verdict.Measures) float64 { return m.P99 }, Span},
+		{"p99.9", func(m verdict.Measures) float64 { return m.P999 }, Span},
 		{"longest", func(m verdict.Measures) float64 { return m.Max }, Span},
 	} {
 		if !slices.ContainsFunc(names, func(name string) bool { return cost.of(c.Variants[name]) != 0 }) {
@@ -214,6 +215,16 @@ func CostTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
 		}
 	}
 	return rows
+}
+
+// timedInFull reports whether every operation of a cell was timed, as under a lock's real loads.
+func timedInFull(c *verdict.Cell) bool {
+	for _, m := range c.Variants {
+		if m.P999 != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Span formats nanoseconds.

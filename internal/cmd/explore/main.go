@@ -29,17 +29,22 @@ const (
 // explored lists the packages whose imports are swapped.
 var explored = []string{
 	"atomics", "delay", "lwlock", "shm", "tas", "u64sim",
-	"internal/raw", "internal/textbook", "internal/wait/park", "internal/wait/seqcount", "internal/wait/spin", "internal/wal/buffer",
+	"internal/raw", "internal/textbook", "internal/wait/park", "internal/wait/seqcount", "internal/wait/spin", "internal/wait/stuck",
+	"internal/wal/buffer",
 }
 
 // fakes gives, for an import, the package under the explorer's fake folder that stands for it.
 var fakes = map[string]string{
 	"sync/atomic": "atomic", "sync": "sync", "runtime": "runtime", "math/rand/v2": "rand",
-	module + "internal/sys/clock": "clock", module + "internal/sys/futex": "futex", module + "internal/sys/route": "route",
+	module + "internal/sys/clock": "clock", module + "internal/sys/fence": "fence",
+	module + "internal/sys/futex": "futex", module + "internal/sys/route": "route",
 }
 
-// removed lists the files that call the kernel. A file that is added does their work.
-var removed = []string{"shm/file_unix.go", "shm/file_other.go", "shm/locks_linux.go", "shm/locks_posix.go"}
+// removed lists the files that call the kernel or the runtime, or time the hardware. Replaced files do their work.
+var removed = []string{
+	"shm/file_unix.go", "shm/file_other.go", "shm/locks_linux.go", "shm/locks_posix.go",
+	"internal/wait/park/bubble.go", "internal/wait/spin/survey.go",
+}
 
 func main() {
 	err := run(os.Args[1:])

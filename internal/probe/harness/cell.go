@@ -19,7 +19,7 @@ type Cell struct {
 	Mode        string
 	Workers     int
 	Hold, Think time.Duration
-	Extra       string // the question's own parameter, as key=value
+	Extra       string // the question's own parameters, each as key=value, with / between
 	Pin         string // "", "compact", "near" or "spread"
 	Core        string // the kind of core, on a CPU with several
 	CPUs        int
@@ -40,9 +40,10 @@ func (c Cell) String() string {
 	return s + "-" + strconv.Itoa(c.CPUs)
 }
 
-// Param returns the number in Extra.
+// Param returns the first number in Extra.
 func (c Cell) Param() int {
-	_, value, _ := strings.Cut(c.Extra, "=")
+	first, _, _ := strings.Cut(c.Extra, "/")
+	_, value, _ := strings.Cut(first, "=")
 	n, _ := strconv.Atoi(value) // only numeric parameters are asked for
 	return n
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/affinity"
@@ -100,5 +101,57 @@ func TestQuantile(t *testing.T) {
 	}
 	if got := h.quantile(0.5); math.Abs(got-5000) > 50 {
 		t.Errorf("the median is %v", got)
+	}
+}
+
+// Time that is lost between Think and Hold, or Hold and Think, is waiting. Time in them is not.
+func TestEveryOperationIsTimed(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	const inLock, inUnlock = 2 * time.Millisecond, 3 * time.Millisecond
+	c := Setup{Cell: Cell{Mode: Goroutine, Workers: 1, CPUs: 1, Hold: 10, Think: 50 * time.Millisecond, Extra: Paced.Extra("")}, TimesAll: true}
+	synctest.Test(t, func(t *testing.T) {
+		g, tally := new(Gate), new(Tally)
+		g.Reset(c)
+		w := g.NewWorker(c, 0, tally)
+		w.thoughtUntil = now()
+		for range 3 {
+			time.Sleep(inLock)
+			w.Hold()
+			time.Sleep(inUnlock)
+			w.Think()
+		}
+		if typical := tally.waits.quantile(0.5); tally.longest != inLock+inUnlock || math.Abs(typical/float64(tally.longest)-1) > 0.25 {
+			t.Errorf("the longest wait is %v, and the median %v ns", tally.longest, typical)
+		}
+	})
+}
+
+func TestLoads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, load := range []Load{Plain, Alloc, Syscall, Busy, Paced} {
+		c := Setup{Cell: Cell{Mode: Goroutine, Workers: 2, CPUs: 2, Hold: 100, Think: 100 * time.Microsecond, Extra: load.Extra("write-every=10")}, TimesAll: true}
+		if c.Load() != load || c.Param() != 10 {
+			t.Errorf("%q has the load %q and the parameter %d", c.Extra, c.Load(), c.Param())
+		}
+		var allocated, goroutines atomic.Int64
+		before := runtime.NumGoroutine()
+		var s Sample
+		testkit.Eventually(t, "a sample", func() bool {
+			var err error
+			s, err = Measure(c, Trial{Check: func(uint64) error { return nil }, Loop: func(w *Worker) {
+				for i := 0; w.More(i); i++ {
+					if i == 0 {
+						goroutines.Store(max(goroutines.Load(), int64(runtime.NumGoroutine()-before)))
+					}
+					w.Hold()
+					w.Think()
+				}
+				allocated.Store(int64(len(w.garbage)))
+			}})
+			return err == nil
+		})
+		if s.P999 == 0 || s.P999 > s.Max || (allocated.Load() > 0) != (load == Alloc) || load == Busy && goroutines.Load() < 3 {
+			t.Errorf("load %q: %+v, with %d bytes allocated and %d goroutines", load, s, allocated.Load(), goroutines.Load())
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/affinity"
@@ -30,6 +31,7 @@ type Sample struct {
 	Switches float64 // context switches an operation
 	Fairness float64 // Jain's index of the workers' operations: 1 is even, 1/workers is one doing all
 	P99, Max float64 // waits, in ns
+	P999     float64 // only where every operation was timed
 	Polls    float64 // failed tries of a lock, an operation
 	Sleeps   float64 // an operation
 	Busy     float64 // the number of CPUs that were kept busy
@@ -54,7 +56,7 @@ func (u Usage) Sub(earlier Usage) Usage {
 func Measure(c Setup, trial Trial) (Sample, error) {
 	procs := c.CPUs
 	if c.Mode == Thread {
-		procs = c.Workers + 1 // the kernel decides who runs, not Go
+		procs = c.Workers + c.neighbours() + 1 // the kernel decides who runs, not Go
 	}
 	runtime.GOMAXPROCS(procs)
 	spin.RefreshParallel()
@@ -64,6 +66,12 @@ func Measure(c Setup, trial Trial) (Sample, error) {
 			return Sample{}, err
 		}
 		defer restore()
+	}
+
+	if c.Load() == Syscall {
+		if _, err := nullDevice(); err != nil {
+			return Sample{}, err
+		}
 	}
 
 	g := new(Gate)
@@ -88,6 +96,14 @@ func Measure(c Setup, trial Trial) (Sample, error) {
 			g.Run(c, w, trial.Loop)
 		})
 	}
+	var neighbours sync.WaitGroup
+	var theirCPU atomic.Int64
+	for range c.neighbours() {
+		neighbours.Go(func() {
+			<-begin
+			theirCPU.Add(int64(g.computeBeside()))
+		})
+	}
 	ready.Wait()
 	// This waits out a collection that the setup began. In thread mode no other may
 	// start: it needs every thread to answer, and most of them are not running.
@@ -99,7 +115,10 @@ func Measure(c Setup, trial Trial) (Sample, error) {
 	watch, before := clock.Start(), ReadUsage()
 	close(begin)
 	done.Wait()
-	s, err := g.Summarise(tallies, ReadUsage().Sub(before), watch.Elapsed(), trial.Check)
+	g.abandoned.Store(true)
+	neighbours.Wait()
+	used := ReadUsage().Sub(before).Sub(Usage{CPU: time.Duration(theirCPU.Load())})
+	s, err := g.Summarise(tallies, used, watch.Elapsed(), trial.Check)
 	if pinErr := errors.Join(errs...); pinErr != nil {
 		return Sample{}, pinErr
 	}
@@ -141,6 +160,9 @@ func (g *Gate) Summarise(tallies []Tally, used Usage, elapsed time.Duration, che
 	}
 	s.NsPerOp = round(float64(g.closed.Load()-g.opened.Load())/sum, 6)
 	s.P99 = round(min(waits.quantile(0.99), s.Max), 6)
+	if g.timesAll {
+		s.P999 = round(min(waits.quantile(0.999), s.Max), 6)
+	}
 	s.Polls = round(float64(polls)/float64(s.Ops), 6)
 	s.Sleeps = round(float64(sleeps)/float64(s.Ops), 6)
 	if len(tallies) > 1 {

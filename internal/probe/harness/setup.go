@@ -17,6 +17,10 @@ type Setup struct {
 	Round    int
 	// Control is set for the second run of a variant in one round.
 	Control bool
+	// TimesAll times every operation, from the end of Think to the start of Hold and from
+	// the end of Hold to the start of Think: round a lock, that is Lock and Unlock. It
+	// needs both kinds of work. The clock slows the loop, so only the waits are of use.
+	TimesAll bool
 }
 
 // DefaultSlice is long beside the millisecond after which Go's locks turn fair.
@@ -33,6 +37,10 @@ func (c Setup) Slice() time.Duration {
 	perCPU := time.Duration(c.perCPU())
 	var turns time.Duration
 	switch {
+	case c.Load() == Paced: // the workers mostly sleep
+		return max(c.MinSlice, minOps*c.Think, time.Duration(c.Workers)*c.Hold)
+	case c.Load() == Busy:
+		turns = goQuantum * min(4*perCPU, 16) // each of the others takes whole quanta
 	case perCPU == 1:
 	case c.Mode == Goroutine:
 		// Thousands of goroutines take a while just to start and to grow their stacks.

@@ -31,6 +31,8 @@ type Gate struct {
 	arrived        atomic.Int32
 	started        atomic.Int32
 	incomplete     atomic.Bool // closed before every worker had run
+	abandoned      atomic.Bool // every worker has returned
+	timesAll       bool
 	hold, think    work
 	_              raw.Pad
 	onCPU          [1024]atomic.Int32 // how many workers start on each
@@ -38,7 +40,7 @@ type Gate struct {
 
 // Reset prepares g for a sample.
 func (g *Gate) Reset(c Setup) {
-	*g = Gate{slice: c.Slice(), patience: c.patience(), workers: int32(c.Workers), hold: workFor(c.Hold), think: workFor(c.Think)}
+	*g = Gate{slice: c.Slice(), patience: c.patience(), workers: int32(c.Workers), hold: workFor(c.Hold), think: workFor(c.Think), timesAll: c.TimesAll}
 }
 
 // A Tally is what one worker did. It holds no pointer.
@@ -72,7 +74,15 @@ type Worker struct {
 	lastI  int
 	last   time.Duration
 	sink   uint64
-	_      raw.Pad
+
+	load    Load
+	garbage []byte
+
+	timesAll                bool // see Setup.TimesAll
+	thoughtUntil, heldUntil time.Duration
+	lockTook                time.Duration
+
+	_ raw.Pad
 }
 
 // ID numbers the workers of a sample from 0.
@@ -100,14 +110,14 @@ func (w *Worker) Stop(i int) { w.checkpoint(i) }
 // Hold does the cell's work inside the critical section.
 func (w *Worker) Hold() {
 	if w.hold != 0 {
-		w.sink = burn(w.sink, w.hold)
+		w.doHold()
 	}
 }
 
 // Think does the cell's work between operations.
 func (w *Worker) Think() {
 	if w.think != 0 {
-		w.sink = burn(w.sink, w.think)
+		w.doThink()
 	}
 }
 
@@ -120,10 +130,12 @@ func (w *Worker) checkpoint(i int) bool {
 	g, t := w.gate, now()
 	took, ops := t-w.last, i-w.lastI
 	w.tally.ops += uint64(ops)
-	wait := max(1, took-time.Duration(ops)*(g.hold.time+g.think.time))
-	w.tally.longest = max(w.tally.longest, wait)
-	if w.timing {
-		w.tally.waits.add(wait, w.batch+1)
+	if !w.timesAll {
+		wait := max(1, took-time.Duration(ops)*(g.hold.time+g.think.time))
+		w.tally.longest = max(w.tally.longest, wait)
+		if w.timing {
+			w.tally.waits.add(wait, w.batch+1)
+		}
 	}
 
 	everyone := g.started.Load() == g.workers
@@ -152,7 +164,7 @@ func (w *Worker) checkpoint(i int) bool {
 	case took > 4*batchTime:
 		w.batch = max(w.batch/2, 1)
 	}
-	w.timing, w.lastI, w.last = !w.timing, i, t
+	w.timing, w.lastI, w.last, w.thoughtUntil = !w.timing, i, t, t
 	return true
 }
 
@@ -162,6 +174,7 @@ func (g *Gate) NewWorker(c Setup, id int, tally *Tally) *Worker {
 	return &Worker{
 		gate: g, tally: tally, id: id, hold: g.hold.steps, think: g.think.steps,
 		shares: c.Mode == Goroutine && c.Oversubscribed(), limit: 1, batch: 1, timing: true,
+		load: c.Load(), timesAll: c.TimesAll,
 	}
 }
 
@@ -186,6 +199,7 @@ func (g *Gate) Run(c Setup, w *Worker, loop func(*Worker)) {
 	}
 	g.started.Add(1)
 	w.last = now()
+	w.thoughtUntil = w.last
 	loop(w)
 }
 

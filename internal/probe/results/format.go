@@ -75,10 +75,10 @@ func (r *Run) optionalHeader() []field {
 	return []field{text("harness", &r.Harness), text("# former-cpu", &r.Machine.Former.CPU), text("# former-cpu-id", &r.Machine.Former.ID)}
 }
 
-var units = [...]string{"ns/op", "cpu-ns/op", "switches/op", "fairness", "p99-wait-ns", "max-wait-ns", "polls/op", "sleeps/op", "busy-cpus", "line-ns"}
+var units = [...]string{"ns/op", "cpu-ns/op", "switches/op", "fairness", "p99-wait-ns", "p999-wait-ns", "max-wait-ns", "polls/op", "sleeps/op", "busy-cpus", "line-ns"}
 
 func measures(s *Sample) [len(units)]*float64 {
-	return [...]*float64{&s.NsPerOp, &s.CPU, &s.Switches, &s.Fairness, &s.P99, &s.Max, &s.Polls, &s.Sleeps, &s.Busy, &s.LineNs}
+	return [...]*float64{&s.NsPerOp, &s.CPU, &s.Switches, &s.Fairness, &s.P99, &s.P999, &s.Max, &s.Polls, &s.Sleeps, &s.Busy, &s.LineNs}
 }
 
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

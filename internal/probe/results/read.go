@@ -213,7 +213,7 @@ func parseName(name benchfmt.Name) (variant string, c harness.Cell, err error) {
 		case key == "core":
 			c.Core = value
 		default:
-			c.Extra = string(part[1:])
+			c.Extra = strings.TrimPrefix(c.Extra+string(part), "/")
 		}
 		if err != nil {
 			return "", c, fmt.Errorf("bad %q in a benchmark's name", part)

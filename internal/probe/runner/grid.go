@@ -14,6 +14,7 @@ import (
 type plannedCell struct {
 	harness.Setup
 	tier int
+	real bool // one of the question's RealLoads
 	// gauge is the two CPUs between which to time a cache line. They are equal if there are none.
 	gauge [2]int
 }
@@ -65,6 +66,7 @@ func (p *Plan) grid(q *Question, o Options) ([]plannedCell, error) {
 		return nil, fmt.Errorf("each kind of core is measured apart, and no kind has %d CPUs", slices.Min(o.CPUs))
 	}
 	cells = cross(cells, o.Modes, fixed(q.Modes), func(c *plannedCell, mode string) { c.Mode = mode })
+	real := realLoads(cells, q, o)
 	cells = cross(cells, nil, fixed(q.Extras), func(c *plannedCell, extra string) { c.Extra = extra })
 	cells = cross(cells, o.Holds, fixed[time.Duration](nil), func(c *plannedCell, d time.Duration) { c.Hold = d })
 	cells = cross(cells, o.Thinks, fixed(q.Thinks), func(c *plannedCell, d time.Duration) {
@@ -74,6 +76,7 @@ func (p *Plan) grid(q *Question, o Options) ([]plannedCell, error) {
 		}
 	})
 	cells = cross(cells, o.Workers, func(c plannedCell) Axis[int] { return q.Workers(c.CPUs) }, func(c *plannedCell, n int) { c.Workers = n })
+	cells = append(slices.DeleteFunc(cells, func(c plannedCell) bool { return c.Workers == 0 }), real...)
 	cells = cross(cells, nil, func(c plannedCell) Axis[string] { return p.placements(c, o) }, func(c *plannedCell, pin string) { c.Pin = pin })
 
 	var out []plannedCell
@@ -95,6 +98,31 @@ func (p *Plan) grid(q *Question, o Options) ([]plannedCell, error) {
 		out = append(out, c)
 	}
 	return out, nil
+}
+
+// realLoads crosses cells with a question's real loads. The user's workers replace their own.
+func realLoads(cells []plannedCell, q *Question, o Options) []plannedCell {
+	if q.RealLoads == nil || len(o.Holds) > 0 || len(o.Thinks) > 0 {
+		return nil
+	}
+	cells = cross(cells, nil, func(c plannedCell) Axis[RealLoad] { return q.RealLoads(c.CPUs) }, func(c *plannedCell, l RealLoad) {
+		c.Workers, c.Hold, c.Think, c.Extra, c.real = l.Workers, l.Hold, l.Think, l.Extra, true
+	})
+	var distinct []plannedCell
+	for _, c := range cross(cells, o.Workers, fixed[int](nil), func(c *plannedCell, n int) { c.Workers = n }) {
+		if !slices.ContainsFunc(distinct, func(other plannedCell) bool { return other.Cell == c.Cell }) {
+			distinct = append(distinct, c)
+		}
+	}
+	return distinct
+}
+
+// cost estimates the time for one variant's part in a round.
+func (c plannedCell) cost() time.Duration {
+	if c.real {
+		return 2 * c.Cost()
+	}
+	return c.Cost()
 }
 
 // placements says how to place a cell's workers. Where the kernel could put them

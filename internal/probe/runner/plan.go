@@ -100,7 +100,7 @@ func (p *Plan) newPart(q *Question, o Options) (*part, error) {
 
 // survey estimates the time in which a cell gets the fewest rounds that can be judged.
 func (p *part) survey(c plannedCell) time.Duration {
-	return verdict.MinRounds * time.Duration(len(p.variants)) * (c.Cost() + p.Setup)
+	return verdict.MinRounds * time.Duration(len(p.variants)) * (c.cost() + p.Setup)
 }
 
 // surveyShare is the part of the time that optional cells may fill with their first

@@ -29,6 +29,14 @@ type Variant struct {
 // measured. The others are measured as time allows, in order.
 type Axis[T comparable] [][]T
 
+// A RealLoad is a cell that stands for a kind of program, and is not part of the grid's
+// cross product. Each of its samples is taken twice, the second time for its waits.
+type RealLoad struct {
+	Workers     int
+	Hold, Think time.Duration // neither is zero
+	Extra       string
+}
+
 // A Question is a set of variants, and the conditions to compare them under.
 type Question struct {
 	Name     string
@@ -44,8 +52,11 @@ type Question struct {
 	// Hold goes with each default think time but zero, unless the user chose either.
 	Hold   time.Duration
 	Extras Axis[string]
-	Setup  time.Duration                    // beyond the workers', for each sample
-	Slice  func(harness.Cell) time.Duration // the shortest, if not the harness's default
+	// RealLoads are measured as time allows, unless the user chose a hold or think time.
+	RealLoads func(cpus int) Axis[RealLoad]
+
+	Setup time.Duration                    // beyond the workers', for each sample
+	Slice func(harness.Cell) time.Duration // the shortest, if not the harness's default
 
 	// Delays, if not nil, measures the cost in ns of each delay that the variants use.
 	Delays func() map[string]float64

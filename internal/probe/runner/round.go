@@ -50,6 +50,17 @@ func (j *job) round(ctx context.Context, variants, order []int) ([]harness.Sampl
 func (j *job) sample(variant int) (harness.Sample, error) {
 	v, setup := j.variants[variant], j.cell.Setup
 	setup.Round, setup.Control = j.rounds, variant == j.control()
+	s, err := v.sample(setup)
+	if err != nil || !j.cell.real {
+		return s, err
+	}
+	setup.TimesAll = true
+	timed, err := v.sample(setup)
+	s.P99, s.P999, s.Max = timed.P99, timed.P999, timed.Max
+	return s, err
+}
+
+func (v Variant) sample(setup harness.Setup) (harness.Sample, error) {
 	if setup.Mode == harness.Process || v.New == nil {
 		return v.Sample(setup)
 	}

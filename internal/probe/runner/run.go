@@ -57,7 +57,7 @@ func (p *part) start() (jobs []*job) {
 		p.data.LeftOut = append(p.data.LeftOut, c.Cell)
 	}
 	for _, c := range p.cells {
-		j := &job{part: p, cell: c, data: &results.Cell{Cell: c.Cell}, sampleTime: c.Cost() + p.Setup}
+		j := &job{part: p, cell: c, data: &results.Cell{Cell: c.Cell}, sampleTime: c.cost() + p.Setup}
 		p.data.Cells = append(p.data.Cells, j.data)
 		jobs = append(jobs, j)
 	}

@@ -119,3 +119,27 @@ func TestWrongVariantFailsTheRun(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLocksGetRealLoads(t *testing.T) {
+	m := hosttest.Layout{Sockets: 1, Caches: 1, Cores: 2, Threads: 1}.Machine(nil, nil)
+	kinds := func(question string, o runner.Options) (loads map[harness.Load]bool, holds map[time.Duration]bool, workers map[int]bool) {
+		loads, holds, workers = map[harness.Load]bool{}, map[time.Duration]bool{}, map[int]bool{}
+		cells, _ := plan(t, m, o, question).Cells(question)
+		for c := range cells {
+			loads[c.Load()], holds[c.Hold], workers[c.Workers] = true, true, true
+		}
+		return loads, holds, workers
+	}
+	for _, question := range []string{"lock", "rwlock"} {
+		loads, holds, workers := kinds(question, runner.Options{})
+		if len(loads) != 5 || !holds[20*time.Nanosecond] || !holds[5*time.Microsecond] || !workers[4096] {
+			t.Errorf("%s has by default the loads %v, the holds %v and the workers %v", question, loads, holds, workers)
+		}
+		if loads, _, workers := kinds(question, runner.Options{Workers: []int{3}}); len(loads) != 5 || len(workers) != 1 {
+			t.Errorf("%s has with the user's workers the loads %v and the workers %v", question, loads, workers)
+		}
+		if loads, holds, _ := kinds(question, runner.Options{Holds: []time.Duration{7}}); len(loads) != 1 || len(holds) != 1 {
+			t.Errorf("%s has with the user's hold the loads %v and the holds %v", question, loads, holds)
+		}
+	}
+}

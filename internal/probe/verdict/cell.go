@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/aclements/go-moremath/stats"
 	"golang.org/x/perf/benchmath"
@@ -62,6 +63,7 @@ type Measures struct {
 	Switches float64 `json:"switches_per_op,omitempty"`
 	Fairness float64 `json:"fairness,omitempty"`
 	P99      float64 `json:"p99_wait_ns"`
+	P999     float64 `json:"p999_wait_ns,omitempty"` // only where every operation was timed
 	Max      float64 `json:"max_wait_ns"`
 	Polls    float64 `json:"polls_per_op,omitempty"`
 	Sleeps   float64 `json:"sleeps_per_op,omitempty"`
@@ -102,7 +104,7 @@ func qualifiers(c harness.Cell, showCPUs bool, level float64) (s string) {
 	}
 	for _, part := range []string{c.Extra, c.Pin} {
 		if part != "" {
-			s += ", " + part
+			s += ", " + strings.ReplaceAll(part, "/", ", ")
 		}
 	}
 	if c.Core != "" {
@@ -173,6 +175,7 @@ func (c *Cell) measure() {
 			Switches: median(samples, func(s results.Sample) float64 { return s.Switches }),
 			Fairness: median(samples, func(s results.Sample) float64 { return s.Fairness }),
 			P99:      median(samples, func(s results.Sample) float64 { return s.P99 }),
+			P999:     median(samples, func(s results.Sample) float64 { return s.P999 }),
 			Max:      median(samples, func(s results.Sample) float64 { return s.Max }),
 			Polls:    median(samples, func(s results.Sample) float64 { return s.Polls }),
 			Sleeps:   median(samples, func(s results.Sample) float64 { return s.Sleeps }),

@@ -49,12 +49,7 @@ func settingsOf(setting string) (values knobs.Values, ok bool) {
 func tuneLockQuestion() *runner.Question {
 	tasLock := lockQuestion().Variants[0]
 	q := confirmation(asks.TuneLock, func(settings knobs.Values, c harness.Setup) (harness.Trial, error) {
-		restore := knobs.Force(settings)
-		trial, err := tasLock.New(c)
-		return harness.Trial{Loop: trial.Loop, Check: func(ops uint64) error {
-			restore()
-			return trial.Check(ops)
-		}}, err
+		return whileForced(knobs.Force(settings), tasLock, c)
 	})
 	q.Workers = func(cpus int) runner.Axis[int] { return runner.Axis[int]{{max(2, cpus), 2 * max(2, cpus)}} }
 	q.Thinks, q.Hold = runner.Axis[time.Duration]{{0, 200 * time.Nanosecond}}, realHold

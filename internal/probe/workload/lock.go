@@ -17,8 +17,9 @@ func lockVariant[L any](name string, loop func(*harness.Worker, *locked[L])) run
 
 func lockQuestion() *runner.Question {
 	return &runner.Question{
-		Name: "lock", About: "whole locks round a counter",
-		Modes: goroutinesOnly, OtherModes: threadsOnRequest, Workers: upToThousands, Thinks: littleThought,
-		Variants: inLayouts(lockVariants[l0], lockVariants[l1], lockVariants[l2], lockVariants[l3], lockVariants[l4], lockVariants[l5], lockVariants[l6], lockVariants[l7]),
+		Name: "lock", About: "whole locks round a counter, with empty holds and under real loads",
+		Modes: goroutinesOnly, OtherModes: threadsOnRequest, Workers: upToThousands, Thinks: thoughtLast,
+		RealLoads: realLoads(""),
+		Variants:  inLayouts(lockVariants[l0], lockVariants[l1], lockVariants[l2], lockVariants[l3], lockVariants[l4], lockVariants[l5], lockVariants[l6], lockVariants[l7]),
 	}
 }

@@ -47,10 +47,11 @@ var errTorn = errors.New("a reader saw a torn value")
 
 func rwLockQuestion() *runner.Question {
 	return &runner.Question{
-		Name: "rwlock", About: "shared/exclusive locks, with a write in every 1, 10 and 1,000 operations",
-		Modes: goroutinesOnly, OtherModes: threadsOnRequest, Workers: upToThousands, Thinks: littleThought,
-		Extras:   runner.Axis[string]{{"write-every=1", "write-every=10", "write-every=1000"}},
-		Variants: inLayouts(rwLockVariants[l0], rwLockVariants[l1], rwLockVariants[l2], rwLockVariants[l3], rwLockVariants[l4], rwLockVariants[l5], rwLockVariants[l6], rwLockVariants[l7]),
+		Name: "rwlock", About: "shared/exclusive locks, with a write in every 1, 10 and 1,000 operations, and under real loads",
+		Modes: goroutinesOnly, OtherModes: threadsOnRequest, Workers: upToThousands, Thinks: thoughtLast,
+		RealLoads: realLoads("write-every=10"),
+		Extras:    runner.Axis[string]{{"write-every=1", "write-every=10", "write-every=1000"}},
+		Variants:  inLayouts(rwLockVariants[l0], rwLockVariants[l1], rwLockVariants[l2], rwLockVariants[l3], rwLockVariants[l4], rwLockVariants[l5], rwLockVariants[l6], rwLockVariants[l7]),
 	}
 }
 

@@ -31,6 +31,7 @@ func All() []*runner.Question {
 		fenceQuestion(),
 		pgSpinQuestion(),
 		lockQuestion(),
+		unlockQuestion(),
 		statsQuestion(),
 		rwLockQuestion(),
 		waitQueueQuestion(),

@@ -3,4 +3,5 @@
 package cpufeat
 
 func vendorPromisesAtomicAVX() bool { return false }
+func hasCheapLocked() bool          { return false }
 func hasWaitPkg() bool              { return false }

@@ -24,9 +24,16 @@ func New(n int) Table {
 }
 
 // Mine returns the calling goroutine's route.
-func (t Table) Mine() *atomic.Uint32 {
+func (t Table) Mine() *atomic.Uint32 { return &t[Hash()&(len(t)-1)] }
+
+// Hash returns 24 bits that mostly differ between goroutines, and mostly stay the same for one.
+func Hash() int {
 	const minStackBits, golden = 11, 0x9e3779b97f4a7c15
+	return int(uint64(Stack()>>minStackBits) * golden >> 40)
+}
+
+// Stack returns an address on the calling goroutine's stack.
+func Stack() uintptr {
 	var onStack byte
-	hash := uint64(uintptr(unsafe.Pointer(&onStack))>>minStackBits) * golden >> 40
-	return &t[int(hash)&(len(t)-1)]
+	return uintptr(unsafe.Pointer(&onStack))
 }

@@ -14,7 +14,7 @@ func TestFastPathsInline(t *testing.T) {
 	t.Parallel()
 	want := map[string][]string{
 		"./tas":     {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).TryLock"},
-		"./lwlock":  {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).RLock", "(*Lock).RUnlock"},
+		"./lwlock":  {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).RLock", "(*Lock).RUnlock", "(*RWMutex).Lock", "(*RWMutex).Unlock", "(*RWMutex).RLock", "(*RWMutex).RUnlock"},
 		"./barrier": {"Compiler", "Read", "Write", "Release", "Full"},
 		"./bench":   {"(*Worker).More", "(*Worker).Hold", "(*Worker).Think"},
 		"./atomics": {"(*Flag).TestAndSet", "(*Flag).IsSet", "(*Flag).Clear"},
@@ -40,7 +40,7 @@ func TestFastPathsInline(t *testing.T) {
 func TestVetReportsCopies(t *testing.T) {
 	t.Parallel()
 	out, _ := testkit.Go(t, nil, "vet", "./internal/test/contract/testdata/copies")
-	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW") {
+	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW RW") {
 		testkit.Has(t, out, "copy"+name+" passes lock by value")
 	}
 }

@@ -73,6 +73,8 @@ func assembly(t *testing.T, arch string) map[string][]string {
 			functions[strings.TrimSuffix(bare, ".abi0")] = code
 		} else if bare, ok := strings.CutPrefix(name, "main.use"); ok {
 			functions["use "+bare] = code
+		} else if name == module+"internal/raw.Put32" { // compiled Go that stands for assembly
+			functions["raw.Put32"] = code
 		}
 	}
 	return functions

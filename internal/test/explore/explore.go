@@ -52,6 +52,10 @@ type Settings struct {
 	CPUs int
 	// Tick is how far time moves at each reading of the clock.
 	Tick time.Duration
+	// MutexProfile is the profile's rate. While it is on, slow holders wake sleepers for nothing.
+	MutexProfile int
+	// UnfencedUnlock gives tas.Lock the release store that it has on some CPUs.
+	UnfencedUnlock bool
 	// NoRescue fails a run in which every thread waits until a timer fires. Set it
 	// where the protocol promises a wake-up, and the timer is only a backstop.
 	NoRescue bool

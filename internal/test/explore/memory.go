@@ -257,8 +257,10 @@ func Update[T Word](addr *T, o Order, f func(old T) (T, bool)) (old T) {
 }
 
 // Fence is a fence. It needs no step of its own, since no other thread can tell when it runs.
-func Fence(o Order) {
-	r, t := active, active.tick()
+func Fence(o Order) { active.tick().fence(o) }
+
+func (t *Thread) fence(o Order) {
+	r := active
 	t.operate(o)
 	if o.acquires() {
 		t.known.join(&t.toAcquire)
@@ -271,6 +273,18 @@ func Fence(o Order) {
 	if o.releases() {
 		t.released = t.known
 	}
+}
+
+// ProcessFence makes every thread run a full fence where it stands, as membarrier does.
+func ProcessFence() {
+	r := active
+	self := r.step()
+	self.fence(SeqCst)
+	for _, t := range r.threads {
+		t.fence(SeqCst)
+	}
+	self.fence(SeqCst)
+	r.note("fences every thread")
 }
 
 // An Edge orders threads as a mutex or a channel does.

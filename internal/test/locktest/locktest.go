@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"reflect"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/wait/spin"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
 
 // Procs sets GOMAXPROCS for the rest of a test.
@@ -112,9 +114,10 @@ func RunCancellable(t *testing.T, newLock func() Cancellable) {
 			if err := l.LockContext(ctx); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != time.Second || l.TryLock() {
 				t.Errorf("got %v after %v", err, time.Since(start))
 			}
-			if l.Unlock(); l.LockContext(ctx) == nil || !l.TryLock() {
+			if l.Unlock(); l.LockContext(ctx) == nil {
 				t.Error("a context that was done took the lock")
 			}
+			checkIdle(t, l, newLock())
 		})
 	})
 	t.Run("a cancelled waiter passes its wake-up on", func(t *testing.T) {
@@ -160,23 +163,33 @@ func RunCancellable(t *testing.T, newLock func() Cancellable) {
 				cancel()
 			}
 		})
-		if int64(count) != acquired.Load() || !l.TryLock() {
-			t.Errorf("%d of %d increments arrived, or the lock was left held", count, acquired.Load())
+		if int64(count) != acquired.Load() {
+			t.Errorf("%d of %d increments arrived", count, acquired.Load())
 		}
+		checkIdle(t, l, newLock())
 	})
 	t.Run("nobody starves", func(t *testing.T) {
 		// With one CPU and a holder that never blocks, only a hand-over lets a waiter in.
 		Procs(t, 1)
-		l, in, relocks := newLock(), false, 0
-		l.Lock()
-		go func() { l.Lock(); in = true; l.Unlock() }()
-		time.Sleep(20 * time.Millisecond)
-		for ; !in; relocks++ {
-			l.Unlock()
+		for _, wokenFirst := range []bool{false, true} {
+			l, in, relocks := newLock(), false, 0
 			l.Lock()
-		}
-		if relocks > 1000 {
-			t.Errorf("a waiter that was long overdue was overtaken %d times", relocks)
+			go func() { l.Lock(); in = true; l.Unlock() }()
+			if wokenFirst { // then it waits for the CPU, and not for a wake-up
+				runtime.Gosched()
+				l.Unlock()
+				l.Lock()
+				compute(2 * time.Millisecond)
+			} else {
+				time.Sleep(20 * time.Millisecond)
+			}
+			for ; !in; relocks++ {
+				l.Unlock()
+				l.Lock()
+			}
+			if relocks > 1000 {
+				t.Errorf("a waiter that was long overdue was overtaken %d times", relocks)
+			}
 		}
 	})
 	t.Run("shared between bubbles", func(t *testing.T) {
@@ -200,16 +213,42 @@ func RunCancellable(t *testing.T, newLock func() Cancellable) {
 			t.Errorf("count = %d", count)
 		}
 	})
-	t.Run("block profile", func(t *testing.T) {
-		runtime.SetBlockProfileRate(1)
-		defer runtime.SetBlockProfileRate(0)
-		l := newLock()
-		testkit.Eventually(t, "a wait in the block profile", func() bool {
+	t.Run("Unlock keeps the CPU", func(t *testing.T) {
+		Procs(t, 1)
+		// The runtime may preempt any one try.
+		testkit.Eventually(t, "an Unlock that hands the lock over, and returns before the new holder runs", func() bool {
+			l := newLock()
+			var in atomic.Bool
 			l.Lock()
-			time.AfterFunc(5*time.Millisecond, l.Unlock)
-			l.Lock()
-			l.Unlock() //nolint:staticcheck // empty on purpose
-			return blockedInPark()
+			go func() { l.Lock(); in.Store(true); l.Unlock() }()
+			time.Sleep(2 * time.Millisecond)
+			l.Unlock()
+			return !l.TryLock() && !in.Load()
 		})
 	})
+	t.Run("a long wait in a bubble", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			const year = 365 * 24 * time.Hour
+			l, start := newLock(), time.Now()
+			l.Lock()
+			time.AfterFunc(year, l.Unlock)
+			if stuck.LockExempt(l); time.Since(start) != year {
+				t.Errorf("got in after %v", time.Since(start))
+			}
+		})
+	})
+}
+
+// checkIdle checks that a lock which nobody holds or waits for equals a new one.
+func checkIdle(t *testing.T, l, fresh sync.Locker) {
+	t.Helper()
+	if !reflect.DeepEqual(l, fresh) {
+		t.Errorf("the idle lock is %+v", l)
+	}
+}
+
+// compute keeps the CPU for so long.
+func compute(d time.Duration) {
+	for start := time.Now(); time.Since(start) < d; {
+	}
 }

@@ -1,5 +1,5 @@
-// Package park puts goroutines to sleep and keeps them in line. It knows nothing
-// of lock policy. Sleeping is a channel wait, so it shows in the block profile.
+// Package park puts goroutines to sleep, keeps them in line, and times their
+// turns. It knows no lock's state.
 package park
 
 import (
@@ -20,13 +20,15 @@ type Pool[T any] struct{ pool sync.Pool }
 
 // Get returns a Waiter for the calling goroutine. Its Data is as last left.
 func (p *Pool[T]) Get() *Waiter[T] {
-	if clock.Bubbled() {
-		return &Waiter[T]{sleeper: newSleeper(true)}
+	bubbled := clock.Bubbled()
+	if !bubbled {
+		if w, ok := p.pool.Get().(*Waiter[T]); ok {
+			return w
+		}
 	}
-	if w, ok := p.pool.Get().(*Waiter[T]); ok {
-		return w
-	}
-	return &Waiter[T]{sleeper: newSleeper(false)}
+	w := new(Waiter[T])
+	w.init(bubbled)
+	return w
 }
 
 // Put recycles w, which must be in no Queue. A late Wake is harmless only to

@@ -10,15 +10,18 @@ import (
 var procs atomic.Int32
 
 // Parallel reports whether another goroutine can run while this one spins.
-func Parallel() bool {
+func Parallel() bool { return CPUs() > 1 }
+
+// CPUs returns the number of goroutines that can run at once.
+func CPUs() int {
 	if procs.Load() == 0 {
 		RefreshParallel()
 	}
-	return procs.Load() > 1
+	return int(procs.Load())
 }
 
-// RefreshParallel notices a change of GOMAXPROCS. Waiters call it when they are
-// about to sleep, where its cost does not matter.
+// RefreshParallel notices a change of GOMAXPROCS. A lock calls it when its last
+// sleeper has left, which is seldom enough.
 func RefreshParallel() {
 	if n := int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU())); n != procs.Load() {
 		procs.Store(n)

@@ -2,7 +2,7 @@
 // library is here, once, with its reason.
 //
 // Schedules are in time and not in delays, since one PAUSE costs 10 cycles on one
-// CPU and 140 on another. Most add up to 15 µs, about what sleeping and waking cost.
+// CPU and 140 on another. Most add up to 10 or 15 µs, about what sleeping and waking cost.
 package spin
 
 import "time"
@@ -13,20 +13,14 @@ type Schedule []time.Duration
 const ns, µs = time.Nanosecond, time.Microsecond
 
 var (
-	// Mutex is for tas.Lock and the lock words of shm. The first poll comes at once,
+	// Mutex is for the lock words of shm. The first poll comes at once,
 	// since most holds are short. After that the gaps are long: every poll takes the
 	// lock's cache line from the holder, and a busy holder is fastest running many
 	// critical sections in a row from its own cache.
 	Mutex = Schedule{20 * ns, 2 * µs, 4 * µs, 8 * µs}
 
-	// Patient is Mutex for lwlock's readers and writers, which have just polled.
-	Patient = Schedule{2 * µs, 4 * µs, 8 * µs}
-
-	// Eager is for lwlock's claimant and its watchers. They hold others up while they
-	// wait, so their polls start at about one transfer of a cache line.
-	Eager = Schedule{32 * ns, 64 * ns, 128 * ns, 256 * ns, 512 * ns, 1 * µs, 2 * µs}
-
-	// Drain is Eager for shm's writer. It goes on for longer, because sleeping is a system call there.
+	// Drain is for shm's writer as it waits for readers. It holds others up, so its polls
+	// start at about one transfer of a cache line.
 	Drain = Schedule{32 * ns, 64 * ns, 128 * ns, 256 * ns, 512 * ns, 1024 * ns, 2048 * ns, 4096 * ns, 8192 * ns}
 
 	// Queue is for an end of shm's queue. Each poll takes a line from the other end,
@@ -48,12 +42,49 @@ func (s Schedule) Poll(try func() bool) bool {
 	return false
 }
 
-// How an lwlock reader that was turned away tells a lock that churns, and keeps off it.
+// How a Spinner polls.
 const (
-	ChurnLooks   = 8       // at the state word,
-	ChurnGap     = 64 * ns // each one transfer of its line after the last
-	ChurnChanges = 2       // among them; one hold that ends makes only one
-	StandAside   = 64 * µs // about as long as a sleep would have kept the reader out
+	finestGap   = 50 * ns // about one transfer of a cache line
+	gapsPerWait = 16      // a long wait polls less often, and so ends at most a sixteenth late
+	holdLimit   = 10 * µs // about what sleeping and waking cost
+	// A change of hands takes the waker's work outside the lock, a switch, and the new holder's hold.
+	handOverLimit = 3 * holdLimit
+)
+
+// A Spinner's account.
+const (
+	// So a goroutine may wait for a third of its time. At a half, two CPUs would do no more than one.
+	debtPerWait = 3
+	// The failed first try is over before the clock is read.
+	unseenWait = 30 * ns
+	// A few transfers between sockets.
+	mostTransfers = 1 * µs
+
+	// This much lets one wait of a few microseconds pass.
+	debtLimit = 12 * µs
+	// Standing off and sleeping are not work, and pay nothing off. After a stand-off the
+	// goroutine stands off again unless it works for a while without waiting.
+	debtAfterStandOff = debtLimit + 500*ns
+	debtAfterSleep    = debtLimit / 2
+	// Enough to outlast a rival that has no debt, and pays some off as they compete.
+	creditAfterStandOffs = 4 * debtLimit
+
+	// With the kernel's slack a nap takes about 80 µs, as long as a sleep and a wake-up
+	// would. But the holder does not have to end it, which costs that 5 µs or more.
+	napLength = 20 * µs
+	// Where the OS has no naps. A return disturbs the holder for about a twentieth of this.
+	spunStandOff      = 32 * µs
+	standOffsPerSleep = 12 // about a millisecond
+)
+
+// How a reader tells that a lock's cache line is saturated.
+const (
+	surveyLoads = 256 // about half a microsecond's worth, which spans several transfers
+	// Where another CPU made readers slower this was 2.7 to 3.8 on Zen 3, and elsewhere at most 2.
+	saturatedRatio = 2.25
+	surveyEvery    = 20 * µs // a survey takes 1 to 2 µs
+	// About half a millisecond. Once back, a reader slows the others until the next write.
+	standOffsPerReader = 6
 )
 
 // QueueLead is how far an end of shm's queue lets the other get ahead, so that the

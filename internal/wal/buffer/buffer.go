@@ -23,6 +23,7 @@ import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/internal/wal/record"
 	"github.com/spinwright/spinwright/lwlock"
 )
@@ -140,7 +141,7 @@ func (b *Buffer) lockSlot() *slot {
 			return &b.slots[i]
 		}
 	}
-	s.lock.Lock()
+	stuck.LockExempt(&s.lock)
 	return s
 }
 
@@ -187,7 +188,7 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 // waitWhileFull lets one appender at a time wait for the write lock. Its release wakes
 // all who wait for it, and thousands would only find the ring full again.
 func (b *Buffer) waitWhileFull() {
-	b.turnstile.Lock()
+	stuck.LockExempt(&b.turnstile)
 	defer b.turnstile.Unlock()
 	if b.full.Load() {
 		_ = b.Write(b.halfBoundary(b.End())) // an error is kept

@@ -2,15 +2,22 @@ package buffer
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 	"unsafe"
 
+	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 	"github.com/spinwright/spinwright/internal/wal/record"
+	"github.com/spinwright/spinwright/lwlock"
+	"github.com/spinwright/spinwright/tas"
 )
 
 type memorySink struct {
@@ -152,4 +159,31 @@ func TestEverySettingIsAReservationOfItsOwn(t *testing.T) {
 		}
 		seen[r] = true
 	}
+}
+
+type slowSink struct{ memorySink }
+
+func (s *slowSink) Write(pos uint64, data []byte) error {
+	time.Sleep(time.Second)
+	return s.memorySink.Write(pos, data)
+}
+
+func TestWaitingForASlowDiskIsNotStuck(t *testing.T) {
+	locktest.NeverStuck(t, tas.SetStuckHandler, lwlock.SetStuckHandler)
+	synctest.Test(t, func(t *testing.T) {
+		const start = 1 << 20
+		b := New(Config{RingSize: 256, SegmentSize: 1 << 20, Locks: 2}, &slowSink{memorySink{start: start}}, start, start-16)
+		var wg sync.WaitGroup
+		for range 6 {
+			wg.Go(func() {
+				for range 3 {
+					end, err := b.Append(make([]byte, 300))
+					if err = errors.Join(err, b.Flush(end), b.Exclusive(func(_, _ uint64) error { return nil })); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		wg.Wait()
+	})
 }

@@ -3,6 +3,7 @@ package buffer
 import (
 	"runtime"
 
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
@@ -105,11 +106,11 @@ func (b *Buffer) syncOut(limit uint64) error {
 func (b *Buffer) Exclusive(f func(end, last uint64) error) error {
 	for i := range b.slots {
 		s := &b.slots[i]
-		s.lock.Lock()
+		stuck.LockExempt(&s.lock)
 		defer s.lock.UnlockClearVar(&s.progress, 0)
 		s.lock.UpdateVar(&s.progress, idle) // an appender with a later lock may be writing
 	}
-	b.writer.Lock()
+	stuck.LockExempt(&b.writer)
 	defer b.writer.Unlock()
 	if err := b.Err(); err != nil {
 		return err

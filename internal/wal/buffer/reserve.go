@@ -6,6 +6,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/delay"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/internal/wal/record"
 	"github.com/spinwright/spinwright/tas"
 )
@@ -53,7 +54,9 @@ func (in *insertion) reserve(size uint64) (prev uint64, err error) {
 	r := &in.reserved
 	switch in.Reservation {
 	case Spinlock:
-		r.lock.Lock()
+		if !r.lock.TryLock() {
+			stuck.LockExempt(&r.lock)
+		}
 		in.from = r.end.Load()
 		prev, r.last = r.last, in.from
 		r.end.StoreRelease(in.from + size)

@@ -50,6 +50,12 @@ func anyMachine() {
 	s.Tick = explore.OneOf(s.Tick, 2*time.Millisecond)
 }
 
+// checkZero shows that an idle lock has given its queue back.
+func checkZero[L comparable](l *L) {
+	var zero L
+	explore.Assert(*l == zero, "an idle lock is its zero value")
+}
+
 // maybeSettle lets the threads that have started go to sleep, or not.
 func maybeSettle() {
 	if explore.OneOf(false, true) {

@@ -14,6 +14,9 @@ func lwlockScenarios() []scenario {
 		{"lwlock/cancel", 200, lwlockCancel},
 		{"lwlock/any-two", 200, func() { lwlockMix(2, rwOperations...) }},
 		{"lwlock/any-three", 200, func() { lwlockMix(3, rwOperations...) }},
+		{"lwlock/relock", 40, lwlockRelock},
+		{"lwlock/profiled", 20, lwlockProfiled},
+		{"lwlock/turn", 4, func() { turn(new(lwlock.Lock)) }},
 		{"lwlock/or-wait", 20, lwlockOrWait},
 		{"lwlock/var", 60, lwlockVar},
 		{"lwlock/stats", 10, lwlockStats},
@@ -92,10 +95,7 @@ func (x *rw) hold() (release func()) {
 // checkIdle shows that no share, claim or wake-up is left over.
 func (x *rw) checkIdle() {
 	explore.Join()
-	explore.Assert(x.l.TryLock(), "the lock is free at the end")
-	explore.Go(x.read)
-	explore.Settle()
-	x.l.Unlock()
+	checkZero(&x.l)
 }
 
 // lwlockMix starts so many threads, each with any of the operations, behind a holder.
@@ -112,6 +112,26 @@ func lwlockMix(threads int, operations ...func(*rw)) {
 	maybeSettle()
 	release()
 	x.checkIdle()
+}
+
+// lwlockRelock has a holder come back while the writer that it woke competes, or is cancelled.
+func lwlockRelock() {
+	anyMachine()
+	x := new(rw)
+	x.l.Lock()
+	explore.Go(explore.OneOf(x.write, x.writeUnlessCancelled))
+	explore.Go(explore.OneOf(x.write, x.read))
+	explore.Settle()
+	x.l.Unlock()
+	x.write()
+	explore.OneOf(x.write, x.read, x.downgrade)()
+	x.checkIdle()
+}
+
+// lwlockProfiled has wake-ups that mean nothing.
+func lwlockProfiled() {
+	explore.Set().MutexProfile = 1
+	lwlockMix(3, (*rw).write, (*rw).writeUnlessCancelled)
 }
 
 // lwlockCancel cancels a sleeper as it is woken or handed the lock, with another behind it.

@@ -14,12 +14,14 @@ import (
 
 func tasScenarios() []scenario {
 	scenarios := []scenario{
-		{"tas/contend", 120, func() { contend(new(tas.Lock)) }},
+		{"tas/contend", 100, tasContend},
+		{"tas/unfenced", 60, tasUnfenced},
+		{"tas/profiled", 20, tasProfiled},
+		{"tas/two-locks", 30, tasTwoLocks},
 		{"tas/try", 10, tasTry},
-		{"tas/cancel", 160, tasCancel},
-		{"tas/prompt", 20, tasPrompt},
-		{"tas/prompt-cancel", 20, tasPromptCancel},
-		{"tas/turn", 2, tasTurn},
+		{"tas/cancel", 100, tasCancel},
+		{"tas/cancel-first", 20, tasCancelFirst},
+		{"tas/turn", 4, func() { turn(new(tas.Lock)) }},
 	}
 	// The delay makes no difference here, so each acquire runs with one.
 	for _, name := range []string{"tas+none", "ttas+none", "cas+none"} {
@@ -53,6 +55,55 @@ func contend(l sync.Locker) {
 	locked(l, g)
 }
 
+// With a fence in Unlock there is no timer, so every lost wake-up is a deadlock.
+func tasContend() {
+	l := new(tas.Lock)
+	contend(l)
+	checkZero(l)
+}
+
+// tasUnfenced has an Unlock with no fence meet a new queue, whose sleeper may be cancelled.
+func tasUnfenced() {
+	explore.Set().UnfencedUnlock = true
+	l, g := new(tas.Lock), new(guarded)
+	l.Lock()
+	if explore.OneOf(false, true) {
+		ctx := doomed()
+		explore.Go(func() { lockedUnlessCancelled(ctx, l, g) })
+	}
+	explore.Go(func() { locked(l, g) })
+	l.Unlock()
+	explore.Join()
+	checkZero(l)
+}
+
+// tasProfiled has wake-ups that mean nothing.
+func tasProfiled() {
+	explore.Set().MutexProfile = 1
+	tasContend()
+}
+
+// tasTwoLocks lets one lock's queue be lent to another while a thread still points to it.
+func tasTwoLocks() {
+	anyMachine()
+	var locks [2]tas.Lock
+	var data [2]guarded
+	both := func() {
+		locked(&locks[0], &data[0])
+		locked(&locks[1], &data[1])
+	}
+	locks[0].Lock()
+	locks[1].Lock()
+	explore.Go(both)
+	explore.Go(both)
+	maybeSettle()
+	locks[0].Unlock()
+	maybeSettle()
+	locks[1].Unlock()
+	explore.Join()
+	checkZero(&locks)
+}
+
 func tasTry() {
 	anyMachine()
 	l, g := new(tas.Lock), new(guarded)
@@ -77,7 +128,7 @@ func lockedUnlessCancelled(ctx context.Context, l *tas.Lock, g *guarded) {
 func tasCancel() {
 	s := explore.Set()
 	s.CPUs = explore.OneOf(1, 2)
-	s.Tick = explore.OneOf(s.Tick, 400*time.Microsecond, 2*time.Millisecond) // its turn is far, due, or overdue
+	s.Tick = explore.OneOf(s.Tick, 200*time.Microsecond, 2*time.Millisecond) // its turn is far, near, or over
 	l, g := new(tas.Lock), new(guarded)
 	l.Lock()
 	ctx, cancel := cancellable()
@@ -90,23 +141,11 @@ func tasCancel() {
 	l.Unlock()
 	locked(l, g)
 	explore.Join()
-	explore.Assert(l.TryLock(), "the lock is free at the end")
+	checkZero(l)
 }
 
-// tasPrompt shows that waiters who are asleep before an Unlock begins are woken, and need no poll.
-func tasPrompt() {
-	anyMachine()
-	explore.Set().NoRescue = true
-	l, g := new(tas.Lock), new(guarded)
-	l.Lock()
-	explore.Go(func() { locked(l, g) })
-	explore.Go(func() { locked(l, g) })
-	explore.Settle()
-	l.Unlock()
-}
-
-// tasPromptCancel shows that a waiter which is cancelled passes its place and its wake-up on.
-func tasPromptCancel() {
+// tasCancelFirst shows that a waiter which is cancelled passes its place and its wake-up on.
+func tasCancelFirst() {
 	anyMachine()
 	l, g := new(tas.Lock), new(guarded)
 	l.Lock()
@@ -119,14 +158,14 @@ func tasPromptCancel() {
 	l.Unlock()
 }
 
-// tasTurn shows that a holder which relocks at once cannot keep out a waiter whose turn has come.
-func tasTurn() {
-	explore.Set().Tick = 2 * time.Millisecond
-	l, g := new(tas.Lock), new(guarded)
+// turn shows that a holder which relocks at once cannot keep out a waiter whose turn has come.
+func turn(l sync.Locker) {
+	explore.Set().Tick = 200 * time.Microsecond // so that it is woken to compete first
+	g := new(guarded)
 	l.Lock()
 	explore.Go(func() { locked(l, g) })
 	explore.Settle()
-	for range 3 {
+	for range 4 {
 		l.Unlock()
 		l.Lock()
 	}

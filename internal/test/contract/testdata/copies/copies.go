@@ -19,4 +19,5 @@ func copyPadded(atomics.Padded[atomics.Uint32]) {}
 func copySim(u64sim.Uint64)                     {}
 func copyTAS(tas.Lock)                          {}
 func copySeq(tas.Seq[int])                      {}
+func copyRW(lwlock.RWMutex)                     {}
 func copyLW(lwlock.Lock)                        {}

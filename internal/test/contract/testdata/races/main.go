@@ -43,6 +43,25 @@ func passing(signal func(), arrived func() bool) func() {
 	})
 }
 
+// sleepingReaders has two readers sleep behind a writer, and then write the data one after the other.
+func sleepingReaders(l *lwlock.Lock) func() {
+	return func() {
+		l.Lock()
+		var wg sync.WaitGroup
+		for i := range 2 {
+			wg.Go(func() {
+				l.RLock()
+				time.Sleep(time.Duration(i) * 20 * time.Millisecond)
+				data++
+				l.RUnlock()
+			})
+		}
+		time.Sleep(20 * time.Millisecond)
+		l.Unlock()
+		wg.Wait()
+	}
+}
+
 type shmLocker struct{ *shm.Mutex }
 
 func (l shmLocker) Lock()   { _, _ = l.Mutex.Lock() }
@@ -64,6 +83,8 @@ func main() {
 		"right-to-reader": under(&rw, rw.RLocker()),
 		"right-to-writer": under(rw.RLocker(), &rw),
 		"wrong-readers":   under(rw.RLocker(), rw.RLocker()),
+		"wrong-sleepers":  sleepingReaders(&rw),
+		"wrong-counted":   func() { rw.EnableStats(); sleepingReaders(&rw)() },
 		"right-release":   passing(func() { word.StoreRelease(1) }, func() bool { return word.LoadAcquire() == 1 }),
 		"right-relaxed":   passing(func() { barrier.Write(); word.StoreRelaxed(1) }, func() bool { defer barrier.Read(); return word.LoadRelaxed() == 1 }),
 		"right-u64sim":    passing(func() { sim.Store(1) }, func() bool { return sim.Load() == 1 }),

@@ -34,19 +34,37 @@ func Sleep(d time.Duration) {
 	explore.Yield()
 }
 
-// A Timer fires as soon as it is set, at the price of a preemption, or else never.
-type Timer struct{ f func() }
+// A Timer behaves according to its length:
+//
+//   - Up to a millisecond, a protocol may rely on it. It is a thread, and fires at any step until it is stopped.
+//   - From a second on it is a watchdog, and never fires.
+//   - In between it fires as soon as it is set, at the price of a preemption, or else never.
+type Timer struct {
+	f     func()
+	stops int
+}
 
 // AfterFunc returns a Timer that calls f.
 func AfterFunc(d time.Duration, f func()) *Timer {
-	t := &Timer{f}
+	t := &Timer{f: f}
 	t.Reset(d)
 	return t
 }
 
 // Reset sets t again.
-func (t *Timer) Reset(time.Duration) {
-	if explore.Deviate(2) == 1 {
+func (t *Timer) Reset(d time.Duration) {
+	switch {
+	case d <= time.Millisecond:
+		stops := t.stops
+		explore.Go(func() {
+			if stopped := explore.Block(func() bool { return t.stops != stops }, d); !stopped {
+				t.f()
+			}
+		})
+	case d < time.Second && explore.Deviate(2) == 1:
 		t.f()
 	}
 }
+
+// Stop keeps t from firing, unless it has begun to.
+func (t *Timer) Stop() { t.stops++ }

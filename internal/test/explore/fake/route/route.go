@@ -15,3 +15,6 @@ func New(int) Table { return make(Table, 2) }
 
 // Mine returns the calling thread's route.
 func (t Table) Mine() *atomic.Uint32 { return &t[explore.Self().ID()%len(t)] }
+
+// Stack returns an address that is far from every other thread's.
+func Stack() uintptr { return uintptr(explore.Self().ID()+1) << 16 }

@@ -8,3 +8,6 @@ func Gosched() { explore.Yield() }
 
 // NumCPU is the scenario's choice.
 func NumCPU() int { return explore.Set().CPUs }
+
+// SetMutexProfileFraction only reads the scenario's choice.
+func SetMutexProfileFraction(int) int { return explore.Set().MutexProfile }

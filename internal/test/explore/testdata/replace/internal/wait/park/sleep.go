@@ -7,12 +7,14 @@ import (
 )
 
 type sleeper struct {
-	bubbled bool
-	token   bool // as the real one's channel, it holds at most one wake-up
-	edge    explore.Edge
+	bubbled  bool
+	deadline time.Time
+	token    bool // as the real one's state, it holds at most one wake-up
+	edge     explore.Edge
 }
 
-func newSleeper(bool) sleeper { return sleeper{} }
+func (w *sleeper) init(bool)     {}
+func (w *sleeper) Bubbled() bool { return false }
 
 func closed(c <-chan struct{}) bool {
 	select {
@@ -44,27 +46,4 @@ func (w *sleeper) Sleep(done <-chan struct{}, timeout time.Duration) Reason {
 	return Woken
 }
 
-type Gate = *gate
-
-type gate struct {
-	taken bool
-	edge  explore.Edge
-}
-
-func NewGate() Gate { return new(gate) }
-
-func (g *gate) Enter(done, alsoDone <-chan struct{}) bool {
-	cancelled := func() bool { return closed(done) || closed(alsoDone) }
-	explore.Block(func() bool { return !g.taken || cancelled() }, 0)
-	if g.taken || cancelled() && explore.Choose(2) == 1 {
-		return false
-	}
-	g.taken = true
-	g.edge.Acquire()
-	return true
-}
-
-func (g *gate) Leave() {
-	g.edge.Release()
-	g.taken = false
-}
+func (w *sleeper) Block(done <-chan struct{}) Reason { return w.Sleep(done, 0) }

@@ -1,4 +1,4 @@
-package barrier
+package fence
 
 import "golang.org/x/sys/unix"
 
@@ -8,9 +8,9 @@ const (
 	registerPrivateExpedited = 1 << 4
 )
 
-func registerProcessFence() bool { return membarrier(registerPrivateExpedited) && processFence() }
+func register() bool { return membarrier(registerPrivateExpedited) && interruptAll() }
 
-func processFence() bool { return membarrier(privateExpedited) }
+func interruptAll() bool { return membarrier(privateExpedited) }
 
 func membarrier(command uintptr) bool {
 	_, _, errno := unix.Syscall(unix.SYS_MEMBARRIER, command, 0, 0)

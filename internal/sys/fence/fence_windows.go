@@ -1,4 +1,4 @@
-package barrier
+package fence
 
 import (
 	"syscall"
@@ -8,9 +8,9 @@ import (
 
 var flush = windows.NewLazySystemDLL("kernel32.dll").NewProc("FlushProcessWriteBuffers")
 
-func registerProcessFence() bool { return flush.Find() == nil }
+func register() bool { return flush.Find() == nil }
 
-func processFence() bool {
+func interruptAll() bool {
 	_, _, _ = syscall.SyscallN(flush.Addr()) // it has no result
 	return true
 }

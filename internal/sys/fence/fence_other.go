@@ -1,0 +1,7 @@
+//go:build !linux && !windows
+
+package fence
+
+func register() bool { return false }
+
+func interruptAll() bool { return false }

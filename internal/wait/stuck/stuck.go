@@ -1,0 +1,96 @@
+// Package stuck reports a goroutine that has waited too long for a lock.
+package stuck
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/sys/clock"
+)
+
+// A Report is called by the goroutine that is stuck, with its own stack.
+type Report = func(waited time.Duration, stack []byte)
+
+// A Policy says what one kind of lock does about long waits.
+type Policy struct {
+	initial choice
+	chosen  atomic.Pointer[choice]
+}
+
+type choice struct {
+	after  time.Duration
+	report Report
+}
+
+// NewPolicy returns a Policy that prints a report after the given time, or never if that is 0.
+// lock is what the report calls the lock.
+func NewPolicy(lock string, after time.Duration) *Policy {
+	return &Policy{initial: choice{after, func(waited time.Duration, stack []byte) {
+		fmt.Fprintf(os.Stderr, "spinwright: stuck %s: still waiting after %v\n%s\n", lock, waited.Round(time.Second), stack)
+	}}}
+}
+
+// Set applies to the waits that begin later. A nil report prints, and a time of zero or less is never.
+func (p *Policy) Set(after time.Duration, report Report) {
+	if report == nil {
+		report = p.initial.report
+	}
+	p.chosen.Store(&choice{after, report})
+}
+
+type exempt struct{ context.Context }
+
+// Exempt returns a context with which a lock's waiter is never reported. It is for the
+// library's own locks, which are held for as long as a disk or an idle queue takes.
+func Exempt(ctx context.Context) context.Context { return exempt{ctx} }
+
+// Never is an exempt context that is never done.
+var Never = Exempt(context.Background())
+
+// LockExempt is l.Lock, but is never reported.
+func LockExempt(l interface{ LockContext(context.Context) error }) {
+	_ = l.LockContext(Never) // which cannot fail
+}
+
+// A Watchdog times one wait.
+type Watchdog struct {
+	choice *choice // nil if there is no report to make
+	start  time.Time
+}
+
+// Start begins to time a wait that has the given context.
+func (d *Watchdog) Start(ctx context.Context, p *Policy) {
+	d.choice = p.chosen.Load()
+	if d.choice == nil {
+		d.choice = &p.initial
+	}
+	if _, is := ctx.(exempt); is || d.choice.after <= 0 {
+		d.choice = nil
+		return
+	}
+	d.start = clock.Now()
+}
+
+// Deadline returns when the report is due, or the zero time if there is to be none.
+func (d *Watchdog) Deadline() time.Time {
+	if d.choice == nil {
+		return time.Time{}
+	}
+	return d.start.Add(d.choice.after)
+}
+
+// Check makes the report if it is due.
+func (d *Watchdog) Check() {
+	if d.choice == nil {
+		return
+	}
+	if waited := clock.Since(d.start); waited >= d.choice.after {
+		report := d.choice.report
+		d.choice = nil
+		report(waited, debug.Stack())
+	}
+}
