@@ -18,7 +18,7 @@ import (
 // A fence on every thread settles it, as barrier.Heavy does for barrier.Light. If the
 // Unlock's read came before that fence, its store is visible after it, and a try succeeds.
 // If it came later, it saw the queue. But that fence interrupts every CPU, so it waits
-// on a timer, which any Unlock that serves the queue makes needless. The queue is locked for every method.
+// on a timer, which any Unlock that serves the queue makes needless. The queue is locked for start and stop.
 type backstop struct {
 	timer *clock.Timer
 	lock  atomic.Pointer[Lock] // nil unless the timer is set

@@ -26,11 +26,19 @@ func (l *Lock) unlockQueued() {
 	}
 }
 
-// serveIfFree makes sure that an Unlock is yet to come.
+// serveIfFree makes sure that an Unlock is yet to come, if l has a queue. Without one
+// it leaves l alone: the caller may be late, and l in use for something else by now.
 //
 //go:noinline
 func (l *Lock) serveIfFree() {
-	if l.TryLock() {
+	q := l.queue.Load()
+	if q == nil {
+		return
+	}
+	q.Lock()
+	acquired := l.queue.Load() == q && l.TryLock()
+	q.Unlock()
+	if acquired {
 		l.Unlock()
 	}
 }

@@ -65,7 +65,7 @@ var faults = []fault{
 	{"explore: lwlock's woken reader wakes nobody", "lwlock/queue.go", "&blocked == 0 && q.wakeNext(", "&blocked == 1 && q.wakeNext(", "explore lwlock/(re|can)"},
 	{"explore: lwlock's cancelled claimant keeps its claim", "lwlock/acquire.go", "\t\t\tl.giveUp()\n", "", "explore lwlock/(re|can)"},
 	{"explore: lwlock's sleeper returns before its waker is done", "lwlock/sleep.go", " && status != chosen", "", "explore lwlock/(can|pro|or-)"},
-	{"explore: lwlock's countdown outlives its queues", "lwlock/release.go", "atomic.CompareAndSwapUint32(&l.countdown, n, n-1)", "atomic.StoreUint32(&l.countdown, n-1)", "explore lwlock/relock"},
+	{"explore: lwlock's countdown outlives its queues", "lwlock/release.go", "atomic.CompareAndSwapUint32(&l.countdown, n, n-1)", "atomic.StoreUint32(&l.countdown, n-1)", "explore lwlock/countdown"},
 	{"explore: lwlock hands nothing over", "lwlock/release.go", "case look.Turns > 0:", "case false:", "explore lwlock/turn"},
 	{"explore: LockOrWait does not wait for readers", "lwlock/watch.go", "l.drain(&c)\n\t\t\tl.release(exclusive, 0)", "l.giveUp()", "explore lwlock/or-wait"},
 	{"explore: UpdateVar uses a release store", "lwlock/watch.go", "v.Swap(val)", "v.StoreRelease(val)", "explore lwlock/var"},

@@ -9,6 +9,7 @@ import (
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
 // A Spinner is one goroutine, as it waits for a tas.Lock or an lwlock.Lock.
@@ -144,6 +145,7 @@ func pollOnce(poll func() Sight) Outcome {
 // pollFinely also returns how long it paused while the lock was held.
 func pollFinely(poll func() Sight) (outcome Outcome, held time.Duration) {
 	var changingHands time.Duration
+	finest := shortestGap()
 	for {
 		sight := poll()
 		switch {
@@ -154,7 +156,7 @@ func pollFinely(poll func() Sight) (outcome Outcome, held time.Duration) {
 		case held > holdLimit || changingHands > handOverLimit:
 			return Stalled, held
 		}
-		gap := max(finestGap, held/gapsPerWait)
+		gap := max(finest, held/gapsPerWait)
 		Pause(gap)
 		if sight == ChangingHands {
 			changingHands += gap
@@ -162,6 +164,14 @@ func pollFinely(poll func() Sight) (outcome Outcome, held time.Duration) {
 			held += gap
 		}
 	}
+}
+
+func shortestGap() time.Duration {
+	d := knobs.Get().Delay
+	if d == raw.WFE {
+		return holdLimit / pollsWithWFE
+	}
+	return max(finestGap, Cost(d))
 }
 
 func standOff() {

@@ -44,9 +44,10 @@ func (s Schedule) Poll(try func() bool) bool {
 
 // How a Spinner polls.
 const (
-	finestGap   = 50 * ns // about one transfer of a cache line
-	gapsPerWait = 16      // a long wait polls less often, and so ends at most a sixteenth late
-	holdLimit   = 10 * µs // about what sleeping and waking cost
+	finestGap    = 50 * ns // about one transfer of a cache line
+	gapsPerWait  = 16      // a long wait polls less often, and so ends at most a sixteenth late
+	holdLimit    = 10 * µs // about what sleeping and waking cost
+	pollsWithWFE = 4       // each of which may sleep for 100 µs
 	// A change of hands takes the waker's work outside the lock, a switch, and the new holder's hold.
 	handOverLimit = 3 * holdLimit
 )

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/test/explore"
 	"github.com/spinwright/spinwright/lwlock"
@@ -15,6 +17,7 @@ func lwlockScenarios() []scenario {
 		{"lwlock/any-two", 200, func() { lwlockMix(2, rwOperations...) }},
 		{"lwlock/any-three", 200, func() { lwlockMix(3, rwOperations...) }},
 		{"lwlock/relock", 40, lwlockRelock},
+		{"lwlock/countdown", 10, lwlockCountdown},
 		{"lwlock/profiled", 20, lwlockProfiled},
 		{"lwlock/turn", 4, func() { turn(new(lwlock.Lock)) }},
 		{"lwlock/or-wait", 20, lwlockOrWait},
@@ -125,6 +128,20 @@ func lwlockRelock() {
 	x.l.Unlock()
 	x.write()
 	explore.OneOf(x.write, x.read, x.downgrade)()
+	x.checkIdle()
+}
+
+// lwlockCountdown has a writer count down while the last sleeper gives the queues back.
+func lwlockCountdown() {
+	explore.Set().Tick = time.Nanosecond // so that releases skip the clock
+	x := new(rw)
+	x.l.Lock()
+	ctx, cancel := cancellable()
+	explore.Go(func() { x.writeIf(x.l.LockContext(ctx) == nil) })
+	explore.Settle()
+	x.l.Unlock()
+	cancel()
+	x.write()
 	x.checkIdle()
 }
 
