@@ -29,7 +29,7 @@ const (
 
 	// The sleepers share this, less what the first has waited already. So a line goes
 	// round in about half of it, and faster when it has been held up.
-	cycle = 8 * time.Millisecond
+	cycle = 12 * time.Millisecond
 
 	// But a turn lasts for so many hand-overs at least, which bounds what they cost. A line
 	// of thousands waits long in any case, and there the share falls from 8% to 2.5%.
