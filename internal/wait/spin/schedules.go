@@ -13,7 +13,7 @@ type Schedule []time.Duration
 const ns, µs = time.Nanosecond, time.Microsecond
 
 var (
-	// Mutex is for the lock words of shm. The first poll comes at once,
+	// Mutex is for the lock words of shm, and the log's reservation. The first poll comes at once,
 	// since most holds are short. After that the gaps are long: every poll takes the
 	// lock's cache line from the holder, and a busy holder is fastest running many
 	// critical sections in a row from its own cache.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/delay"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/internal/wal/record"
 	"github.com/spinwright/spinwright/tas"
@@ -40,6 +41,14 @@ type tail struct {
 	both atomics.Uint128 // end, last
 }
 
+// waitForLock polls with long gaps before it waits as others do. The lock is held for a few
+// instructions, and with tas.Lock's fine polls two appenders were a quarter slower.
+func (t *tail) waitForLock() {
+	if spin.Off || !spin.Parallel() || !spin.Mutex.Poll(t.lock.TryLock) {
+		stuck.LockExempt(&t.lock)
+	}
+}
+
 // End returns where the next record will start.
 func (b *Buffer) End() uint64 {
 	if b.Reservation == CAS128 {
@@ -55,7 +64,7 @@ func (in *insertion) reserve(size uint64) (prev uint64, err error) {
 	switch in.Reservation {
 	case Spinlock:
 		if !r.lock.TryLock() {
-			stuck.LockExempt(&r.lock)
+			r.waitForLock()
 		}
 		in.from = r.end.Load()
 		prev, r.last = r.last, in.from
