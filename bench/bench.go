@@ -97,7 +97,7 @@ type Cell struct {
 	Mode        string
 	Workers     int
 	Hold, Think time.Duration
-	Param       string   // a built-in question's own parameter, as key=value
+	Param       string   // a built-in question's own parameters, each as key=value, with / between
 	Best        []string // those that cannot be told from the fastest
 	NsPerOp     map[string]float64
 	// LineNs is how long a cache line took between the CPUs, or 0 if that was not

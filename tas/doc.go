@@ -1,9 +1,9 @@
-// Package tas has spinlocks and a sequence lock.
+// Package tas has a mutex that spins well, textbook spinlocks, and a sequence lock.
 //
-// Use [Lock] where a sync.Mutex is hot and its critical section is short.
-// sync.Mutex is the better choice where the lock is not a bottleneck, and where
-// you rely on the mutex profile: waits for these locks show only in the block
-// profile.
+// Use [Mutex] where a sync.Mutex is hot and its critical section is short. It is a
+// drop-in: change the type, and nothing else. Waits for it show in the mutex and block
+// profiles, and can be cancelled. sync.Mutex is the better choice where the lock is not
+// a bottleneck, and where goroutines that only compute compete with its users for the CPUs.
 //
 // [New] returns the textbook locks, for comparison. Under the nospin build tag
 // every lock here sleeps at once.

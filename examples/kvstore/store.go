@@ -28,7 +28,7 @@ type Store struct {
 	path string // of the checkpoint
 	log  *wal.Log
 
-	mu lwlock.Lock
+	mu lwlock.RWMutex
 	checkpoint
 
 	checkpointing sync.Mutex
