@@ -48,7 +48,7 @@ func (l *Lock) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if l.TryLock() || l.acquire(ctx) {
+	if l.TryLock() || l.lockContextSlow(ctx) {
 		return nil
 	}
 	return ctx.Err()

@@ -13,23 +13,33 @@ import (
 
 // This is the waiter's side of the protocol in queue.go.
 
-// lockSlow is Lock for a lock that was held.
+// lockSlow is Lock for a lock that was held. The frames from here to the sleep are few
+// and small, since growing a new goroutine's stack costs more than its sleep does.
 //
 //go:noinline
-func (l *Lock) lockSlow() { l.acquire(context.Background()) }
-
-// acquire spins and then sleeps. It reports whether it got l before ctx was done.
-func (l *Lock) acquire(ctx context.Context) bool {
-	outcome := spin.Declined
-	if l.outlook() != spin.Hopeless {
-		outcome = spin.Me().Contend(l.poll, l.callerIsWaker)
+func (l *Lock) lockSlow() {
+	if outcome := l.spin(spin.Me()); outcome != spin.Acquired {
+		l.sleep(context.Background(), outcome)
+		spin.Me().Slept()
 	}
+}
+
+// lockContextSlow reports whether it got l before ctx was done.
+func (l *Lock) lockContextSlow(ctx context.Context) bool {
+	outcome := l.spin(spin.Me())
 	if outcome == spin.Acquired {
 		return true
 	}
 	acquired := l.sleep(ctx, outcome)
 	spin.Me().Slept()
 	return acquired
+}
+
+func (l *Lock) spin(me spin.Spinner) spin.Outcome {
+	if l.outlook() == spin.Hopeless {
+		return spin.Declined
+	}
+	return me.Contend(l.poll, l.callerIsWaker)
 }
 
 func (l *Lock) outlook() spin.Sight {
@@ -60,7 +70,6 @@ func (l *Lock) poll() spin.Sight {
 // sleep waits in the queue, after spinning has ended in the given way.
 func (l *Lock) sleep(ctx context.Context, spun spin.Outcome) bool {
 	w := sleepers.Get()
-	defer sleepers.Put(w)
 	w.Data.watchdog.Start(ctx, stuckPolicy)
 	q, first := l.enqueue(w, spun)
 	acquired := first && l.TryLock() // invariant 2
@@ -69,6 +78,7 @@ func (l *Lock) sleep(ctx context.Context, spun spin.Outcome) bool {
 		// A wake-up says only that the role may have changed.
 		if w.Block(ctx.Done()) == park.Cancelled {
 			l.abandon(q, w)
+			sleepers.Put(w)
 			return false
 		}
 		switch w.Data.role.Load() {
@@ -79,6 +89,7 @@ func (l *Lock) sleep(ctx context.Context, spun spin.Outcome) bool {
 		}
 	}
 	l.leave(q, w)
+	sleepers.Put(w)
 	return true
 }
 

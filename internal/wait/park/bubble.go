@@ -32,6 +32,11 @@ func (w *sleeper) wakeInBubble() {
 	}
 }
 
+//go:noinline
+func (w *sleeper) blockInBubble(done <-chan struct{}) Reason {
+	return w.sleepInBubble(done, w.deadline.Sub(clock.Now()))
+}
+
 func (w *sleeper) sleepInBubble(done <-chan struct{}, timeout time.Duration) Reason {
 	var waited time.Duration
 	for w.state.Swap(awake) != woken {

@@ -111,7 +111,7 @@ func (w *sleeper) receive(done <-chan struct{}, timeout time.Duration) Reason {
 // bubble. If it cannot be cancelled, it shows in the mutex profile too.
 func (w *sleeper) Block(done <-chan struct{}) Reason {
 	if w.bubbled { // a wait for a mutex would hold the bubble's clock still
-		return w.Sleep(done, w.deadline.Sub(clock.Now()))
+		return w.blockInBubble(done)
 	}
 	if done != nil {
 		return w.Sleep(done, 0)
