@@ -146,7 +146,9 @@ func TestLoads(t *testing.T) {
 					w.Hold()
 					w.Think()
 				}
-				allocated.Store(int64(len(w.garbage)))
+				if w.garbage != nil {
+					allocated.Store(int64(len(w.garbage)))
+				}
 			}})
 			return err == nil
 		})

@@ -43,6 +43,9 @@ func (c Cell) neighbours() int {
 	return 0
 }
 
+// A record is what a hold allocates.
+type record [256]byte
+
 var nullDevice = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
 
 // doHold is Hold, where that is not empty.
@@ -55,8 +58,7 @@ func (w *Worker) doHold() {
 	w.sink = Work(w.sink, w.hold)
 	switch w.load {
 	case Alloc:
-		const size = 256 // a small record
-		w.garbage = make([]byte, size)
+		w.garbage = new(record)
 	case Syscall:
 		null, _ := nullDevice()           // Measure has checked
 		_, _ = null.Seek(0, io.SeekStart) // the call is all that is wanted

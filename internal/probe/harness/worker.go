@@ -76,7 +76,7 @@ type Worker struct {
 	sink   uint64
 
 	load    Load
-	garbage []byte
+	garbage *record
 
 	timesAll                bool // see Setup.TimesAll
 	thoughtUntil, heldUntil time.Duration
