@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -172,23 +173,13 @@ func RunCancellable(t *testing.T, newLock func() Cancellable) {
 		// With one CPU and a holder that never blocks, only a hand-over lets a waiter in.
 		Procs(t, 1)
 		for _, wokenFirst := range []bool{false, true} {
-			l, in, relocks := newLock(), false, 0
-			l.Lock()
-			go func() { l.Lock(); in = true; l.Unlock() }()
-			if wokenFirst { // then it waits for the CPU, and not for a wake-up
-				runtime.Gosched()
-				l.Unlock()
-				l.Lock()
-				compute(2 * time.Millisecond)
-			} else {
-				time.Sleep(20 * time.Millisecond)
+			// The runtime may preempt any one waiter before it has joined the queue.
+			counts := make([]int, 7)
+			for i := range counts {
+				counts[i] = overtakings(newLock(), wokenFirst)
 			}
-			for ; !in; relocks++ {
-				l.Unlock()
-				l.Lock()
-			}
-			if relocks > 1000 {
-				t.Errorf("a waiter that was long overdue was overtaken %d times", relocks)
+			if slices.Sort(counts); counts[len(counts)/2] > 1000 {
+				t.Errorf("waiters that were long overdue were overtaken %v times", counts)
 			}
 		}
 	})
@@ -237,6 +228,28 @@ func RunCancellable(t *testing.T, newLock func() Cancellable) {
 			}
 		})
 	})
+}
+
+// overtakings counts how often a holder can relock l past a waiter whose turn has come.
+// One that is woken first waits for the CPU, and not for a wake-up.
+func overtakings(l sync.Locker, wokenFirst bool) (relocks int) {
+	in := false
+	l.Lock()
+	go func() { l.Lock(); in = true; l.Unlock() }()
+	if wokenFirst {
+		runtime.Gosched()
+		runtime.Gosched() // now and then the first comes straight back
+		l.Unlock()
+		l.Lock()
+		compute(2 * time.Millisecond)
+	} else {
+		time.Sleep(5 * time.Millisecond)
+	}
+	for ; !in; relocks++ {
+		l.Unlock()
+		l.Lock()
+	}
+	return relocks
 }
 
 // checkIdle checks that a lock which nobody holds or waits for equals a new one.
