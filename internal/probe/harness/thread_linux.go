@@ -12,7 +12,11 @@ func YieldThread() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0,
 // SleepThread sleeps in the kernel, as C does. Go's own timers would round a
 // millisecond up, and wake a second thread to pass the news on.
 func SleepThread(d time.Duration) {
-	left := syscall.NsecToTimespec(int64(d))
-	for errors.Is(syscall.Nanosleep(&left, &left), syscall.EINTR) {
+	// The request and the remainder must be apart. With one variable for both,
+	// a sleep under qemu-user now and then never ended.
+	request := syscall.NsecToTimespec(int64(d))
+	var remainder syscall.Timespec
+	for errors.Is(syscall.Nanosleep(&request, &remainder), syscall.EINTR) {
+		request = remainder
 	}
 }
