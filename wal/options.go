@@ -2,6 +2,7 @@ package wal
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/bits"
 	"strings"
@@ -16,6 +17,7 @@ type Options struct {
 	// BufferSize is the memory for records on their way to disk: 1 MiB by default.
 	// SegmentSize is the size of each file: 16 MiB by default, and ignored for a log
 	// that exists. Both are from 256 bytes to 1 GiB, and are rounded up to a power of two.
+	// An open log takes the space of up to two whole segments before it needs it.
 	BufferSize, SegmentSize int
 
 	// InsertionLocks is how many appenders can copy at once, from 1 to 256.
@@ -32,12 +34,20 @@ type Options struct {
 	Reservation    string
 
 	// Repair opens a corrupt log by cutting it at the damage, which loses every
-	// record from there on. The segments that it changes are first copied to files
-	// with ".damaged" in their names.
+	// record from there on. What it cuts off, and any segment of another log, is kept
+	// in files with ".damaged" in their names. If it is interrupted, run it again.
 	Repair bool
+
+	// ReadOnly opens a log that exists for [Log.Records] and [Log.Follow]. It changes
+	// nothing, takes no lock, and sees what a live writer adds. Append, Flush, Switch and
+	// Truncate return [ErrReadOnly].
+	ReadOnly bool
 }
 
 func (o Options) config() (c buffer.Config, err error) {
+	if o.ReadOnly && o.Repair {
+		return c, errors.New("wal: Repair changes the log, and cannot go with ReadOnly")
+	}
 	settings := knobs.Get()
 	c.Locks = cmp.Or(o.InsertionLocks, settings.WALLocks)
 	if c.Locks < 1 || c.Locks > knobs.MaxWALLocks {

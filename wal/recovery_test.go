@@ -22,7 +22,7 @@ func openOn(d *disk, o Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(d, config, o.Repair)
+	return open(d, config, o)
 }
 
 // readAll returns the records, and checks their links.
@@ -93,6 +93,7 @@ func TestPowerCuts(t *testing.T) {
 	for seed := range uint64(testkit.Scale(400)) {
 		rng, d, h := rand.New(rand.NewPCG(seed, 0)), newDisk(), &history{payloads: map[LSN][]byte{}}
 		o := tiny
+		d.cannotAllocate = seed%4 == 0
 		for range 8 {
 			o.Reservation = knobs.Reservations[rng.IntN(4)]
 			d.failAt, d.dead = 1+rng.IntN(150), true
@@ -107,8 +108,49 @@ func TestPowerCuts(t *testing.T) {
 			if !errors.Is(err, errInjected) {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
-			d = d.crash([]*rand.Rand{rng, rng, nil}[rng.IntN(3)])
+			switch rng.IntN(3) {
+			case 0:
+				d = d.restart()
+			case 1:
+				d.garbleControl()
+				fallthrough
+			default:
+				d = d.powerCut(rng)
+			}
 		}
+	}
+}
+
+// Syncs fail, in recovery too, and the program opens the log again. In the end the power goes.
+func TestFailedSyncsAndReopening(t *testing.T) {
+	for seed := range uint64(testkit.Scale(600)) {
+		rng, d, h := rand.New(rand.NewPCG(seed, 1)), newDisk(), &history{payloads: map[LSN][]byte{}}
+		d.cannotAllocate = seed%4 == 0
+		if seed%2 == 0 {
+			d.evictions = rng
+		}
+		for range 4 {
+			d.before = func(call string) error {
+				if strings.HasPrefix(call, "sync") && rng.IntN(15) == 0 {
+					return errInjected
+				}
+				return nil
+			}
+			l, err := openOn(d, tiny)
+			if err == nil {
+				h.verify(t, l)
+				err = errors.Join(h.play(l, rng, 30), l.Close())
+			}
+			if err != nil && !errors.Is(err, errInjected) {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+			d = d.restart()
+		}
+		l, err := openOn(d.powerCut(rng), tiny)
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		h.verify(t, l)
 	}
 }
 
@@ -129,10 +171,12 @@ func TestEachCallFailsInTurn(t *testing.T) {
 			}
 			err = errors.Join(err, l.Close())
 		}
-		if reached = d.calls >= failAt; reached != errors.Is(err, errInjected) {
-			t.Fatalf("call %d of %d failed, and the result was %v", failAt, d.calls, err)
+		reached = d.calls >= failAt
+		dispensable := d.failed == "allocate" || d.failed == "write zeros" || strings.HasSuffix(d.failed, "wal.next")
+		if reached != errors.Is(err, errInjected) && !dispensable {
+			t.Fatalf("call %d of %d (%s) failed, and the result was %v", failAt, d.calls, d.failed, err)
 		}
-		l, err = openOn(d.crash(rng), tiny)
+		l, err = openOn(d.powerCut(rng), tiny)
 		testkit.Must(t, err)
 		h.verify(t, l)
 	}
@@ -144,7 +188,7 @@ func TestFailureReachesEveryWaiter(t *testing.T) {
 			d, o := newDisk(), tiny
 			o.Reservation = way
 			l, err := openOn(d, o)
-			d.failAt = d.calls + failAt
+			d.failAt, d.dead = d.calls+failAt, true
 			testkit.Must(t, err)
 			testkit.Parallel(t, 20, func(id int) {
 				var err error
@@ -214,7 +258,7 @@ func TestEveryByteCutAndFlipped(t *testing.T) {
 				if name != "wal.control" && len(changed) == len(data) && !slices.Contains(slices.Collect(maps.Values(d.contents())), changed) {
 					t.Fatalf("%s, byte %d: repair kept no copy", name, at)
 				}
-				_, err = openOn(d.crash(rand.New(rand.NewPCG(1, 1))), tiny)
+				_, err = openOn(d.powerCut(rand.New(rand.NewPCG(1, 1))), tiny)
 				testkit.Must(t, err)
 			}
 		}
@@ -230,7 +274,8 @@ func TestTornTailIsCutAndReported(t *testing.T) {
 		l, err := openOn(diskWith(files), tiny)
 		testkit.Must(t, err)
 		got := readAll(t, l, 0)
-		if want := max(0, int64(at)-64-int64(l.End()-records[4].Start)); len(got) < 4 || !isPrefix(got, records) || l.Discarded() != want {
+		used := int64(len(strings.TrimRight(data[:at], "\x00")))
+		if want := max(0, used-64-int64(l.End()-records[4].Start)); len(got) < 4 || !isPrefix(got, records) || l.Discarded() != want {
 			t.Fatalf("cut at %d: %d records, and %d bytes discarded, want %d", at, len(got), l.Discarded(), want)
 		}
 	}
@@ -274,20 +319,20 @@ func FuzzOpen(f *testing.F) {
 	files, earlyControl, _ := smallLog(f)
 	names := slices.Sorted(maps.Keys(files))
 	for i, name := range names {
-		f.Add(uint8(i), files[name], true)
+		f.Add(uint8(i), files[name][:min(len(files[name]), 600)], true)
 		f.Add(uint8(i), strings.Repeat("\xff", 100), false)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, data string, repair bool) {
 		damaged := maps.Clone(files)
 		damaged["wal.control"] = earlyControl
 		damaged[names[int(which)%len(names)]] = data
-		o := tiny
+		o, d := tiny, diskWith(damaged)
 		o.Repair = repair
-		if l, err := openOn(diskWith(damaged), o); err == nil { // then it must be whole, and usable
-			n := len(readAll(t, l, 0))
-			if _, err = l.Append([]byte("more")); err != nil || len(readAll(t, l, 0)) != n+1 {
-				t.Fatalf("appending: %v", err)
-			}
+		l, err := openOn(d, o)
+		if err == nil {
+			keepsWhatComesNext(t, l, d, rand.New(rand.NewPCG(1, 1)))
+		} else if repair && !strings.Contains(err.Error(), "newer") || !maps.Equal(d.contents(), damaged) {
+			t.Fatalf("refused, or changed the files: %v", err)
 		}
 	})
 }

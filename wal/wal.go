@@ -7,10 +7,9 @@
 package wal
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"sync"
 
 	"github.com/spinwright/spinwright/internal/wal/buffer"
@@ -31,7 +30,9 @@ var (
 	// ErrTruncated means that the records asked for were dropped by [Log.Truncate].
 	ErrTruncated = errors.New("wal: the records were truncated")
 	// ErrClosed means that the log is closed.
-	ErrClosed = errors.New("wal: the log is closed")
+	ErrClosed = buffer.ErrClosed
+	// ErrReadOnly means that the call would change a log that was opened with [Options.ReadOnly].
+	ErrReadOnly = errors.New("wal: the log is read-only")
 )
 
 // A Record is one appended payload.
@@ -47,7 +48,12 @@ type Record struct {
 //
 // A failed write or sync is final, because the OS may have dropped the data:
 // every waiting and later call returns that error. Close the log and open it again.
+// A record whose Append or Flush met such a failure may then be in it, or not.
 type Log struct {
+	files  *store.Files
+	source source
+
+	// A read-only log has none of these.
 	buf       *buffer.Buffer
 	store     *store.Store
 	discarded int64
@@ -57,30 +63,42 @@ type Log struct {
 }
 
 // Open creates a log in dir, or recovers the one that is there. It refuses a log
-// that is open already, in any process.
+// that is open for writing already, in any process, unless o.ReadOnly is set.
 //
 // Recovery reads every record. Damage past the position that is known to have
 // been synced is a torn tail: it is cut off, and [Log.Discarded] says how much.
-// Damage before it changes nothing and returns [ErrCorrupt], unless o.Repair is set.
+// Damage before it, or a segment of another log, changes nothing and returns
+// [ErrCorrupt], unless o.Repair is set.
 func Open(dir string, o Options) (*Log, error) {
 	config, err := o.config()
 	if err != nil {
 		return nil, err
 	}
-	folder, err := store.MakeDir(dir)
+	folder, err := store.FindDir(dir)
+	if err == nil && !o.ReadOnly {
+		err = folder.Make()
+	}
 	if err != nil {
 		return nil, describe(err)
 	}
-	return open(folder, config, o.Repair)
+	return open(folder, config, o)
 }
 
-func open(folder store.Folder, config buffer.Config, repair bool) (*Log, error) {
-	files, tail, err := store.Open(folder, config.SegmentSize, repair)
+func open(folder store.Folder, config buffer.Config, o Options) (*Log, error) {
+	if o.ReadOnly {
+		view, err := store.OpenView(folder)
+		if err != nil {
+			return nil, describe(err)
+		}
+		return &Log{files: view.Files, source: &readOnly{view: view}}, nil
+	}
+	s, tail, err := store.Open(folder, config.SegmentSize, o.Repair)
 	if err != nil {
 		return nil, describe(err)
 	}
-	config.SegmentSize = files.SegmentSize
-	return &Log{buf: buffer.New(config, files, tail.End, tail.Last), store: files, discarded: tail.Cut}, nil
+	config.SegmentSize = s.SegmentSize()
+	buf := buffer.New(config, s, tail.End, tail.Last)
+	return &Log{files: s.Files, source: writable{buf}, buf: buf, store: s, discarded: tail.Cut}, nil
 }
 
 func describe(err error) error {
@@ -90,12 +108,17 @@ func describe(err error) error {
 	return fmt.Errorf("wal: %w", err)
 }
 
-// Discarded returns how many bytes Open cut from the end of the log.
+// Discarded returns how many bytes Open cut from the end of the log. Zeros at the end of
+// a file do not count: they are space that was set aside for records.
 func (l *Log) Discarded() int64 { return l.discarded }
 
 // Append adds a record and returns its end. It is durable once [Log.Flush] of that
 // position has returned. Append waits while the buffer is full, and does not keep payload.
+// If it returns [ErrClosed] the record is not in the log.
 func (l *Log) Append(payload []byte) (end LSN, err error) {
+	if l.buf == nil {
+		return 0, l.refuse()
+	}
 	if len(payload) > MaxRecordSize {
 		return 0, fmt.Errorf("wal: a record of %d bytes is over the limit of %d MiB", len(payload), MaxRecordSize>>20)
 	}
@@ -106,19 +129,34 @@ func (l *Log) Append(payload []byte) (end LSN, err error) {
 	return LSN(pos), nil
 }
 
-// End returns where the next record will start.
-func (l *Log) End() LSN { return LSN(l.buf.End()) }
+// End returns where the next record will start. A read-only log looks at the files.
+func (l *Log) End() LSN { return LSN(l.source.End()) }
 
-// Flushed returns the position up to which the log is durable.
-func (l *Log) Flushed() LSN { return LSN(l.buf.Flushed()) }
+// Flushed returns the position up to which the log is durable. A read-only log
+// looks at the synced mark in the files, which after a power cut may lag.
+func (l *Log) Flushed() LSN { return LSN(l.source.Flushed()) }
 
+// refuse says why a read-only log cannot be changed.
+func (l *Log) refuse() error { return cmp.Or(l.source.Err(), ErrReadOnly) }
+
+// check returns an error unless pos is in a log that can be changed.
 func (l *Log) check(pos LSN) error {
+	if l.buf == nil {
+		return l.refuse()
+	}
 	if err := l.buf.Err(); err != nil {
 		return describe(err)
 	}
 	// What is flushed needs no look at the appenders' busiest cache line.
-	if pos > l.Flushed() && pos > l.End() {
-		return fmt.Errorf("wal: position %d is past the end of the log, %d", pos, l.End())
+	if uint64(pos) <= l.buf.Flushed() {
+		return nil
+	}
+	return checkEnd(uint64(pos), l.buf.End())
+}
+
+func checkEnd(pos, end uint64) error {
+	if pos > end {
+		return fmt.Errorf("wal: position %d is past the end of the log, %d", pos, end)
 	}
 	return nil
 }
@@ -135,6 +173,9 @@ func (l *Log) Flush(upTo LSN) error {
 // archived or truncated. It returns where the next record will start. If the
 // segment is empty it only flushes. Appends wait meanwhile.
 func (l *Log) Switch() (LSN, error) {
+	if l.buf == nil {
+		return 0, l.refuse()
+	}
 	next, err := l.buf.Switch()
 	return LSN(next), describe(err)
 }
@@ -168,48 +209,6 @@ func (l *Log) Truncate(before LSN) error {
 	return describe(l.store.RemoveOld())
 }
 
-// Records reads from a record's Start or End, or from the oldest record kept if
-// from is 0. It yields all that had been appended when the loop began, flushed or
-// not, and appends may go on meanwhile. An error is the last thing that it yields.
-func (l *Log) Records(from LSN) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		if err := l.read(uint64(from), yield); err != nil {
-			yield(Record{}, err)
-		}
-	}
-}
-
-func (l *Log) read(from uint64, yield func(Record, error) bool) error {
-	if from == 0 {
-		from = l.store.Oldest()
-	}
-	if err := l.check(LSN(from)); err != nil {
-		return err
-	}
-	end := l.buf.End()
-	r := l.store.NewReader(from, end)
-	defer r.Close()
-	err := l.buf.Write(end)
-	for err == nil && r.End >= l.store.Oldest() {
-		err = l.buf.Err()
-		if err == nil {
-			err = r.Next()
-		}
-		if err == nil && !yield(Record{LSN(r.Start), LSN(r.Prev), LSN(r.End), r.Payload}, nil) {
-			return nil
-		}
-	}
-	switch oldest := l.store.Oldest(); {
-	case errors.Is(err, io.EOF):
-		return nil
-	case r.End < oldest:
-		return fmt.Errorf("%w: position %d is before the oldest kept, %d", ErrTruncated, r.End, oldest)
-	case r.End == from && errors.Is(err, ErrCorrupt) && l.store.InsideRecord(from, end):
-		return fmt.Errorf("wal: no record starts at position %d", from)
-	}
-	return describe(err)
-}
-
 // Close flushes the log and releases it. Every later call that can fail returns [ErrClosed].
 func (l *Log) Close() error {
 	l.mu.Lock()
@@ -218,6 +217,9 @@ func (l *Log) Close() error {
 		return ErrClosed
 	}
 	l.closed = true
-	err := l.buf.Close(ErrClosed)
+	err := l.source.Close()
+	if l.store == nil {
+		return err
+	}
 	return describe(errors.Join(err, l.store.Close(err == nil)))
 }

@@ -43,7 +43,9 @@ func firstError(l *Log, from LSN) (err error) {
 func TestEverythingAtOnce(t *testing.T) {
 	for _, way := range knobs.Reservations {
 		t.Run(way, func(t *testing.T) {
-			l, err := openOn(newDisk(), Options{BufferSize: 1024, SegmentSize: 4096, Reservation: way, InsertionLocks: 3})
+			d := newDisk()
+			d.concurrent = true
+			l, err := openOn(d, Options{BufferSize: 1024, SegmentSize: 4096, Reservation: way, InsertionLocks: 3})
 			testkit.Must(t, err)
 			var appending atomic.Int32
 			appending.Store(6)

@@ -64,42 +64,32 @@ func walVariant(name string, way buffer.Reservation, locks int) runner.Variant {
 	}}
 }
 
-// A MutexLog is the baseline: the same records through a sync.Mutex and a bufio.Writer.
-type MutexLog struct {
-	mu  sync.Mutex
-	out *bufio.Writer
-	end uint64
-}
-
-// NewMutexLog has the buffer size that a log has by default.
-func NewMutexLog(out io.Writer) *MutexLog {
-	return &MutexLog{out: bufio.NewWriterSize(out, buffer.DefaultRing)}
-}
-
-// Trial appends records of the cell's size. Each computes its checksum outside the
-// lock, and so has no link. after, if not nil, is called inside the lock after each flush.
+// mutexLog is the baseline: the same records through a sync.Mutex and a bufio.Writer. Each
+// computes its checksum outside the lock, and so has no link.
 //
 //go:noinline
-func (l *MutexLog) Trial(c harness.Setup, after func() error) harness.Trial {
+func mutexLog(c harness.Setup) (harness.Trial, error) {
+	log := &struct {
+		sync.Mutex
+		out     *bufio.Writer
+		records uint64
+	}{out: bufio.NewWriterSize(io.Discard, buffer.DefaultRing)}
 	payload := make([]byte, c.Param())
-	var failure error
 	return harness.Trial{
 		Loop: func(w *harness.Worker) {
 			header := &new(padded[record.Header]).v
 			for i := 0; w.More(i); i++ {
 				header.Fill(0, uint32(len(payload)), record.Sum(0, payload))
-				l.mu.Lock()
-				_, _ = l.out.Write(header[:]) // a bufio.Writer keeps its error
-				_, _ = l.out.Write(payload)
-				if l.end++; after != nil {
-					failure = errors.Join(failure, l.out.Flush(), after())
-				}
-				l.mu.Unlock()
+				log.Lock()
+				_, _ = log.out.Write(header[:]) // a bufio.Writer keeps its error
+				_, _ = log.out.Write(payload)
+				log.records++
+				log.Unlock()
 				w.Think()
 			}
 		},
-		Check: func(ops uint64) error { return errors.Join(failure, l.out.Flush(), noneLost(l.end, ops)) },
-	}
+		Check: func(ops uint64) error { return errors.Join(log.out.Flush(), noneLost(log.records, ops)) },
+	}, nil
 }
 
 func walWorkers(cpus int) runner.Axis[int] {
@@ -123,9 +113,6 @@ func walQuestion() *runner.Question {
 			q.Variants = append(q.Variants, walVariant(fmt.Sprintf("%s:%d", name, locks), way, locks))
 		}
 	}
-	q.Variants = append(q.Variants, walVariant("no-link", buffer.NoLink, 64), runner.Variant{
-		Name: "mutex-bufio", Reference: true,
-		New: func(c harness.Setup) (harness.Trial, error) { return NewMutexLog(io.Discard).Trial(c, nil), nil },
-	})
+	q.Variants = append(q.Variants, walVariant("no-link", buffer.NoLink, 64), runner.Variant{Name: "mutex-bufio", Reference: true, New: mutexLog})
 	return q
 }

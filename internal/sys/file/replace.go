@@ -1,5 +1,5 @@
-// Package file replaces files so that a crash leaves the old or the new, whole, and
-// takes exclusive locks that the OS releases when a file is closed or the process ends.
+// Package file has what package os lacks for durable files: replacing one so that a crash
+// leaves the old or the new, allocating and syncing data, and locks that end with the process.
 package file
 
 import (

@@ -88,6 +88,18 @@ const (
 	standOffsPerReader = 6
 )
 
+// How long the leader of a log's group commit waits for the flushers of the last sync.
+const (
+	// GatherShare makes it half of that sync's time. Waiting pays up to the whole, since one who
+	// misses a sync waits for another; but it is lost for all if nobody comes.
+	GatherShare = 2
+	// GatherLimit is enough to wake and run a thousand of them, and bounds the CPU that it takes on a slow disk.
+	GatherLimit = 1000 * µs
+	// GatherSkips is how many syncs pass between tries where they keep failing. Even
+	// if each try loses 10 ms to a goroutine that computes, that is 10 µs a sync.
+	GatherSkips = 1023
+)
+
 // QueueLead is how far an end of shm's queue lets the other get ahead, so that the
 // two do not pass a position's cache line back and forth for every message.
 const QueueLead = 1 * µs

@@ -12,9 +12,13 @@
 // A writer waits for the insertion locks to pass its target, and only then takes
 // the write lock, so nobody waits for an appender while holding that. The lowest
 // unfinished record can therefore always get its room.
+//
+// Syncing has a lock of its own, so the ring is written out while the disk works.
+// The order of the locks is: sync, insertion, write.
 package buffer
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"sync/atomic"
@@ -28,15 +32,19 @@ import (
 	"github.com/spinwright/spinwright/lwlock"
 )
 
-// A Sink stores what leaves the ring. Write and Sync are called one at a time.
+// A Sink stores what leaves the ring. Calls of Write come one at a time, and so
+// do those of Sync, but the two overlap.
 type Sink interface {
 	// Write stores data at a position, just after the last or at the start of the next segment.
 	Write(pos uint64, data []byte) error
-	// Sync makes all that was written durable. upTo is the end of a record.
+	// Sync makes what was written below upTo durable. upTo is the end of a record.
 	Sync(upTo uint64) error
 	// Crossing announces a record that crosses into another segment, before Write gets there.
 	Crossing(start, end uint64)
 }
+
+// ErrClosed is the result of every call after Close.
+var ErrClosed = errors.New("wal: the log is closed")
 
 // The default sizes. The ring stays in a core's own caches.
 const (
@@ -72,6 +80,10 @@ type Buffer struct {
 	written   atomics.Uint64 // the ring is free below written+RingSize
 	_         raw.Pad
 	flushed   atomics.Uint64
+	followers followers
+	_         raw.Pad
+	syncer    lwlock.Lock
+	group     group
 	_         raw.Pad
 	writer    lwlock.Lock
 	turnstile lwlock.Lock
@@ -123,6 +135,7 @@ func (b *Buffer) Err() error {
 // Fail makes err the result of every waiting and later call, unless there is one already.
 func (b *Buffer) Fail(err error) error {
 	b.failed.CompareAndSwap(nil, &err)
+	b.followers.wake()
 	return b.Err()
 }
 
@@ -154,6 +167,7 @@ type insertion struct {
 }
 
 // Append adds a record of at most record.MaxPayload bytes, and returns its end.
+// After ErrClosed the record is not in the log.
 func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 	sum := record.Sum(0, payload)
 	// Wait for room before reserving, where possible. Appenders that sleep with a
@@ -176,6 +190,9 @@ func (b *Buffer) Append(payload []byte) (end uint64, err error) {
 	nearlyFull := uint64(len(b.ring)) / 8 * 7
 	if err == nil && boundary > in.from {
 		err = b.Write(boundary)
+		if errors.Is(err, ErrClosed) {
+			err = nil // Close waited for our insertion lock, and so has flushed the record
+		}
 	} else if in.to > b.written.Load()+nearlyFull {
 		b.full.Store(true)
 	}

@@ -141,7 +141,8 @@ func TestTableEdges(t *testing.T) {
 func TestHotFieldsHaveTheirOwnLines(t *testing.T) {
 	var b Buffer
 	offsets := []uintptr{
-		unsafe.Offsetof(b.full), unsafe.Offsetof(b.reserved), unsafe.Offsetof(b.written), unsafe.Offsetof(b.flushed), unsafe.Offsetof(b.writer), unsafe.Sizeof(b),
+		unsafe.Offsetof(b.full), unsafe.Offsetof(b.reserved), unsafe.Offsetof(b.written), unsafe.Offsetof(b.flushed),
+		unsafe.Offsetof(b.syncer), unsafe.Offsetof(b.writer), unsafe.Sizeof(b),
 	}
 	for i := range offsets[1:] {
 		if offsets[i+1]-offsets[i] < 128 || unsafe.Sizeof(slot{}) < 128 {

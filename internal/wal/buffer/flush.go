@@ -1,8 +1,7 @@
 package buffer
 
 import (
-	"runtime"
-
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/internal/wal/record"
 )
@@ -53,20 +52,37 @@ func (b *Buffer) Write(upTo uint64) error {
 // Flush makes the log below upTo, which is at most End, durable. One sync serves
 // all who are waiting: they look again before they try for the lock.
 func (b *Buffer) Flush(upTo uint64) error {
-	for b.Err() == nil && b.flushed.Load() < upTo {
-		limit := b.waitForInsertions(upTo, true)
-		if b.writer.LockOrWait() {
-			if b.flushed.Load() < upTo {
-				_ = b.syncOut(limit) // an error is kept
-			}
-			b.writer.Unlock()
-		} else if b.flushed.Load() < upTo {
-			// Those whom that sync served are about to append again. Let them, and
-			// the next sync carries all of us instead of half.
-			runtime.Gosched()
+	for {
+		err := b.Err() // first: Close flushes before it fails
+		if b.flushed.Load() >= upTo {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		b.group.join()
+		if b.syncer.LockOrWait() {
+			b.lead(upTo)
+			b.syncer.Unlock()
 		}
 	}
-	return b.Err()
+}
+
+// lead syncs for a group. It is called with the sync lock. An error is kept.
+func (b *Buffer) lead(upTo uint64) {
+	if b.flushed.Load() >= upTo {
+		return
+	}
+	b.group.gather()
+	began := clock.Start()
+	limit := b.waitForInsertions(upTo, true)
+	stuck.LockExempt(&b.writer)
+	err := b.writeOut(limit)
+	b.writer.Unlock()
+	if err == nil {
+		_ = b.syncOut(limit)
+	}
+	b.group.served(began.Elapsed())
 }
 
 // Flushed returns the position below which the log is durable.
@@ -90,14 +106,13 @@ func (b *Buffer) writeOut(limit uint64) error {
 	return b.Err()
 }
 
+// syncOut is called with the sync lock, once the log below limit is written.
 func (b *Buffer) syncOut(limit uint64) error {
-	if err := b.writeOut(limit); err != nil {
-		return err
-	}
 	if err := b.sink.Sync(limit); err != nil {
 		return b.Fail(err)
 	}
 	b.flushed.Store(limit)
+	b.followers.wake()
 	return nil
 }
 
@@ -118,15 +133,24 @@ func (b *Buffer) Exclusive(f func(end, last uint64) error) error {
 	return f(b.End(), b.last())
 }
 
+// drained is Exclusive with no sync under way either, and with the ring written out.
+func (b *Buffer) drained(f func(end, last uint64) error) error {
+	stuck.LockExempt(&b.syncer)
+	defer b.syncer.Unlock()
+	return b.Exclusive(func(end, last uint64) error {
+		if err := b.writeOut(end); err != nil {
+			return err
+		}
+		return f(end, last)
+	})
+}
+
 // Switch ends the current segment, durably, and returns where the next begins.
 func (b *Buffer) Switch() (next uint64, err error) {
-	err = b.Exclusive(func(end, last uint64) error {
+	err = b.drained(func(end, last uint64) error {
 		next = (end + b.SegmentSize - 1) &^ (b.SegmentSize - 1)
 		if next == end {
 			return b.syncOut(end)
-		}
-		if err := b.writeOut(end); err != nil {
-			return err
 		}
 		// The mark is not a record: the next record links past it.
 		mark := new(record.Header)
@@ -145,11 +169,11 @@ func (b *Buffer) Switch() (next uint64, err error) {
 	return next, nil
 }
 
-// Close flushes everything, and then fails every call with closed.
-func (b *Buffer) Close(closed error) error {
-	return b.Exclusive(func(end, _ uint64) error {
+// Close flushes everything, and then fails every call with ErrClosed.
+func (b *Buffer) Close() error {
+	return b.drained(func(end, _ uint64) error {
 		err := b.syncOut(end)
-		_ = b.Fail(closed)
+		_ = b.Fail(ErrClosed)
 		return err
 	})
 }

@@ -18,8 +18,10 @@ import (
 //	%016x.wal     0       64
 //	              | block | the stream, from the position in the file's name … |
 //
-//	wal.control   0           512         1024
-//	              | block | … | block | … | block |    the highest valid values count
+//	wal.control   0           512         1024        4096
+//	              | block | … | block | … | block | … | spare block |    see control.go
+//
+//	wal.next      zeros, which become the next segment
 //
 //	wal.lock      empty
 //
@@ -30,17 +32,14 @@ import (
 const (
 	version = 1
 
-	lockName    = "wal.lock"
-	controlName = "wal.control"
+	lockName      = "wal.lock"
+	controlName   = "wal.control"
+	nextName      = "wal.next"
+	temporaryName = "wal.control.new" // while a file is replaced
 
 	controlMagic = "SPWL-CTL"
 	segmentMagic = "SPWL-SEG"
 	blockSize    = record.SegmentHeaderSize
-
-	// The control file has three copies of its block, in separate sectors. Two
-	// are only ever written one at a time, and synced. The third is rewritten
-	// after every flush, and may be lost or torn.
-	copies, lazyCopy, sector = 3, 2, 512
 )
 
 // The bounds on a segment's size.
@@ -51,6 +50,8 @@ const (
 
 // ErrCorrupt marks damage.
 var ErrCorrupt = errors.New("wal: the log is corrupt")
+
+var errNewer = fmt.Errorf("newer than the %d that this Spinwright reads", version)
 
 // A damage is bytes that are not what was written, as opposed to a failure to read them.
 type damage struct {
@@ -65,10 +66,11 @@ func (d *damage) Error() string {
 
 func (d *damage) Unwrap() error { return ErrCorrupt }
 
+func isDamage(err error) bool { return errors.Is(err, ErrCorrupt) }
+
 // A block is the control file's state, or a segment's header.
 type block struct {
-	id          uint64 // the log's, so that another log's files are noticed
-	segmentSize uint64
+	identity
 	// In the control file: the oldest record kept, its link, and the synced mark.
 	// In a segment: the first record that starts in or after it, its own start, and zero.
 	first, second, synced uint64
@@ -83,6 +85,19 @@ func (b block) encode(magic string) []byte {
 	return binary.LittleEndian.AppendUint32(out, record.Sum(0, out))
 }
 
+func (b block) possible() bool {
+	const lastPosition = 1 << 62 // so that no sum of positions and sizes overflows
+	sized := bits.OnesCount64(b.segmentSize) == 1 && MinSegment <= b.segmentSize && b.segmentSize <= MaxSegment
+	aligned := (b.first|b.second|b.synced)%record.HeaderSize == 0
+	return sized && aligned && b.segmentSize <= b.first && b.second <= b.first && max(b.first, b.synced) <= lastPosition
+}
+
+// An identity is what all the files of one log have in common.
+type identity struct {
+	id          uint64 // random
+	segmentSize uint64
+}
+
 // readBlock returns a *damage if the bytes are no valid block.
 func readBlock(f io.ReaderAt, path string, offset int64, magic string) (block, error) {
 	data := make([]byte, blockSize)
@@ -95,12 +110,11 @@ func readBlock(f io.ReaderAt, path string, offset int64, magic string) (block, e
 	if string(data[:8]) != magic || binary.LittleEndian.Uint32(data[60:]) != record.Sum(0, data[:60]) {
 		return block{}, &damage{path, offset, "the header is damaged, or not a log's"}
 	}
-	if word(1) != version {
-		return block{}, fmt.Errorf("%s has format version %d, which is newer than the %d that this Spinwright reads", path, word(1), version)
+	if word(1) > version {
+		return block{}, fmt.Errorf("%s has format version %d, which is %w", path, word(1), errNewer)
 	}
-	b := block{word(2), word(3), word(4), word(5), word(6)}
-	if bits.OnesCount64(b.segmentSize) != 1 || b.segmentSize < MinSegment || b.segmentSize > MaxSegment ||
-		(b.first|b.second|b.synced)%record.HeaderSize != 0 || b.first < b.segmentSize || b.second > b.first || max(b.first, b.synced) > 1<<62 {
+	b := block{identity{word(2), word(3)}, word(4), word(5), word(6)}
+	if word(1) != version || !b.possible() {
 		return block{}, &damage{path, offset, "the header's values are impossible"}
 	}
 	return b, nil

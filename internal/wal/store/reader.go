@@ -17,7 +17,7 @@ type Reader struct {
 	Start, Prev, End uint64
 	Payload          []byte
 
-	store   *Store
+	files   *Files
 	limit   uint64
 	linked  bool // Start is the link that the next record must have
 	discard bool // check long payloads without keeping them
@@ -33,9 +33,12 @@ type Reader struct {
 const windowSize = 64 << 10
 
 // NewReader reads the records that start at from, and below limit.
-func (s *Store) NewReader(from, limit uint64) *Reader {
-	return &Reader{store: s, End: from, limit: limit}
+func (f *Files) NewReader(from, limit uint64) *Reader {
+	return &Reader{files: f, End: from, limit: limit}
 }
+
+// Extend raises the limit.
+func (r *Reader) Extend(limit uint64) { r.limit = limit }
 
 // Close releases the open segment.
 func (r *Reader) Close() {
@@ -46,7 +49,7 @@ func (r *Reader) Close() {
 }
 
 func (r *Reader) damageAt(pos uint64, format string, a uint64) error {
-	return &damage{r.store.folder.Path(segmentName(r.store.base(pos))), r.store.offset(pos), fmt.Sprintf(format, a)}
+	return &damage{r.files.path(r.files.base(pos)), r.files.offset(pos), fmt.Sprintf(format, a)}
 }
 
 // firstIn opens a segment, and returns the first record that starts in or after it.
@@ -55,18 +58,13 @@ func (r *Reader) firstIn(base uint64) (uint64, error) {
 		return r.first, nil
 	}
 	r.Close()
-	s, path := r.store, r.store.folder.Path(segmentName(base))
-	f, err := s.folder.Open(segmentName(base))
+	f, b, err := openSegment(r.files.folder, base)
 	if errors.Is(err, fs.ErrNotExist) {
-		return 0, &damage{path, 0, "the segment is missing"}
+		return 0, &damage{r.files.path(base), 0, "the segment is missing"}
 	} else if err != nil {
 		return 0, err
 	}
-	b, err := readBlock(f, path, 0, segmentMagic)
-	if err == nil && (b.id != s.id || b.segmentSize != s.SegmentSize || b.second != base) {
-		err = &damage{path, 0, "the segment belongs to another log, or to another place in this one"}
-	}
-	if err != nil {
+	if err := r.files.owns(base, b); err != nil {
 		f.Close()
 		return 0, err
 	}
@@ -77,13 +75,13 @@ func (r *Reader) firstIn(base uint64) (uint64, error) {
 // peek returns between 1 and n bytes at pos.
 func (r *Reader) peek(pos uint64, n int) ([]byte, error) {
 	if pos < r.at || pos >= r.at+uint64(len(r.window)) {
-		base := r.store.base(pos)
+		base := r.files.base(pos)
 		if _, err := r.firstIn(base); err != nil {
 			return nil, err
 		}
-		size := int(min(windowSize, base+r.store.SegmentSize-pos))
+		size := int(min(windowSize, base+r.files.segmentSize-pos, r.limit-pos)) // what is past the limit may still change
 		r.window = slices.Grow(r.window[:0], size)[:size]
-		got, err := r.file.ReadAt(r.window, r.store.offset(pos))
+		got, err := r.file.ReadAt(r.window, r.files.offset(pos))
 		r.window, r.at = r.window[:got], pos
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
@@ -125,7 +123,7 @@ func (r *Reader) Next() error {
 			return r.damageAt(pos, "the record at position %d has a wrong link", pos)
 		}
 		if h.Length() == record.SwitchMark && h.Matches(0) {
-			r.End = r.store.base(pos) + r.store.SegmentSize
+			r.End = r.files.base(pos) + r.files.segmentSize
 			continue
 		}
 		if h.Length() > record.MaxPayload || pos+record.Size(h.Length()) > r.limit {
@@ -180,11 +178,11 @@ func (r *Reader) checkPayload(pos uint64, keep bool) error {
 
 // InsideRecord reports whether pos is certainly not where a record starts, by
 // reading from the first record of its segment.
-func (s *Store) InsideRecord(pos, limit uint64) bool {
-	r := s.NewReader(0, limit)
+func (f *Files) InsideRecord(pos, limit uint64) bool {
+	r := f.NewReader(0, limit)
 	defer r.Close()
 	var err error
-	r.End, err = r.firstIn(s.base(pos))
+	r.End, err = r.firstIn(f.base(pos))
 	r.discard = true
 	for err == nil && r.End < pos {
 		err = r.Next()

@@ -4,57 +4,47 @@ package store
 
 import (
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"slices"
 	"sync"
 	"sync/atomic"
 )
 
-// A Store is an open log's files. Write and Sync are called one at a time; the
-// rest may be called at any time.
+// A Store is the files of a log that is open for writing. Calls of Write come one at a
+// time, and so do those of Sync, but the two overlap. The rest may be called at any time.
 type Store struct {
-	folder Folder
-	lock   io.Closer
-	id     uint64
-	// SegmentSize is fixed when the log is created.
-	SegmentSize uint64
+	*Files
+	lock    Lock
+	control *control
+	current *segment // what Write last wrote to
+	ahead   lookahead
 
+	mu sync.Mutex
 	// Segments stay open until they are synced, or the OS might forget a failure to write them.
-	open    []openSegment
-	created bool // since the folder was synced
+	open      []*segment
+	crossings [][2]uint64 // records that cross into a segment that does not exist yet
 
-	crossingsMu sync.Mutex
-	crossings   [][2]uint64 // records that cross into a segment that does not exist yet
-
-	controlMu sync.Mutex
-	control   File
-	state     block
-	oldest    atomic.Uint64
+	// The OS reports a failure to only one sync. So they take turns, and the first failure is kept.
+	syncMu  sync.Mutex
+	syncErr atomic.Pointer[error]
+	sawNew  atomic.Bool // a segment has been synced for the first time since the control file was
 }
 
-type openSegment struct {
-	File
-	base uint64
-}
-
+// maxOpenSegments is far below any limit on descriptors.
 const maxOpenSegments = 64
-
-func (s *Store) base(pos uint64) uint64 { return pos &^ (s.SegmentSize - 1) }
-
-func (s *Store) offset(pos uint64) int64 { return blockSize + int64(pos-s.base(pos)) }
 
 // Crossing implements buffer.Sink.
 func (s *Store) Crossing(start, end uint64) {
-	s.crossingsMu.Lock()
-	defer s.crossingsMu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.crossings = append(s.crossings, [2]uint64{start, end})
 }
 
 // firstRecord returns where the first record at or after base starts.
 func (s *Store) firstRecord(base uint64) uint64 {
-	s.crossingsMu.Lock()
-	defer s.crossingsMu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.crossings = slices.DeleteFunc(s.crossings, func(span [2]uint64) bool { return span[1] <= base })
 	for _, span := range s.crossings {
 		if span[0] < base {
@@ -64,164 +54,171 @@ func (s *Store) firstRecord(base uint64) uint64 {
 	return base
 }
 
+// startAt gets ready to write at the end of a recovered log.
+func (s *Store) startAt(end uint64) error {
+	if err := s.RemoveOld(); err != nil {
+		return err
+	}
+	s.ahead.onItsWay.Store(end)
+	s.ahead.lastSync = end
+	base := s.base(end)
+	if base == end {
+		s.prepareNext()
+		return nil
+	}
+	if err := removeIfThere(s.folder, nextName); err != nil {
+		return err
+	}
+	f, err := s.folder.Edit(segmentName(base))
+	if err != nil {
+		return err
+	}
+	s.preallocate(f, s.offset(end))
+	s.use(&segment{file: f, base: base, named: true, written: s.offset(end)})
+	return nil
+}
+
+func (s *Store) use(next *segment) {
+	s.current = next
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open = append(s.open, next)
+}
+
+func (s *Store) openSegments() []*segment {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.open // only ever appended to, and shortened from the front
+}
+
 // Write implements buffer.Sink.
 func (s *Store) Write(pos uint64, data []byte) error {
 	for len(data) > 0 {
-		if base := s.base(pos); len(s.open) == 0 || s.open[len(s.open)-1].base != base {
-			if err := s.createSegment(base); err != nil {
+		base := s.base(pos)
+		if s.current == nil || s.current.base != base {
+			if err := s.beginSegment(base); err != nil {
 				return err
 			}
 		}
-		n := min(uint64(len(data)), s.base(pos)+s.SegmentSize-pos)
-		if _, err := s.open[len(s.open)-1].WriteAt(data[:n], s.offset(pos)); err != nil {
+		n := min(uint64(len(data)), base+s.segmentSize-pos)
+		if err := s.current.write(data[:n], s.offset(pos)); err != nil {
 			return err
 		}
 		pos, data = pos+n, data[n:]
 	}
-	return nil
+	s.afterWrite(pos)
+	return s.failedSync()
 }
 
-func (s *Store) createSegment(base uint64) error {
-	if len(s.open) == maxOpenSegments {
-		if err := s.open[0].Sync(); err != nil {
-			return err
-		}
-		if err := s.closeOldest(); err != nil {
+func (s *Store) beginSegment(base uint64) error {
+	if len(s.openSegments()) >= maxOpenSegments {
+		if err := s.syncSegments(base); err != nil {
 			return err
 		}
 	}
-	f, err := s.folder.Create(segmentName(base))
+	// Recovery left no file with this name, so one that has it now is someone else's.
+	if other, err := s.folder.Open(segmentName(base)); err == nil {
+		other.Close()
+		return fmt.Errorf("%s is in the way of the next segment: %w", s.path(base), fs.ErrExist)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	f, err := s.takeNext(segmentName(base))
 	if err != nil {
 		return err
 	}
-	s.open, s.created = append(s.open, openSegment{f, base}), true
-	_, err = f.WriteAt(block{s.id, s.SegmentSize, s.firstRecord(base), base, 0}.encode(segmentMagic), 0)
-	return err
+	s.use(&segment{file: f, base: base})
+	return s.current.write(s.header(base, s.firstRecord(base)), 0)
 }
 
-func (s *Store) closeOldest() error {
-	err := s.open[0].Close()
-	s.open = slices.Delete(s.open, 0, 1)
-	return err
-}
-
-// Sync implements buffer.Sink. It then raises the synced mark. The mark itself is
-// synced only once a segment, since one that lags is still true.
+// Sync implements buffer.Sink. It then raises the synced mark, and makes that durable once a segment.
 func (s *Store) Sync(upTo uint64) error {
-	for _, f := range s.open {
-		if err := f.Sync(); err != nil {
-			return err
-		}
+	s.beforeSync(upTo)
+	if err := s.syncSegments(upTo); err != nil {
+		return err
 	}
-	// A segment that is not the last has been written to its end.
-	for len(s.open) > 1 || len(s.open) == 1 && s.open[0].base+s.SegmentSize <= upTo {
-		if err := s.closeOldest(); err != nil {
-			return err
-		}
+	if err := s.control.raiseMark(upTo); err != nil {
+		return err
 	}
-	created := s.created
-	s.created = false
-	if created {
-		if err := s.folder.Sync(); err != nil {
-			return err
-		}
+	if s.base(upTo) == upTo { // as after a switch
+		s.wantNext(upTo)
 	}
-	s.controlMu.Lock()
-	defer s.controlMu.Unlock()
-	s.state.synced = upTo
-	return s.writeCopy(lazyCopy, created)
-}
-
-func (s *Store) writeCopy(i int, sync bool) error {
-	_, err := s.control.WriteAt(s.state.encode(controlMagic), int64(i)*sector)
-	if err == nil && sync {
-		err = s.control.Sync()
-	}
-	return err
-}
-
-// saveState writes every copy, so that the loss of any one changes nothing.
-func (s *Store) saveState() error {
-	for i := range copies {
-		if err := s.writeCopy(i, i != lazyCopy-1); err != nil { // the last sync covers two
-			return err
-		}
+	if s.sawNew.Swap(false) {
+		return s.control.save()
 	}
 	return nil
 }
 
-// Oldest returns the start of the oldest record that is kept.
-func (s *Store) Oldest() uint64 { return s.oldest.Load() }
-
-// FindOldest finds where the log can begin if it is to keep every record that ends
-// after before. The log is flushed up to end, and its last record starts at last.
-func (s *Store) FindOldest(before, end, last uint64) (oldest, prev uint64, err error) {
-	r := s.NewReader(0, end)
-	defer r.Close()
-	for base := s.base(before); base > s.Oldest(); base -= s.SegmentSize {
-		first := end
-		if base < end {
-			if first, err = r.firstIn(base); err != nil {
-				return 0, 0, err
-			}
-		}
-		if first > before {
-			continue
-		}
-		if first == end {
-			return end, last, nil
-		}
-		err = r.read(first, r.header[:])
-		return first, r.header.Prev(), err
+func (s *Store) failedSync() error {
+	if err := s.syncErr.Load(); err != nil {
+		return *err
 	}
-	return 0, 0, nil
+	return nil
 }
 
-// SetOldest records, durably, that the log begins at a record with this link.
-func (s *Store) SetOldest(oldest, prev uint64) error {
-	s.controlMu.Lock()
-	defer s.controlMu.Unlock()
-	s.state.first, s.state.second = oldest, prev
-	s.oldest.Store(oldest)
-	return s.saveState()
+// syncSegments makes the log below upTo, which has been written, durable.
+func (s *Store) syncSegments(upTo uint64) error {
+	s.syncMu.Lock()
+	defer s.syncMu.Unlock()
+	if err := s.failedSync(); err != nil {
+		return err
+	}
+	if err := s.syncFiles(upTo); err != nil {
+		s.syncErr.Store(&err)
+		return err
+	}
+	return nil
 }
 
-// RemoveOld removes the segments before the oldest record. Those that a crash
-// leaves behind are removed when the log is next opened.
-func (s *Store) RemoveOld() error {
-	bases, err := s.segments()
-	for _, base := range bases {
-		if err == nil && base < s.base(s.Oldest()) {
-			err = s.folder.Remove(segmentName(base))
-			if errors.Is(err, fs.ErrNotExist) {
-				err = nil
-			}
+// syncFiles also closes the segments that end at upTo or before.
+func (s *Store) syncFiles(upTo uint64) error {
+	var unnamed bool
+	for _, f := range s.openSegments() {
+		if f.base >= upTo {
+			break
+		}
+		if err := f.file.Sync(); err != nil {
+			return err
+		}
+		unnamed = unnamed || !f.named
+		f.named = true
+		if f.base+s.segmentSize > upTo {
+			break
+		}
+		if err := s.takeOldest().finish(s.fullSize()); err != nil {
+			return err
 		}
 	}
-	return err
-}
-
-func (s *Store) segments() (bases []uint64, err error) {
-	names, err := s.folder.List()
-	for _, name := range names {
-		if base, ok := parseSegmentName(name); ok {
-			bases = append(bases, base)
-		}
+	if !unnamed {
+		return nil
 	}
-	slices.Sort(bases)
-	return bases, err
+	s.sawNew.Store(true)
+	return s.folder.Sync()
 }
 
-// Close releases the files. If the log is healthy, it first makes the mark durable.
-func (s *Store) Close(healthy bool) (err error) {
+func (s *Store) takeOldest() *segment {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	oldest := s.open[0]
+	s.open = s.open[1:]
+	return oldest
+}
+
+// Close releases the files. If the log is healthy, it first makes the mark durable, and trims the last segment.
+func (s *Store) Close(healthy bool) error {
+	err := s.stopLookingAhead()
 	if healthy {
-		err = s.saveState()
+		err = errors.Join(err, s.control.save())
 	}
-	for len(s.open) > 0 {
-		err = errors.Join(err, s.closeOldest())
+	for _, f := range s.openSegments() {
+		if healthy {
+			err = errors.Join(err, f.finish(s.fullSize()))
+		} else {
+			err = errors.Join(err, f.file.Close())
+		}
 	}
 	if s.control != nil {
-		err = errors.Join(err, s.control.Close())
+		err = errors.Join(err, s.control.file.Close())
 	}
-	return errors.Join(err, s.lock.Close())
+	return errors.Join(err, s.lock.Unlock())
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 
 	"github.com/spinwright/spinwright/internal/test/explore"
@@ -20,7 +21,7 @@ func logScenarios() (scenarios []scenario) {
 			scenario{"log/" + name + "/three", 20, func() { groupCommit(r, 3) }},
 			scenario{"log/" + name + "/switch", 10, func() { switchAndClose(r) }})
 	}
-	return scenarios
+	return append(scenarios, scenario{"log/follow", 20, follow})
 }
 
 // The ring is so small that appenders wait for room, wrap round, and meet the turnstile.
@@ -35,7 +36,8 @@ type log struct {
 	*buffer.Buffer
 	stream   []byte // from logStart
 	synced   uint64
-	calls    explore.Data      // they come one at a time, in order
+	writes   explore.Data      // they come one at a time, in order
+	syncs    explore.Data      // likewise
 	appended map[uint64][]byte // payloads, by their record's end
 }
 
@@ -54,7 +56,7 @@ func (l *log) end() uint64 { return logStart + uint64(len(l.stream)) }
 type disk log
 
 func (d *disk) Write(pos uint64, data []byte) error {
-	d.calls.Set(0)
+	d.writes.Set(0)
 	end := (*log)(d).end()
 	explore.Assert(pos == end || pos > end && pos%segmentSize == 0, "a write follows the last, or starts a segment")
 	written := make([]byte, len(data))
@@ -64,7 +66,7 @@ func (d *disk) Write(pos uint64, data []byte) error {
 }
 
 func (d *disk) Sync(upTo uint64) error {
-	d.calls.Set(0)
+	d.syncs.Set(0)
 	explore.Assert(upTo >= d.synced, "the synced mark only rises")
 	(*log)(d).records(upTo)
 	d.synced = upTo
@@ -98,19 +100,15 @@ func (l *log) records(upTo uint64) map[uint64][]byte {
 // commit appends a record and flushes it. It may meet a closed log.
 func (l *log) commit(payload []byte) {
 	end, err := l.Append(payload)
-	if errors.Is(err, errClosed) {
+	if errors.Is(err, buffer.ErrClosed) {
 		return
 	}
 	must(err)
 	explore.Assert(l.appended[end] == nil, "records have places of their own")
 	l.appended[end] = payload
-	if err := l.Flush(end); !errors.Is(err, errClosed) {
-		must(err)
-	}
+	must(l.Flush(end))
 	explore.Assert(l.synced >= end, "a record is synced when Flush returns")
 }
-
-var errClosed = errors.New("closed")
 
 // startAppenders starts threads with records of half the ring, all of it, or more.
 func (l *log) startAppenders(n int) {
@@ -128,6 +126,7 @@ func (l *log) checkAppended() {
 	for end, payload := range l.appended {
 		explore.Assert(bytes.Equal(found[end], payload), "every record that was accepted is on the disk")
 	}
+	explore.Assert(len(found) == len(l.appended), "no record that was refused is on the disk")
 }
 
 func groupCommit(r buffer.Reservation, appenders int) {
@@ -144,6 +143,30 @@ func switchAndClose(r buffer.Reservation) {
 	maybeSettle()
 	get(l.Switch())
 	l.commit([]byte("after the switch"))
-	must(l.Close(errClosed))
+	must(l.Close())
 	l.checkAppended()
+}
+
+// follow has a follower wait for each sync, until the log is closed.
+func follow() {
+	l := newLog(buffer.Spinlock)
+	followed := uint64(logStart)
+	explore.Go(func() {
+		for {
+			flushed, err := l.AwaitFlush(context.Background(), followed)
+			if errors.Is(err, buffer.ErrClosed) {
+				return
+			}
+			explore.Assert(err == nil && followed < flushed && flushed <= l.synced, "a follower is told only of what is synced")
+			followed = flushed
+		}
+	})
+	l.startAppenders(1)
+	if explore.OneOf(false, true) {
+		explore.Settle()
+		explore.Assert(followed == l.synced, "a sync wakes the follower")
+	}
+	must(l.Close())
+	l.checkAppended()
+	explore.Assert(followed == l.synced, "a follower has all that was flushed before it is told of Close")
 }

@@ -1,0 +1,25 @@
+package file
+
+import (
+	"errors"
+	"os"
+)
+
+// Claim keeps other claimants of a folder out until release is called, or returns ErrHeld.
+// Unlike a lock file, a claim cannot be deleted. It only backs one up: where the
+// folder cannot be locked, as on Windows and some network file systems, it does nothing.
+func Claim(dir string) (release func(), err error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	release = func() {
+		unclaim(f)
+		f.Close()
+	}
+	if errors.Is(claim(f), ErrHeld) {
+		release()
+		return nil, ErrHeld
+	}
+	return release, nil
+}
