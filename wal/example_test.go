@@ -1,6 +1,7 @@
 package wal_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"os"
@@ -16,6 +17,38 @@ func Example() {
 		log.Print(err)
 	}
 	// Output: set x=1
+}
+
+// A replica follows the log from another process, or as here from another Log.
+func ExampleLog_Follow() {
+	dir, _ := os.MkdirTemp("", "wal")
+	defer os.RemoveAll(dir)
+	if err := commitAndReplay(dir); err != nil {
+		log.Print(err)
+	}
+	if err := replicateOne(context.Background(), dir); err != nil {
+		log.Print(err)
+	}
+	// Output:
+	// set x=1
+	// replicated set x=1
+}
+
+func replicateOne(ctx context.Context, dir string) error {
+	l, err := wal.Open(dir, wal.Options{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	var applied wal.LSN // a replica stores this with its data, and resumes from it
+	for r, err := range l.Follow(ctx, applied) {
+		if err != nil {
+			return err // after ErrTruncated, start again from a snapshot
+		}
+		fmt.Printf("replicated %s\n", r.Payload)
+		break
+	}
+	return nil
 }
 
 func commitAndReplay(dir string) error {

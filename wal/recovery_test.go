@@ -25,6 +25,13 @@ func openOn(d *disk, o Options) (*Log, error) {
 	return open(d, config, o)
 }
 
+func mustOpenOn(t *testing.T, d *disk, o Options) *Log {
+	t.Helper()
+	l, err := openOn(d, o)
+	testkit.Must(t, err)
+	return l
+}
+
 // readAll returns the records, and checks their links.
 func readAll(t testing.TB, l *Log, from LSN) (all []Record) {
 	t.Helper()
@@ -292,6 +299,18 @@ func TestMissingAndForeignFiles(t *testing.T) {
 		damaged[name] = other[name]
 		_, err = openOn(diskWith(damaged), tiny)
 		testkit.ErrorHas(t, err, "another log")
+	}
+}
+
+func TestControlFileSurvivesAGarbledSector(t *testing.T) {
+	files, _, records := smallLog(t)
+	control := files["wal.control"]
+	for _, garbled := range []string{strings.Repeat("?", sectorSize) + control[sectorSize:], control[:sectorSize] + strings.Repeat("?", 64)} {
+		files["wal.control"] = garbled
+		d := diskWith(files)
+		if got := readAll(t, mustOpenOn(t, d, tiny), 0); !sameRecords(got, records) || d.contents()["wal.control"][:64] != control[:64] {
+			t.Errorf("%d records of %d, or the control file was not restored", len(got), len(records))
+		}
 	}
 }
 

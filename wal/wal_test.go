@@ -34,6 +34,20 @@ func mustAppend(t *testing.T, l *Log, payload []byte) LSN {
 	return end
 }
 
+func commit(t *testing.T, l *Log, payload string) LSN {
+	t.Helper()
+	end := mustAppend(t, l, []byte(payload))
+	testkit.Must(t, l.Flush(end))
+	return end
+}
+
+func mustSwitch(t *testing.T, l *Log) LSN {
+	t.Helper()
+	next, err := l.Switch()
+	testkit.Must(t, err)
+	return next
+}
+
 func firstError(l *Log, from LSN) (err error) {
 	for _, err = range l.Records(from) {
 	}
@@ -119,7 +133,7 @@ func TestLifeCycle(t *testing.T) {
 }
 
 func TestBadOptions(t *testing.T) {
-	for want, o := range map[string]Options{"BufferSize": {BufferSize: -1}, "SegmentSize": {SegmentSize: 10}, "1 to 256": {InsertionLocks: 257}, "cas128": {Reservation: "x"}} {
+	for want, o := range map[string]Options{"BufferSize": {BufferSize: -1}, "SegmentSize": {SegmentSize: 10}, "1 to 256": {InsertionLocks: 257}, "cas128": {Reservation: "x"}, "cannot go with": {Repair: true, ReadOnly: true}} {
 		_, err := Open(t.TempDir(), o)
 		testkit.ErrorHas(t, err, want)
 	}

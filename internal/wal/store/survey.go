@@ -120,7 +120,10 @@ func (s *survey) findTail() error {
 // hasTailSegment reports whether the next record can be written without a new segment, or starts one.
 func (s *survey) hasTailSegment() bool {
 	base := s.base(s.tail.next)
-	return base == s.tail.next || slices.ContainsFunc(s.segments, func(f segmentFile) bool { return f.base == base && s.isOurs(f) })
+	if base == s.tail.next || s.tail.next > s.Oldest() { // a record was read from it, even if a live writer made it after the listing
+		return true
+	}
+	return slices.ContainsFunc(s.segments, func(f segmentFile) bool { return f.base == base && s.isOurs(f) })
 }
 
 // checkFrom returns a Reader that checks the first link too, and keeps no long payload.
