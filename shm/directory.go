@@ -1,6 +1,9 @@
 package shm
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // scan reads the entries that were added since the last scan.
 func (r *Region) scan() error {
@@ -20,7 +23,10 @@ func (r *Region) with(name string, k kind, size int, f func(object) error) error
 	if r.closed.Load() {
 		return ErrClosed
 	}
-	err := r.file.lockDirectory()
+	err := cmp.Or(r.file.checkWhole(), r.file.checkName())
+	if err == nil {
+		err = r.file.lockDirectory()
+	}
 	if err == nil {
 		defer r.file.unlockDirectory()
 		var o object

@@ -16,6 +16,8 @@ func (*regionFile) lockDirectory() error             { return errors.ErrUnsuppor
 func (*regionFile) unlockDirectory()                 {}
 func (*regionFile) tryLockSlot(uint32) (bool, error) { return false, errors.ErrUnsupported }
 func (*regionFile) unlockSlot(uint32)                {}
+func (*regionFile) checkWhole() error                { return errors.ErrUnsupported }
+func (*regionFile) checkName() error                 { return errors.ErrUnsupported }
 func (*regionFile) close() error                     { return errors.ErrUnsupported }
 func unmap([]byte)                                   {}
 func replaceWithZeros([]byte) error                  { return errors.ErrUnsupported }

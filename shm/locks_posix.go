@@ -19,7 +19,7 @@ type sharedFile struct {
 	*os.File
 	info      os.FileInfo
 	users     int
-	slots     map[uint32]*regionFile
+	slots     map[uint32]*lockable
 	directory sync.Mutex
 }
 
@@ -28,18 +28,18 @@ var (
 	files   []*sharedFile
 )
 
-type regionFile struct{ *sharedFile }
+type lockable struct{ *sharedFile }
 
-func openLockable(path string) (*regionFile, error) {
+func openLockable(path string, flags int) (*lockable, error) {
 	filesMu.Lock()
 	defer filesMu.Unlock()
-	if info, err := os.Stat(path); err == nil {
+	if info, err := os.Stat(path); err == nil && flags&os.O_EXCL == 0 {
 		if i := slices.IndexFunc(files, func(f *sharedFile) bool { return os.SameFile(f.info, info) }); i >= 0 {
 			files[i].users++
-			return &regionFile{files[i]}, nil
+			return &lockable{files[i]}, nil
 		}
 	}
-	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(path, os.O_RDWR|flags, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -48,12 +48,12 @@ func openLockable(path string) (*regionFile, error) {
 		f.Close()
 		return nil, err
 	}
-	shared := &sharedFile{File: f, info: info, users: 1, slots: map[uint32]*regionFile{}}
+	shared := &sharedFile{File: f, info: info, users: 1, slots: map[uint32]*lockable{}}
 	files = append(files, shared)
-	return &regionFile{shared}, nil
+	return &lockable{shared}, nil
 }
 
-func (f *regionFile) lockDirectory() error {
+func (f *lockable) lockDirectory() error {
 	f.directory.Lock()
 	_, err := lockByte(f.File, unix.F_SETLKW, unix.F_WRLCK, directoryByte)
 	if err != nil {
@@ -62,16 +62,16 @@ func (f *regionFile) lockDirectory() error {
 	return err
 }
 
-func (f *regionFile) unlockDirectory() {
+func (f *lockable) unlockDirectory() {
 	f.unlockByte(directoryByte)
 	f.directory.Unlock()
 }
 
-func (f *regionFile) unlockByte(at uint32) {
+func (f *lockable) unlockByte(at uint32) {
 	_, _ = lockByte(f.File, unix.F_SETLK, unix.F_UNLCK, at) // it goes with the file at the latest
 }
 
-func (f *regionFile) tryLockSlot(slot uint32) (got bool, err error) {
+func (f *lockable) tryLockSlot(slot uint32) (got bool, err error) {
 	filesMu.Lock()
 	defer filesMu.Unlock()
 	if f.slots[slot] == nil {
@@ -83,14 +83,14 @@ func (f *regionFile) tryLockSlot(slot uint32) (got bool, err error) {
 	return got, err
 }
 
-func (f *regionFile) unlockSlot(slot uint32) {
+func (f *lockable) unlockSlot(slot uint32) {
 	filesMu.Lock()
 	defer filesMu.Unlock()
 	f.unlockByte(slot)
 	delete(f.slots, slot)
 }
 
-func (f *regionFile) close() error {
+func (f *lockable) close() error {
 	filesMu.Lock()
 	defer filesMu.Unlock()
 	for slot, owner := range f.slots {
@@ -107,4 +107,4 @@ func (f *regionFile) close() error {
 	return f.Close()
 }
 
-func (f *regionFile) allocate(size int64) error { return f.fill(size) }
+func (f *lockable) allocate(size int64) error { return f.fill(size) }

@@ -20,6 +20,7 @@ import (
 //  2. A release clears the bit. A waiter that has slept sets it again as it takes the
 //     lock, since others may still be asleep.
 //  3. A waiter wakes after each checkInterval anyway, and reaps an owner that has died.
+//     So does one that gives up sooner, or callers with short deadlines would never get in.
 const (
 	ownerMask  = 1<<16 - 1 // a slot, or 0 if free
 	dirtyBit   = 1 << 30
@@ -32,19 +33,20 @@ var errUnlocked = errors.New("shm: unlock of a lock that is unlocked, or held by
 type lockWord struct {
 	word   *atomic.Uint32
 	region *Region
-	wake   int // how many sleepers a release wakes
+	slot   uint32 // the region's, one load nearer
+	wake   int    // how many sleepers a release wakes
 	// Only the goroutine that holds the gate sleeps in the kernel. The rest wait
 	// here, where they take no thread.
 	gate park.Gate
 }
 
 func (r *Region) lockWord(word *atomic.Uint32, wake int) lockWord {
-	return lockWord{word, r, wake, park.NewGate()}
+	return lockWord{word, r, r.slot, wake, park.NewGate()}
 }
 
 // tryFast is the fast path. Close is looked for afterwards, because by then the word may be private memory.
 func (l *lockWord) tryFast() bool {
-	return l.word.CompareAndSwap(0, l.region.slot) && !l.region.closed.Load()
+	return l.word.CompareAndSwap(0, l.slot) && !l.region.closed.Load()
 }
 
 // try takes the word if it is free, and sets extra bits in it.
@@ -54,7 +56,7 @@ func (l *lockWord) try(extra uint32) bool {
 		if w&ownerMask != 0 {
 			return false
 		}
-		if l.word.CompareAndSwap(w, w|l.region.slot|extra) {
+		if l.word.CompareAndSwap(w, w|l.slot|extra) {
 			return true
 		}
 	}
@@ -88,19 +90,24 @@ func (l *lockWord) tryOrReap(try func() bool) (ok, dirty bool, err error) {
 	return true, dirty, nil
 }
 
-func (l *lockWord) lock(ctx context.Context) (dirty bool, err error) {
+// acquire waits until try succeeds. tryAsleep stands for try once the caller may have slept.
+func (l *lockWord) acquire(ctx context.Context, gate park.Gate, try, tryAsleep func() bool) error {
 	if err := l.region.check(ctx); err != nil {
-		return false, err
+		return err
 	}
-	try := func() bool { return l.try(0) }
-	if try() || poll(spin.Mutex, try) {
-		return l.result()
+	if try() || spinner().Contend(sight(try), l.holderNeedsOurCPU) == spin.Acquired {
+		return nil
 	}
-	if err := l.sleep(ctx, l.gate, func() bool { return l.try(sleeperBit) }); err != nil {
-		return false, err
-	}
-	return l.result()
+	err := l.sleep(ctx, gate, tryAsleep)
+	spinner().Slept()
+	return err
 }
+
+func (l *lockWord) lock(ctx context.Context) error {
+	return l.acquire(ctx, l.gate, func() bool { return l.try(0) }, func() bool { return l.try(sleeperBit) })
+}
+
+func (l *lockWord) holderNeedsOurCPU() bool { return l.word.Load()&ownerMask == l.slot }
 
 // sleep calls try each time that the word may have been released, until it succeeds.
 func (l *lockWord) sleep(ctx context.Context, gate park.Gate, try func() bool) error {
@@ -123,27 +130,25 @@ func (l *lockWord) sleep(ctx context.Context, gate park.Gate, try func() bool) e
 			sinceCheck = clock.Start()
 			l.reapOwner()
 		}
-		if try() || poll(spin.Mutex, try) {
+		if spinner().Await(sight(try)) == spin.Acquired {
 			return nil
 		}
 	}
 	return nil
 }
 
-func (l *lockWord) unlock() error {
-	if l.word.CompareAndSwap(l.region.slot, 0) && !l.region.closed.Load() {
-		return nil
-	}
-	return l.unlockSlow()
+// unlockFast is the fast path of unlock.
+func (l *lockWord) unlockFast() bool {
+	return l.word.CompareAndSwap(l.slot, 0) && !l.region.closed.Load()
 }
 
-func (l *lockWord) unlockSlow() error {
+func (l *lockWord) unlock() error {
 	for {
 		w := l.word.Load()
 		if l.region.closed.Load() {
 			return ErrClosed
 		}
-		if w&ownerMask != l.region.slot {
+		if w&ownerMask != l.slot {
 			return errUnlocked
 		}
 		if !l.word.CompareAndSwap(w, w&dirtyBit) {
@@ -157,7 +162,7 @@ func (l *lockWord) unlockSlow() error {
 }
 
 func (l *lockWord) markClean() {
-	if l.word.Load()&ownerMask == l.region.slot {
+	if l.word.Load()&ownerMask == l.slot {
 		l.word.And(^uint32(dirtyBit))
 	}
 }

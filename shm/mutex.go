@@ -39,11 +39,12 @@ func (m *Mutex) Lock() (dirty bool, err error) {
 
 // LockContext acquires m, or returns ctx's error, within about 10 ms.
 func (m *Mutex) LockContext(ctx context.Context) (dirty bool, err error) {
-	dirty, err = m.w.lock(ctx)
-	if err == nil {
-		m.edge.acquire()
+	if err := m.w.lock(ctx); err != nil {
+		m.w.reapOwner()
+		return false, err
 	}
-	return dirty, err
+	m.edge.acquire()
+	return m.w.result()
 }
 
 // TryLock acquires m if it is free or its holder is dead.
@@ -61,5 +62,8 @@ func (m *Mutex) MarkClean() { m.w.markClean() }
 // Unlock releases m. It returns an error if this Region does not hold it.
 func (m *Mutex) Unlock() error {
 	m.edge.release()
+	if m.w.unlockFast() {
+		return nil
+	}
 	return m.w.unlock()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -113,6 +114,8 @@ func (r *Region) openEnd(e *end, s side, name string, size int) error {
 		}
 		e.region, e.shared, e.side, e.edge = r, q, s, r.edge(o.offset)
 		e.ring = r.mem[o.offset+int(unsafe.Sizeof(*q)):][:ringSize(o.size)]
+		r.ends = slices.DeleteFunc(r.ends, func(old *end) bool { return old.shared == q && old.side == s })
+		r.ends = append(r.ends, e)
 		return nil
 	})
 }
@@ -153,7 +156,7 @@ func (e *end) wait(ctx context.Context) error {
 	if e.isClosed() {
 		return ErrClosed
 	}
-	if poll(spin.Queue, moved) {
+	if spinningHelps() && spin.Queue.Poll(moved) {
 		return nil
 	}
 	flag := &e.shared.asleep[e.side]
@@ -166,10 +169,11 @@ func (e *end) wait(ctx context.Context) error {
 		if moved() {
 			return nil
 		}
-		if slept && e.reapPeer() {
+		err := ctx.Err()
+		if (slept || err != nil) && e.reapPeer() {
 			return nil
 		}
-		if err := ctx.Err(); err != nil {
+		if err != nil {
 			return err
 		}
 		futex.Wait(flag, 1, checkInterval)
@@ -184,15 +188,28 @@ func (e *end) lock(ctx context.Context) error {
 	return e.mu.LockContext(stuck.Exempt(ctx))
 }
 
+// wake makes this end's sleeper look again.
+func (e *end) wake() { wakeFlagged(&e.shared.asleep[e.side]) }
+
+// awaitCalls waits for a call that is under way. The end or its region is closed, so later ones do nothing.
+func (e *end) awaitCalls() {
+	stuck.LockExempt(&e.mu)
+	e.mu.Unlock() //nolint:staticcheck // Getting the lock was the point.
+}
+
 func (e *end) close() error {
 	if e.closed.Swap(true) || e.region.closed.Load() {
 		return ErrClosed
 	}
-	wakeFlagged(&e.shared.asleep[e.side])
-	stuck.LockExempt(&e.mu) // a call that is under way ends first
-	defer e.mu.Unlock()
-	e.edge.release()
-	e.shared.shut(e.side, e.region.slot, endClosed)
+	err := surviveFault(func() {
+		e.wake()
+		e.awaitCalls()
+		e.edge.release()
+		e.shared.shut(e.side, e.region.slot, endClosed)
+	})
+	if err != nil {
+		return fmt.Errorf("shm: %s: %w", e.region.path, err)
+	}
 	return nil
 }
 

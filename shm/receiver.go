@@ -65,29 +65,23 @@ func (r *Receiver) Receive(ctx context.Context, buf []byte) ([]byte, error) {
 // readFrame adds the next frame to a message, and reports whether that completes it.
 func (r *Receiver) readFrame(msg *[]byte) (last bool, err error) {
 	e := &r.end
-	header := *e.header(e.pos)
-	n, first := header&^(firstFrame|lastFrame), header&firstFrame != 0
-	available := e.peer - e.pos
-	valid := available <= uint32(len(e.ring)) && frameSize(n) <= available && (first || r.inMessage)
-	if valid {
-		have := len(*msg)
-		if first {
-			have = 0 // drops what a cancelled Send had begun
-		}
-		*msg = slices.Grow((*msg)[:have], int(n))[:have+int(n)]
-		head, tail := e.payload(n)
-		have += raw.Copy((*msg)[have:], head)
-		raw.Copy((*msg)[have:], tail)
-	}
-	// Close may have replaced the memory while we read it. It sets closed first, so
-	// if our reads come before the look at closed, any zeros that they met are noticed.
-	raw.ReadFence()
 	if e.isClosed() {
 		return false, ErrClosed
 	}
-	if !valid {
+	header := *e.header(e.pos)
+	n, first := header&^(firstFrame|lastFrame), header&firstFrame != 0
+	available := e.peer - e.pos
+	if available > uint32(len(e.ring)) || frameSize(n) > available || !first && !r.inMessage {
 		return false, errDamagedQueue
 	}
+	have := len(*msg)
+	if first {
+		have = 0 // drops what a cancelled Send had begun
+	}
+	*msg = slices.Grow((*msg)[:have], int(n))[:have+int(n)]
+	head, tail := e.payload(n)
+	have += raw.Copy((*msg)[have:], head)
+	raw.Copy((*msg)[have:], tail)
 	e.advance(frameSize(n))
 	r.inMessage = header&lastFrame == 0
 	return !r.inMessage, nil

@@ -34,6 +34,7 @@ type Region struct {
 	scanned int
 	mutexes map[string]*Mutex
 	rws     map[string]*RWMutex
+	ends    []*end // the latest for each side of each queue
 }
 
 // A Region that is never closed must stay attached for as long as the process lives.
@@ -46,28 +47,32 @@ var attached sync.Map
 //
 // The file must be on a local file system, best in memory as /dev/shm is. A file
 // that is not a region is refused and left alone.
+//
+// A file that is removed and made again is another region, which shares no lock with the
+// first. On Linux, Open refuses it while the first is in use. Everywhere, the first then
+// refuses to open objects, and says so on Close.
 func Open(path string, size int) (*Region, error) {
-	r, err := open(path, size)
-	if err != nil {
-		return nil, fmt.Errorf("shm: %s: %w", path, err)
+	if size < 1 || uint64(size) > min(maxSize, math.MaxInt-2*firstEntry) {
+		return nil, fmt.Errorf("shm: %s: a size of %d bytes: want 1 byte to 1 TiB, within the address space", path, size)
 	}
-	return r, nil
+	return open(path, firstEntry+roundUp(uint64(size)))
 }
 
-func open(path string, size int) (*Region, error) {
-	if size < 1 || uint64(size) > min(maxSize, math.MaxInt-2*firstEntry) {
-		return nil, fmt.Errorf("a size of %d bytes: want 1 byte to 1 TiB, within the address space", size)
-	}
-	file, h, err := openFile(path, firstEntry+roundUp(uint64(size)))
+// Attach is [Open] that never creates. If there is no region at path, or its
+// creator has not finished, the error is [io/fs.ErrNotExist].
+func Attach(path string) (*Region, error) { return open(path, 0) }
+
+func open(path string, fileSize uint64) (*Region, error) {
+	file, h, err := openFile(path, fileSize)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("shm: %s: %w", path, err)
 	}
 	r := &Region{
 		path: path, id: h.id, file: file, done: make(chan struct{}), scanned: firstEntry,
 		objects: map[string]object{}, mutexes: map[string]*Mutex{}, rws: map[string]*RWMutex{},
 	}
 	if err := r.attach(h.size); err != nil {
-		return nil, errors.Join(err, file.close())
+		return nil, fmt.Errorf("shm: %s: %w", path, errors.Join(err, file.close()))
 	}
 	attached.Store(r, true)
 	return r, nil
@@ -96,6 +101,8 @@ func (r *Region) attach(size uint64) (err error) {
 // A slice from [Region.Bytes] or a [Uint64] stays safe to use, but is no longer
 // shared: it becomes private memory, filled with zeros. For that, the address
 // range stays reserved.
+//
+// If the file has been truncated or replaced, Close detaches and returns an error.
 func (r *Region) Close() error {
 	if r.closed.Swap(true) {
 		return ErrClosed
@@ -103,22 +110,46 @@ func (r *Region) Close() error {
 	close(r.done)
 	r.dirMu.Lock()
 	defer r.dirMu.Unlock()
+	defer attached.Delete(r)
+	if err := r.detach(); err != nil {
+		return fmt.Errorf("shm: closing %s: %w", r.path, err)
+	}
+	return nil
+}
+
+func (r *Region) detach() error {
+	damage := r.file.checkWhole() // then the memory is gone, or is not ours to write
+	// A Send must know whether its message went, so it ends while the memory is still shared.
+	for _, e := range r.ends {
+		if damage == nil {
+			damage = surviveFault(e.wake)
+		}
+		e.awaitCalls()
+	}
 	r.reapMu.Lock()
 	defer r.reapMu.Unlock()
-	defer attached.Delete(r)
 
-	// Calls in flight must not touch the region after its holds are given back. So
+	// Other calls in flight must not touch the region after its holds are given back. So
 	// take the memory from under them first, and work through a second mapping.
-	second, mapErr := r.file.mapAll(uint64(len(r.mem)))
 	if err := replaceWithZeros(r.mem); err != nil {
-		return fmt.Errorf("shm: closing %s: %w", r.path, err) // the slot stays ours
+		return err // the slot stays ours
 	}
-	if mapErr == nil { // otherwise the others will reap the slot
+	if damage == nil {
+		damage = r.giveBack()
+	}
+	return errors.Join(damage, r.file.checkName(), r.file.close())
+}
+
+func (r *Region) giveBack() error {
+	second, err := r.file.mapAll(uint64(len(r.mem)))
+	if err != nil {
+		return nil //nolint:nilerr // The others will reap the slot.
+	}
+	defer unmap(second)
+	return surviveFault(func() {
 		release(second, r.slot, endClosed)
 		for _, o := range r.objects {
 			wakeSleepers(second, o)
 		}
-		unmap(second)
-	}
-	return r.file.close()
+	})
 }

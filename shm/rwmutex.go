@@ -58,6 +58,7 @@ type RWMutex struct {
 	w          lockWord
 	shared     *sharedRW
 	mine       *atomic.Int32
+	bit        uint32 // ours in visited
 	highest    *atomic.Uint32
 	readerGate park.Gate
 
@@ -73,6 +74,7 @@ func (r *Region) RWMutex(name string) (m *RWMutex, err error) {
 				w:           r.lockWord(&s.writer, futex.All),
 				shared:      s,
 				mine:        s.count(r.slot),
+				bit:         1 << ((r.slot - 1) % 32),
 				highest:     &view[slotTable](r.mem, align).highest,
 				readerGate:  park.NewGate(),
 				afterWriter: r.edge(o.offset),
@@ -115,12 +117,27 @@ func (m *RWMutex) noLiveReader() bool {
 	}
 }
 
+// reapHolders is for a writer that gives up. It need not have the writer's word.
+func (m *RWMutex) reapHolders() {
+	m.w.reapOwner()
+	for slot := uint32(1); slot <= min(m.highest.Load(), MaxAttached); slot++ {
+		if m.shared.count(slot).Load() != 0 {
+			m.w.region.reap(slot)
+		}
+	}
+}
+
 // enter ends a writer's acquisition. From here on its death makes the lock dirty.
 func (m *RWMutex) enter() {
-	raw.StoreRelease32(&m.shared.entered, 1)
+	raw.Put32(&m.shared.entered, 1)
 	raw.WriteFence() // before the caller's writes; its partner is the kernel's, at a death
+}
+
+func (m *RWMutex) entered() (dirty bool, err error) {
+	m.enter()
 	m.afterWriter.acquire()
 	m.afterReader.acquire()
+	return m.w.result()
 }
 
 // Lock acquires m exclusively.
@@ -128,32 +145,40 @@ func (m *RWMutex) Lock() (dirty bool, err error) {
 	if !m.w.tryFast() {
 		return m.LockContext(context.Background())
 	}
-	if m.reader() != 0 {
+	if atomic.LoadUint32(&m.shared.visited) != 0 && m.reader() != 0 {
 		return m.drain(context.Background())
 	}
 	m.enter()
-	return m.w.result()
+	m.afterWriter.acquire()
+	m.afterReader.acquire()
+	if m.w.region.closed.Load() {
+		return false, ErrClosed
+	}
+	return false, nil // the word was 0
 }
 
 // LockContext acquires m exclusively, or returns ctx's error, within about 10 ms.
 func (m *RWMutex) LockContext(ctx context.Context) (dirty bool, err error) {
-	if _, err := m.w.lock(ctx); err != nil {
-		return false, err
+	if err = m.w.lock(ctx); err == nil {
+		dirty, err = m.drain(ctx)
 	}
-	return m.drain(ctx)
+	if err != nil {
+		m.reapHolders()
+	}
+	return dirty, err
 }
 
 // drain waits for the readers to leave, and enters. The caller has the writer's word.
 func (m *RWMutex) drain(ctx context.Context) (dirty bool, err error) {
 	drained := func() bool { return m.reader() == 0 }
-	if !drained() && !poll(spin.Drain, drained) {
+	// This writer holds everyone up, so it does not stand off.
+	if !drained() && spinner().Await(sight(drained)) != spin.Acquired {
 		if err := m.sleepUntilDrained(ctx); err != nil {
 			_ = m.w.unlock() // it fails only if the region is closed
 			return false, err
 		}
 	}
-	m.enter()
-	return m.w.result()
+	return m.entered()
 }
 
 func (m *RWMutex) sleepUntilDrained(ctx context.Context) error {
@@ -164,14 +189,14 @@ func (m *RWMutex) sleepUntilDrained(ctx context.Context) error {
 		if m.reader() == 0 {
 			break
 		}
-		if err := m.w.region.check(ctx); err != nil {
-			return err
-		}
 		if sinceCheck.Elapsed() >= checkInterval {
 			sinceCheck = clock.Start()
 			if m.noLiveReader() {
 				break
 			}
+		}
+		if err := m.w.region.check(ctx); err != nil {
+			return err
 		}
 		futex.Wait(&m.shared.draining, 1, checkInterval)
 	}
@@ -188,8 +213,7 @@ func (m *RWMutex) TryLock() (ok, dirty bool, err error) {
 	if !m.noLiveReader() {
 		return false, false, m.w.unlock()
 	}
-	m.enter()
-	dirty, err = m.w.result()
+	dirty, err = m.entered()
 	return err == nil, dirty, err
 }
 
@@ -202,11 +226,14 @@ func (m *RWMutex) MarkClean() {
 
 // Unlock releases the exclusive hold. It returns an error if this Region does not have it.
 func (m *RWMutex) Unlock() error {
-	if m.shared.writer.Load()&ownerMask != m.w.region.slot || atomic.LoadUint32(&m.shared.entered) == 0 {
+	if m.shared.writer.Load()&ownerMask != m.w.slot || atomic.LoadUint32(&m.shared.entered) == 0 {
 		return m.notHeld()
 	}
 	m.afterWriter.release()
-	raw.StoreRelease32(&m.shared.entered, 0)
+	raw.Put32(&m.shared.entered, 0)
+	if m.w.unlockFast() {
+		return nil
+	}
 	return m.w.unlock()
 }
 
@@ -224,10 +251,14 @@ func (m *RWMutex) tryShare() bool {
 	// Once we are counted and have seen no writer, none can clear our bit: it would
 	// find us. Once the bit is set and we have seen no writer again, none can enter.
 	m.mine.Add(1)
+	return m.confirmShare()
+}
+
+// confirmShare is for a reader that has counted itself. If it fails it takes that back.
+func (m *RWMutex) confirmShare() bool {
 	if m.shared.writer.Load()&ownerMask == 0 {
-		bit := uint32(1) << ((m.w.region.slot - 1) % 32)
-		if atomic.LoadUint32(&m.shared.visited)&bit == 0 {
-			atomic.OrUint32(&m.shared.visited, bit)
+		if atomic.LoadUint32(&m.shared.visited)&m.bit == 0 {
+			atomic.OrUint32(&m.shared.visited, m.bit)
 		}
 		if m.shared.writer.Load()&ownerMask == 0 {
 			m.afterWriter.acquire()
@@ -241,21 +272,24 @@ func (m *RWMutex) tryShare() bool {
 
 // RLock acquires m shared.
 func (m *RWMutex) RLock() (dirty bool, err error) {
-	if m.tryShare() {
-		return m.w.result()
+	if s := m.shared; s.writer.Load()&ownerMask == 0 {
+		m.mine.Add(1)
+		// A writer that clears our bit holds the word until after it has, and so is seen by one of these.
+		if s.writer.Load() == 0 && atomic.LoadUint32(&s.visited)&m.bit != 0 && s.writer.Load() == 0 && !m.w.region.closed.Load() {
+			m.afterWriter.acquire()
+			return false, nil
+		}
+		if m.confirmShare() {
+			return m.w.result()
+		}
 	}
 	return m.RLockContext(context.Background())
 }
 
 // RLockContext acquires m shared, or returns ctx's error, within about 10 ms.
 func (m *RWMutex) RLockContext(ctx context.Context) (dirty bool, err error) {
-	if err := m.w.region.check(ctx); err != nil {
-		return false, err
-	}
-	if m.tryShare() || poll(spin.Mutex, m.tryShare) {
-		return m.w.result()
-	}
-	if err := m.w.sleep(ctx, m.readerGate, m.tryShare); err != nil {
+	if err := m.w.acquire(ctx, m.readerGate, m.tryShare, m.tryShare); err != nil {
+		m.w.reapOwner()
 		return false, err
 	}
 	return m.w.result()

@@ -78,9 +78,6 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 		e.advance(frameSize(n))
 		flags &^= firstFrame
 	}
-	if e.region.closed.Load() {
-		return ErrClosed // the message may have gone into private memory
-	}
 	return nil
 }
 

@@ -22,8 +22,17 @@ func (r *Region) check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// poll calls try on a schedule until it succeeds, unless spinning cannot help.
-func poll(s spin.Schedule, try func() bool) bool { return spinningHelps() && s.Poll(try) }
+func spinner() spin.Spinner { return spin.Me().AmongProcesses() }
+
+// sight makes a Spinner's poll of a try.
+func sight(try func() bool) func() spin.Sight {
+	return func() spin.Sight {
+		if try() {
+			return spin.Taken
+		}
+		return spin.Held
+	}
+}
 
 func spinningHelps() bool { return !spin.Off && spin.ParallelProcesses() }
 

@@ -42,7 +42,7 @@ var fakes = map[string]string{
 
 // removed lists the files that call the kernel or the runtime, or time the hardware. Replaced files do their work.
 var removed = []string{
-	"shm/file_unix.go", "shm/file_other.go", "shm/locks_linux.go", "shm/locks_posix.go",
+	"shm/file_unix.go", "shm/file_other.go", "shm/open_unix.go", "shm/locks_unix.go", "shm/locks_linux.go", "shm/locks_posix.go",
 	"internal/wait/park/bubble.go", "internal/wait/spin/survey.go",
 }
 

@@ -8,7 +8,9 @@ import (
 // Claim keeps other claimants of a folder out until release is called, or returns ErrHeld.
 // Unlike a lock file, a claim cannot be deleted. It only backs one up: where the
 // folder cannot be locked, as on Windows and some network file systems, it does nothing.
-func Claim(dir string) (release func(), err error) {
+func Claim(dir string) (release func(), err error) { return hold(dir, claim) }
+
+func hold(dir string, take func(*os.File) error) (release func(), err error) {
 	f, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -17,7 +19,7 @@ func Claim(dir string) (release func(), err error) {
 		unclaim(f)
 		f.Close()
 	}
-	if errors.Is(claim(f), ErrHeld) {
+	if errors.Is(take(f), ErrHeld) {
 		release()
 		return nil, ErrHeld
 	}

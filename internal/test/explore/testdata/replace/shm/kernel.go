@@ -28,6 +28,9 @@ func openFile(_ string, size uint64) (*regionFile, header, error) {
 
 func (f *regionFile) mapAll(uint64) ([]byte, error) { return f.mem, nil }
 
+func (*regionFile) checkWhole() error { return nil }
+func (*regionFile) checkName() error  { return nil }
+
 func unmap([]byte) {}
 
 func replaceWithZeros(mem []byte) error {
