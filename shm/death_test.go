@@ -16,6 +16,8 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -41,6 +43,10 @@ func TestMain(m *testing.M) {
 			}
 			check(r.Close())
 		}
+	}
+	if role == "open" {
+		fmt.Println("ready")
+		openObjects(path, func() bool { return true })
 	}
 	r := must(Open(path, 1<<20))
 	step := func() { time.Sleep(time.Second) }
@@ -105,7 +111,7 @@ type child struct {
 }
 
 func spawn(t testing.TB, role, path string, attr *syscall.SysProcAttr) *child {
-	c := &child{Cmd: testkit.Self(t, []string{"SHM_TEST_ROLE=" + role + ":" + path})}
+	c := &child{Cmd: testkit.Sibling(t, []string{"SHM_TEST_ROLE=" + role + ":" + path})}
 	c.Stderr, c.SysProcAttr = &c.stderr, attr
 	must(c.StdinPipe())
 	out := must(c.StdoutPipe())
@@ -161,6 +167,58 @@ func TestDeadReaderLeavesItClean(t *testing.T) {
 	if ok, dirty, err := rw.TryLock(); !ok || dirty || err != nil {
 		t.Errorf("TryLock = %v, %v, %v", ok, dirty, err)
 	}
+}
+
+// Each caller gives up before a waiter's first look at the holder is due, or even before it begins.
+func TestShortDeadlinesReapTheDead(t *testing.T) {
+	type lockFunc func(context.Context) (bool, error)
+	for name, c := range map[string]struct {
+		role string
+		lock func(*Region) lockFunc
+	}{
+		"mutex":               {"hold", func(r *Region) lockFunc { return must(r.Mutex("Mutex")).LockContext }},
+		"writer after writer": {"hold", func(r *Region) lockFunc { return must(r.RWMutex("RWMutex")).LockContext }},
+		"reader after writer": {"hold", func(r *Region) lockFunc { return must(r.RWMutex("RWMutex")).RLockContext }},
+		"writer after reader": {"read", func(r *Region) lockFunc { return must(r.RWMutex("RWMutex")).LockContext }},
+	} {
+		for _, deadline := range []time.Duration{0, 20 * time.Microsecond, time.Millisecond} {
+			path := tempPath(t)
+			r := attach(t, path)
+			lock := c.lock(r)
+			if c.role == "read" {
+				must(must(r.RWMutex("RWMutex")).RLock()) // a live reader must not hide the dead one
+			}
+			spawn(t, c.role, path, nil).kill(t)
+			ctx, cancel := context.WithTimeout(t.Context(), deadline)
+			_, _ = lock(ctx)
+			if cancel(); view[slotTable](r.mem, align).used[2].Load() != 0 {
+				t.Errorf("%s, in %v: the dead process was not reaped", name, deadline)
+			}
+		}
+	}
+}
+
+// openObjects has two goroutines lock the directories of two regions, over and over.
+func openObjects(path string, more func() bool) {
+	var wg sync.WaitGroup
+	for _, name := range []string{"a", "b"} {
+		r := must(Open(path+name, 4096))
+		wg.Go(func() {
+			for more() {
+				must(r.Mutex("m"))
+			}
+			check(r.Close())
+		})
+	}
+	wg.Wait()
+}
+
+// With POSIX locks, each process waits for one file while it holds the other, and the kernel calls that a deadlock.
+func TestTwoRegionsInTwoProcesses(t *testing.T) {
+	path := tempPath(t)
+	spawn(t, "open", path, nil)
+	var calls atomic.Int32
+	openObjects(path, func() bool { return calls.Add(1) < 20_000 })
 }
 
 // A successor in the dead holder's slot must not pass for it.

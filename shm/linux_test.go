@@ -29,3 +29,15 @@ func TestFullTmpfs(t *testing.T) {
 	}
 	check(must(Open(path, 4096)).Close())
 }
+
+// In a folder such as /dev/shm, the kernel refuses O_CREAT on another user's file, even to root.
+func TestAnotherUsersFileInAStickyFolder(t *testing.T) {
+	if setting, _ := os.ReadFile("/proc/sys/fs/protected_regular"); len(setting) == 0 || setting[0] == '0' || os.Getuid() != 0 {
+		t.Skip("it needs root and fs.protected_regular")
+	}
+	path := tempPath(t)
+	attach(t, path)
+	const nobody = 65534
+	check(errors.Join(os.Chmod(filepath.Dir(path), os.ModeSticky|0o777), os.Chown(path, nobody, nobody)))
+	attach(t, path)
+}

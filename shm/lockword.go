@@ -37,16 +37,18 @@ type lockWord struct {
 	wake   int    // how many sleepers a release wakes
 	// Only the goroutine that holds the gate sleeps in the kernel. The rest wait
 	// here, where they take no thread.
-	gate park.Gate
+	gate  park.Gate
+	pacer *spin.Pacer // apart, since it is written
 }
 
 func (r *Region) lockWord(word *atomic.Uint32, wake int) lockWord {
-	return lockWord{word, r, r.slot, wake, park.NewGate()}
+	return lockWord{word, r, r.slot, wake, park.NewGate(), new(spin.Pacer)}
 }
 
 // tryFast is the fast path. Close is looked for afterwards, because by then the word may be private memory.
+// The load fetches the line while the caller's earlier work finishes, which a locked instruction does not.
 func (l *lockWord) tryFast() bool {
-	return l.word.CompareAndSwap(0, l.slot) && !l.region.closed.Load()
+	return l.word.Load() == 0 && l.word.CompareAndSwap(0, l.slot) && !l.region.closed.Load()
 }
 
 // try takes the word if it is free, and sets extra bits in it.
@@ -95,19 +97,15 @@ func (l *lockWord) acquire(ctx context.Context, gate park.Gate, try, tryAsleep f
 	if err := l.region.check(ctx); err != nil {
 		return err
 	}
-	if try() || spinner().Contend(sight(try), l.holderNeedsOurCPU) == spin.Acquired {
+	if try() || l.pacer.Contend(try) {
 		return nil
 	}
-	err := l.sleep(ctx, gate, tryAsleep)
-	spinner().Slept()
-	return err
+	return l.sleep(ctx, gate, tryAsleep)
 }
 
 func (l *lockWord) lock(ctx context.Context) error {
 	return l.acquire(ctx, l.gate, func() bool { return l.try(0) }, func() bool { return l.try(sleeperBit) })
 }
-
-func (l *lockWord) holderNeedsOurCPU() bool { return l.word.Load()&ownerMask == l.slot }
 
 // sleep calls try each time that the word may have been released, until it succeeds.
 func (l *lockWord) sleep(ctx context.Context, gate park.Gate, try func() bool) error {
@@ -130,7 +128,7 @@ func (l *lockWord) sleep(ctx context.Context, gate park.Gate, try func() bool) e
 			sinceCheck = clock.Start()
 			l.reapOwner()
 		}
-		if spinner().Await(sight(try)) == spin.Acquired {
+		if try() || l.pacer.Contend(try) {
 			return nil
 		}
 	}

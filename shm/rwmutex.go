@@ -127,14 +127,15 @@ func (m *RWMutex) reapHolders() {
 	}
 }
 
-// enter ends a writer's acquisition. From here on its death makes the lock dirty.
-func (m *RWMutex) enter() {
+// markEntered says that from here on a writer's death makes the lock dirty.
+func (m *RWMutex) markEntered() {
 	raw.Put32(&m.shared.entered, 1)
 	raw.WriteFence() // before the caller's writes; its partner is the kernel's, at a death
 }
 
-func (m *RWMutex) entered() (dirty bool, err error) {
-	m.enter()
+// enter ends a writer's acquisition.
+func (m *RWMutex) enter() (dirty bool, err error) {
+	m.markEntered()
 	m.afterWriter.acquire()
 	m.afterReader.acquire()
 	return m.w.result()
@@ -148,13 +149,13 @@ func (m *RWMutex) Lock() (dirty bool, err error) {
 	if atomic.LoadUint32(&m.shared.visited) != 0 && m.reader() != 0 {
 		return m.drain(context.Background())
 	}
-	m.enter()
+	m.markEntered() // this is enter, for a word that was 0 and so is not dirty
 	m.afterWriter.acquire()
 	m.afterReader.acquire()
 	if m.w.region.closed.Load() {
 		return false, ErrClosed
 	}
-	return false, nil // the word was 0
+	return false, nil
 }
 
 // LockContext acquires m exclusively, or returns ctx's error, within about 10 ms.
@@ -172,13 +173,13 @@ func (m *RWMutex) LockContext(ctx context.Context) (dirty bool, err error) {
 func (m *RWMutex) drain(ctx context.Context) (dirty bool, err error) {
 	drained := func() bool { return m.reader() == 0 }
 	// This writer holds everyone up, so it does not stand off.
-	if !drained() && spinner().Await(sight(drained)) != spin.Acquired {
+	if !drained() && !spin.AwaitProcess(drained) {
 		if err := m.sleepUntilDrained(ctx); err != nil {
 			_ = m.w.unlock() // it fails only if the region is closed
 			return false, err
 		}
 	}
-	return m.entered()
+	return m.enter()
 }
 
 func (m *RWMutex) sleepUntilDrained(ctx context.Context) error {
@@ -213,7 +214,7 @@ func (m *RWMutex) TryLock() (ok, dirty bool, err error) {
 	if !m.noLiveReader() {
 		return false, false, m.w.unlock()
 	}
-	dirty, err = m.entered()
+	dirty, err = m.enter()
 	return err == nil, dirty, err
 }
 
@@ -248,13 +249,14 @@ func (m *RWMutex) tryShare() bool {
 	if m.shared.writer.Load()&ownerMask != 0 {
 		return false // without disturbing a writer that is counting
 	}
-	// Once we are counted and have seen no writer, none can clear our bit: it would
-	// find us. Once the bit is set and we have seen no writer again, none can enter.
 	m.mine.Add(1)
 	return m.confirmShare()
 }
 
 // confirmShare is for a reader that has counted itself. If it fails it takes that back.
+//
+// Once we are counted and have seen no writer, none can clear our bit: it would
+// find us. Once the bit is set and we have seen no writer again, none can enter.
 func (m *RWMutex) confirmShare() bool {
 	if m.shared.writer.Load()&ownerMask == 0 {
 		if atomic.LoadUint32(&m.shared.visited)&m.bit == 0 {
@@ -274,7 +276,7 @@ func (m *RWMutex) confirmShare() bool {
 func (m *RWMutex) RLock() (dirty bool, err error) {
 	if s := m.shared; s.writer.Load()&ownerMask == 0 {
 		m.mine.Add(1)
-		// A writer that clears our bit holds the word until after it has, and so is seen by one of these.
+		// This is confirmShare and result, where our bit is set already and the lock is not dirty.
 		if s.writer.Load() == 0 && atomic.LoadUint32(&s.visited)&m.bit != 0 && s.writer.Load() == 0 && !m.w.region.closed.Load() {
 			m.afterWriter.acquire()
 			return false, nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -104,10 +105,14 @@ func TestBadFilesAreLeftAlone(t *testing.T) {
 	testkit.ErrorHas(t, err, "not a regular file")
 }
 
-func TestUnfinishedCreationIsFinished(t *testing.T) {
+func TestOnlyOpenFinishesACreation(t *testing.T) {
 	for _, content := range [][]byte{nil, header{size: firstEntry + 4096}.encode()} {
 		path := tempPath(t)
 		check(os.WriteFile(path, content, 0o600))
+		_, err := Attach(path)
+		if is(t, err, fs.ErrNotExist); !bytes.Equal(must(os.ReadFile(path)), content) {
+			t.Error("Attach changed the file")
+		}
 		must(attach(t, path).Bytes("b", 2000))[1999] = 1
 	}
 }
@@ -309,6 +314,33 @@ func TestQueueCarriesAnyLength(t *testing.T) {
 	s, rc = must(r.Sender("q", 100)), must(r.Receiver("q", 100))
 	time.AfterFunc(checkInterval, func() { rc.Close() })
 	is(t, s.Send(t.Context(), make([]byte, 1000)), ErrClosed)
+}
+
+func TestSendRacingTheRegionsClose(t *testing.T) {
+	for round := range testkit.Scale(200) {
+		s, rc, r := queue(t, 64<<(round%12))
+		var sent, received atomic.Int32
+		testkit.Parallel(t, 3, func(id int) {
+			switch id {
+			case 0:
+				for s.Send(t.Context(), make([]byte, 64)) == nil {
+					sent.Add(1)
+				}
+			case 1:
+				for sent.Load() == 0 {
+					runtime.Gosched()
+				}
+				check(s.end.region.Close())
+			default:
+				for _, err := rc.Receive(t.Context(), nil); err == nil; _, err = rc.Receive(t.Context(), nil) {
+					received.Add(1)
+				}
+			}
+		})
+		if check(r.Close()); sent.Load() != received.Load() {
+			t.Fatalf("%d messages were sent, and %d received", sent.Load(), received.Load())
+		}
+	}
 }
 
 func TestCallersOfAnIdleQueueAreNotStuck(t *testing.T) {

@@ -22,18 +22,6 @@ func (r *Region) check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func spinner() spin.Spinner { return spin.Me().AmongProcesses() }
-
-// sight makes a Spinner's poll of a try.
-func sight(try func() bool) func() spin.Sight {
-	return func() spin.Sight {
-		if try() {
-			return spin.Taken
-		}
-		return spin.Held
-	}
-}
-
 func spinningHelps() bool { return !spin.Off && spin.ParallelProcesses() }
 
 // wakeSleepers makes everyone who sleeps on an object look again.

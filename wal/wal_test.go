@@ -193,7 +193,7 @@ func TestKilledWriters(t *testing.T) {
 	dir, rng := t.TempDir(), rand.New(rand.NewPCG(5, 5))
 	var promised []LSN
 	for round := range testkit.Scale(24) {
-		cmd := testkit.Self(t, []string{"WAL_TEST_DIR=" + dir, "WAL_TEST_WAY=" + knobs.Reservations[round%4]}, "-test.run=^TestKilledWriters$")
+		cmd := testkit.Sibling(t, []string{"WAL_TEST_DIR=" + dir, "WAL_TEST_WAY=" + knobs.Reservations[round%4]}, "-test.run=^TestKilledWriters$")
 		out, err := cmd.StdoutPipe()
 		testkit.Must(t, errors.Join(err, cmd.Start()))
 		for lines, first := bufio.NewScanner(out), true; lines.Scan(); first = false {

@@ -40,7 +40,7 @@ func inC(name string) runner.Variant {
 		if c.Mode == harness.Goroutine {
 			c.Mode = harness.Thread
 		}
-		args := fmt.Sprintln(name, c.Mode, c.Workers, int64(c.Slice()), harness.Steps(c.Think), c.Param())
+		args := fmt.Sprintln(name, c.Mode, c.Workers, int64(c.Slice()), harness.Steps(c.Think), c.Param(), harness.Steps(c.Hold))
 		out, err := exec.Command(path, strings.Fields(args)...).Output()
 		if err == nil {
 			_, err = fmt.Sscan(string(out), &s.Ops, &s.NsPerOp)

@@ -67,7 +67,7 @@ func emittedRaces() (races []race) {
 		}
 		q.Name, q.About = "c-"+q.Name, "does thread mode take the side that the emitted C takes?"
 		q.Then, q.Setup = nil, 3*time.Millisecond // for starting the program
-		races = append(races, race{q, agreement})
+		races = append(races, race{Question: q, report: agreement})
 	}
 	return races
 }

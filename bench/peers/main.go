@@ -50,6 +50,11 @@ func (r race) with(extras ...string) race {
 	return r
 }
 
+func (r race) holding(hold time.Duration) race {
+	r.Hold = hold
+	return r
+}
+
 var (
 	noWork   = []time.Duration{0}
 	someWork = []time.Duration{0, 100 * time.Nanosecond}

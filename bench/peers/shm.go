@@ -52,12 +52,14 @@ func rwMutexLoop(w *harness.Worker, t *tally, env procs.Env) {
 			must(m.Lock())
 			t.a++
 			t.b++
+			w.Hold()
 			check(m.Unlock())
 			countdown = every
 		} else {
 			if must(m.RLock()); t.a != t.b {
 				t.damaged = 1
 			}
+			w.Hold()
 			check(m.RUnlock())
 		}
 		w.Think()
@@ -135,10 +137,14 @@ func shmRaces() []race {
 		question("shm-rwmutex", "shm.RWMutex against glibc's process-shared rwlock", harness.Process, workers, someWork,
 			workload.Shared("peers", sharedTally("shm.RWMutex", rwMutexLoop)), inC("glibc-rwlock"),
 		).with("write-every=1", "write-every=10", "write-every=1000"),
+		question("shm-hold", "shm.Mutex with work inside it", harness.Process, workers, []time.Duration{100 * time.Nanosecond, time.Microsecond}, ours, inC("glibc-robust")).
+			holding(200 * time.Nanosecond),
 		queue,
 	}
 	for _, r := range races {
 		r.Setup = 2 * time.Millisecond
+		// A Go process that has just woken runs its monitor thread every 20 µs, for over a millisecond.
+		r.Slice = func(harness.Cell) time.Duration { return 50 * time.Millisecond }
 	}
 	return races
 }

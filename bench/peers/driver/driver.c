@@ -1,6 +1,6 @@
 // One sample of a C lock, on probe's workload:
 //
-//	driver VARIANT thread|process WORKERS SLICE_NS THINK_STEPS WRITE_EVERY
+//	driver VARIANT thread|process WORKERS SLICE_NS THINK_STEPS WRITE_EVERY HOLD_STEPS
 //
 // It prints the operations and the nanoseconds that they took. A lost update or a
 // torn read is exit code 1.
@@ -45,7 +45,7 @@ static struct shared {
 	} LINE done[MAX_WORKERS];
 } *m;
 
-static long workers, think, every;
+static long workers, think, every, hold;
 
 // The same steps as the Go harness's.
 static __attribute__((noinline)) uint64_t burn(uint64_t x, long steps)
@@ -80,7 +80,7 @@ static void gate(long id)
 #define WORKER(name, body) \
 	static void *name(void *arg) \
 	{ \
-		long id = (long)arg, countdown = 1 + id * 617 % every, steps = think; \
+		long id = (long)arg, countdown = 1 + id * 617 % every, steps = think, held = hold; \
 		uint64_t x = 1, writes = 0; \
 		struct ck_spinlock_mcs node LINE; \
 		__typeof__(m->s) *s = &m->s; \
@@ -95,7 +95,8 @@ static void gate(long id)
 		} \
 		return NULL; \
 	}
-#define LOCK(name, lock, unlock) WORKER(name, lock; s->a++; unlock)
+#define HOLD x = held ? burn(x, held) : x
+#define LOCK(name, lock, unlock) WORKER(name, lock; s->a++; HOLD; unlock)
 
 LOCK(ck_fas, ck_spinlock_fas_lock(&s->fas), ck_spinlock_fas_unlock(&s->fas))
 LOCK(ck_fas_eb, ck_spinlock_fas_lock_eb(&s->fas), ck_spinlock_fas_unlock(&s->fas))
@@ -131,6 +132,7 @@ WORKER(glibc_rwlock,
 		pthread_rwlock_wrlock(&s->rw);
 		s->a++;
 		s->b++;
+		HOLD;
 		pthread_rwlock_unlock(&s->rw);
 		atomic_store_explicit(&m->done[id].writes, ++writes, memory_order_relaxed);
 		countdown = every;
@@ -138,6 +140,7 @@ WORKER(glibc_rwlock,
 		pthread_rwlock_rdlock(&s->rw);
 		if (s->a != s->b)
 			m->torn = 1;
+		HOLD;
 		pthread_rwlock_unlock(&s->rw);
 	})
 
@@ -187,12 +190,12 @@ static uint64_t total(int writes)
 int main(int argc, char **argv)
 {
 	void *(*loop)(void *) = NULL;
-	for (size_t i = 0; argc == 7 && i < lengthof(variants); i++)
+	for (size_t i = 0; argc == 8 && i < lengthof(variants); i++)
 		if (!strcmp(variants[i].name, argv[1]))
 			loop = variants[i].loop;
 	if (!loop || (workers = atol(argv[3])) < 1 || workers > MAX_WORKERS)
 		return 2;
-	think = atol(argv[5]), every = Max(1, atol(argv[6]));
+	think = atol(argv[5]), every = Max(1, atol(argv[6])), hold = atol(argv[7]);
 	m = mmap(NULL, sizeof *m, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (m == MAP_FAILED)
 		return 2;

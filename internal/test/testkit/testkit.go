@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -208,6 +209,21 @@ func Self(t testing.TB, env []string, args ...string) *exec.Cmd {
 	}
 	cmd := exec.Command(exe, args...)
 	cmd.Env = append(os.Environ(), env...)
+	return cmd
+}
+
+var (
+	released = flag.String("released", "", "this package's test binary, as the last release built it")
+	siblings atomic.Int32
+)
+
+// Sibling is Self. Under -released, every other call runs that binary.
+func Sibling(t testing.TB, env []string, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := Self(t, env, args...)
+	if *released != "" && siblings.Add(1)%2 == 1 {
+		cmd.Path = *released
+	}
 	return cmd
 }
 

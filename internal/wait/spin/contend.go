@@ -12,7 +12,7 @@ import (
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
-// A Spinner is one goroutine, as it waits for a lock of tas, lwlock or shm.
+// A Spinner is one goroutine, as it waits for a tas.Lock or an lwlock.Lock.
 //
 // Polling finely is best while the lock is mostly free: the waiter takes it the moment
 // that it can. It is worst once the lock is the bottleneck. Then a second CPU adds no work,
@@ -31,7 +31,6 @@ import (
 type Spinner struct {
 	account *account
 	id      int64
-	foreign bool // the holder may be in another process
 }
 
 type account struct {
@@ -79,21 +78,13 @@ var origin = clock.Start()
 // must agree have to come from one function, with no sleep between them and their use.
 func Me() Spinner {
 	id := route.Hash()
-	return Spinner{account: &accounts[id%len(accounts)].account, id: int64(id)}
+	return Spinner{&accounts[id%len(accounts)].account, int64(id)}
 }
-
-// AmongProcesses returns s for a lock that other processes take.
-func (s Spinner) AmongProcesses() Spinner {
-	s.foreign = true
-	return s
-}
-
-func (s Spinner) canSpin() bool { return !Off && (Parallel() || s.foreign && ParallelProcesses()) }
 
 // Contend spins for a lock that the caller has found held, for as long as that pays.
 // isWaker reports whether a goroutine that it has woken may be waiting for its CPU.
 func (s Spinner) Contend(poll func() Sight, isWaker func() bool) Outcome {
-	if !s.canSpin() {
+	if Off || !Parallel() {
 		return pollOnce(poll)
 	}
 	now := origin.Elapsed()
@@ -112,7 +103,7 @@ func (s Spinner) Contend(poll func() Sight, isWaker func() bool) Outcome {
 
 // Await is Contend for a waiter that holds others up, and so must not stand off.
 func (s Spinner) Await(poll func() Sight) Outcome {
-	if !s.canSpin() {
+	if Off || !Parallel() {
 		return pollOnce(poll)
 	}
 	now := origin.Elapsed()

@@ -13,15 +13,15 @@ type Schedule []time.Duration
 const ns, µs = time.Nanosecond, time.Microsecond
 
 var (
-	// Mutex is for the lock words of shm, and the log's reservation. The first poll comes at once,
+	// Reservation is for the spinlock round a log's end. The first poll comes at once,
 	// since most holds are short. After that the gaps are long: every poll takes the
 	// lock's cache line from the holder, and a busy holder is fastest running many
 	// critical sections in a row from its own cache.
-	Mutex = Schedule{20 * ns, 2 * µs, 4 * µs, 8 * µs}
+	Reservation = Schedule{firstGap, 2 * µs, 4 * µs, 8 * µs}
 
-	// Drain is for shm's writer as it waits for readers. It holds others up, so its polls
-	// start at about one transfer of a cache line.
-	Drain = Schedule{32 * ns, 64 * ns, 128 * ns, 256 * ns, 512 * ns, 1024 * ns, 2048 * ns, 4096 * ns, 8192 * ns}
+	// leaveAlone is a Pacer's stand-off. With distant CPUs, gaps of 2 µs were 10% to 15%
+	// slower, since each return costs both several transfers. Gaps of 16 µs gained little more.
+	leaveAlone = Schedule{8 * µs, 8 * µs}
 
 	// Queue is for an end of shm's queue. Each poll takes a line from the other end,
 	// so the first gap lets that move several messages.
@@ -76,6 +76,13 @@ const (
 	// Where the OS has no naps. A return disturbs the holder for about a twentieth of this.
 	spunStandOff      = 32 * µs
 	standOffsPerSleep = 12 // about a millisecond
+)
+
+// How a Pacer polls.
+const (
+	firstGap = 20 * ns // a short hold, or the rest of a transfer
+	// A waiter that meets a held lock again so soon spends a good part of its time on the lock's line.
+	busyWindow = 2 * µs
 )
 
 // How a reader tells that a lock's cache line is saturated.

@@ -12,7 +12,7 @@ import (
 // other, so they run up no debt, and yet each writes to the lock's word. If the others keep
 // its cache line busy already, one more CPU would slow them all. Then the reader stands off.
 func (s Spinner) StandAside(lockWord *uint32) {
-	if !s.canSpin() || s.account.nextSurvey.timeLeft(origin.Elapsed()) > 0 {
+	if Off || !Parallel() || s.account.nextSurvey.timeLeft(origin.Elapsed()) > 0 {
 		return
 	}
 	for n := 0; n < standOffsPerReader && saturated(lockWord); n++ {

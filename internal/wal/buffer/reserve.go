@@ -44,7 +44,7 @@ type tail struct {
 // waitForLock polls with long gaps before it waits as others do. The lock is held for a few
 // instructions, and with tas.Lock's fine polls two appenders were a quarter slower.
 func (t *tail) waitForLock() {
-	if spin.Off || !spin.Parallel() || !spin.Mutex.Poll(t.lock.TryLock) {
+	if spin.Off || !spin.Parallel() || !spin.Reservation.Poll(t.lock.TryLock) {
 		stuck.LockExempt(&t.lock)
 	}
 }

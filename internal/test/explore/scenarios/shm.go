@@ -24,6 +24,7 @@ func shmScenarios() []scenario {
 		{"shm/queue-death", 30, shmQueueDeath},
 		{"shm/queue-cancel", 20, shmQueueCancel},
 		{"shm/queue-close", 20, shmQueueClose},
+		{"shm/send-close", 20, shmSendClose},
 	}
 }
 
@@ -294,6 +295,18 @@ func shmQueueCancel() {
 		n, _ := p.receive(receiveCtx, 0)
 		p.receiveAll(n)
 	})
+}
+
+// shmSendClose closes the sender's region under it.
+func shmSendClose() {
+	p := newPipe()
+	var sent, received int
+	p.from.Go(func() { sent, _ = p.send() })
+	p.to.Go(func() { received, _ = p.receive(context.Background(), 0) })
+	maybeSettle()
+	p.from.Go(func() { must(p.from.region.Close()) })
+	explore.Join()
+	explore.Assert(sent == received, "a message arrives just if its Send returned nil")
 }
 
 // shmQueueClose closes the receiver's region under it, which turns the ring into zeros.

@@ -7,8 +7,6 @@ type Spinner struct{}
 
 func Me() Spinner { return Spinner{} }
 
-func (s Spinner) AmongProcesses() Spinner { return s }
-
 func (Spinner) Await(poll func() Sight) Outcome {
 	for range min(CPUs(), 2) {
 		switch poll() {
