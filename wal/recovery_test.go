@@ -302,6 +302,20 @@ func TestMissingAndForeignFiles(t *testing.T) {
 	}
 }
 
+// The mark may lag, so a synced header that is lost may have taken flushed records with it.
+func TestOldestSegmentOfAnEmptiedLogIsNeeded(t *testing.T) {
+	d := newDisk()
+	l := mustOpenOn(t, d, tiny)
+	end := commit(t, l, strings.Repeat("x", 300))
+	testkit.Must(t, errors.Join(l.Truncate(end), l.Close()))
+	files := d.contents()
+	delete(files, segmentName(512))
+	d = diskWith(files)
+	_, err := openOn(d, tiny)
+	testkit.ErrorHas(t, err, "corrupt", segmentName(512), "missing")
+	keepsWhatComesNext(t, mustOpenOn(t, d, repairing), d, rand.New(rand.NewPCG(1, 1)))
+}
+
 func TestControlFileSurvivesAGarbledSector(t *testing.T) {
 	files, _, records := smallLog(t)
 	control := files["wal.control"]

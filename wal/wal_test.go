@@ -155,16 +155,22 @@ func TestAppendDoesNotAllocate(t *testing.T) {
 	}
 }
 
-func TestVersion1Sample(t *testing.T) {
+// The second sample has the same records. It has a spare copy of the control block, and its writer was killed.
+func TestVersion1Samples(t *testing.T) {
+	checkSample(t, "testdata/v1")
+	checkSample(t, "testdata/v1-killed")
+}
+
+func checkSample(t *testing.T, sample string) {
 	dir := t.TempDir()
-	testkit.Must(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(sample)))
 	l := mustOpen(t, dir, Options{})
 	var got []string
 	for _, r := range readAll(t, l, 0) {
 		got = append(got, fmt.Sprintf("%d<%d %d %.5s", r.Start, r.Prev, len(r.Payload), r.Payload))
 	}
-	if want := "512<256 5 hello|544<512 0 |560<544 300 xxxxx|1024<560 4 last"; strings.Join(got, "|") != want {
-		t.Errorf("got %q", got)
+	if want := "512<256 5 hello|544<512 0 |560<544 300 xxxxx|1024<560 4 last"; strings.Join(got, "|") != want || l.Discarded() != 0 {
+		t.Errorf("%s has %q, and %d bytes were discarded", sample, got, l.Discarded())
 	}
 	testkit.Must(t, l.Close())
 
