@@ -19,13 +19,17 @@ import (
 type sharedRW struct {
 	writer   atomic.Uint32 // a lock word
 	draining atomic.Uint32 // the writer sleeps until a reader leaves
-	entered  uint32        // the writer is past the readers, and may have changed the data
+	// entered is not 0 once the writer is past the readers, and may have changed the data. It is
+	// enteredBy and the slot, so that Unlock need not wait to read the lock word back; the first release wrote 1.
+	entered uint32
 	// visited has bit n set if a slot with (slot-1)%32 == n may have a share, which
 	// spares writers the other slots. A writer clears only bits that it has searched.
 	visited uint32
 	_       [align - 16]byte
 	readers [MaxAttached]atomic.Int32
 }
+
+const enteredBy = 1 << 16
 
 // count puts neighbouring slots on different cache lines.
 func (s *sharedRW) count(slot uint32) *atomic.Int32 {
@@ -129,7 +133,7 @@ func (m *RWMutex) reapHolders() {
 
 // markEntered says that from here on a writer's death makes the lock dirty.
 func (m *RWMutex) markEntered() {
-	raw.Put32(&m.shared.entered, 1)
+	raw.Put32(&m.shared.entered, enteredBy|m.w.slot)
 	raw.WriteFence() // before the caller's writes; its partner is the kernel's, at a death
 }
 
@@ -227,7 +231,7 @@ func (m *RWMutex) MarkClean() {
 
 // Unlock releases the exclusive hold. It returns an error if this Region does not have it.
 func (m *RWMutex) Unlock() error {
-	if m.shared.writer.Load()&ownerMask != m.w.slot || atomic.LoadUint32(&m.shared.entered) == 0 {
+	if atomic.LoadUint32(&m.shared.entered) != enteredBy|m.w.slot {
 		return m.notHeld()
 	}
 	m.afterWriter.release()

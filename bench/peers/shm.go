@@ -52,14 +52,12 @@ func rwMutexLoop(w *harness.Worker, t *tally, env procs.Env) {
 			must(m.Lock())
 			t.a++
 			t.b++
-			w.Hold()
 			check(m.Unlock())
 			countdown = every
 		} else {
 			if must(m.RLock()); t.a != t.b {
 				t.damaged = 1
 			}
-			w.Hold()
 			check(m.RUnlock())
 		}
 		w.Think()

@@ -85,7 +85,7 @@ static void gate(long id)
 		struct ck_spinlock_mcs node LINE; \
 		__typeof__(m->s) *s = &m->s; \
 		atomic_ullong *ops = &m->done[id].ops; \
-		(void)node, (void)countdown, (void)writes; \
+		(void)node, (void)countdown, (void)held, (void)writes; \
 		gate(id); \
 		for (uint64_t n = 1;; n++) { \
 			body; \
@@ -95,8 +95,7 @@ static void gate(long id)
 		} \
 		return NULL; \
 	}
-#define HOLD x = held ? burn(x, held) : x
-#define LOCK(name, lock, unlock) WORKER(name, lock; s->a++; HOLD; unlock)
+#define LOCK(name, lock, unlock) WORKER(name, lock; s->a++; if (held) x = burn(x, held); unlock)
 
 LOCK(ck_fas, ck_spinlock_fas_lock(&s->fas), ck_spinlock_fas_unlock(&s->fas))
 LOCK(ck_fas_eb, ck_spinlock_fas_lock_eb(&s->fas), ck_spinlock_fas_unlock(&s->fas))
@@ -132,7 +131,6 @@ WORKER(glibc_rwlock,
 		pthread_rwlock_wrlock(&s->rw);
 		s->a++;
 		s->b++;
-		HOLD;
 		pthread_rwlock_unlock(&s->rw);
 		atomic_store_explicit(&m->done[id].writes, ++writes, memory_order_relaxed);
 		countdown = every;
@@ -140,7 +138,6 @@ WORKER(glibc_rwlock,
 		pthread_rwlock_rdlock(&s->rw);
 		if (s->a != s->b)
 			m->torn = 1;
-		HOLD;
 		pthread_rwlock_unlock(&s->rw);
 	})
 
