@@ -15,6 +15,8 @@ require (
 	gonum.org/v1/plot v0.10.1
 )
 
+require github.com/google/pprof v0.0.0-20211214055906-6f57359322fd
+
 require (
 	git.sr.ht/~sbinet/gg v0.3.1 // indirect
 	github.com/ajstarks/svgo v0.0.0-20211024235047-1546f124cd8b // indirect

@@ -13,6 +13,7 @@ type CompareOptions struct {
 	Thresholds []string // such as "5%", the default, or "REGEXP=20%"
 	Ignore     []string // regular expressions
 	AnyMachine bool
+	Strict     bool // a row that is unknown or removed makes the outcome "inconclusive"
 }
 
 // A Comparison is the outcome of Compare.
@@ -36,6 +37,7 @@ type Row struct {
 // Compare judges two outputs of "go test -bench", as "probe compare" does.
 func Compare(before, after io.Reader, o CompareOptions) (*Comparison, error) {
 	options, err := compare.NewOptions(o.Thresholds, o.Ignore, o.AnyMachine)
+	options.Strict = o.Strict
 	var oldSet, newSet *compare.Set
 	if err == nil {
 		oldSet, err = compare.Read("old", before)

@@ -19,7 +19,7 @@ import (
 type gate struct {
 	format             *string
 	thresholds, ignore []string
-	anyMachine         bool
+	anyMachine, strict bool
 }
 
 func newGate(cmd *cobra.Command) *gate {
@@ -28,11 +28,25 @@ func newGate(cmd *cobra.Command) *gate {
 	f.StringArrayVar(&g.thresholds, "threshold", nil, "the change that counts: `5%` (the default) for all, or REGEXP=20% for some; may be repeated")
 	f.StringArrayVar(&g.ignore, "ignore", nil, "show benchmarks that match `REGEXP` but never fail on them; may be repeated")
 	f.BoolVar(&g.anyMachine, "any-machine", false, "compare results from different machines")
+	f.BoolVar(&g.strict, "strict", false, "exit 3 if any row is unknown, or any benchmark was removed or could not be compared")
 	return g
 }
 
 func (g *gate) options() (compare.Options, error) {
-	return compare.NewOptions(g.thresholds, g.ignore, g.anyMachine)
+	o, err := compare.NewOptions(g.thresholds, g.ignore, g.anyMachine)
+	o.Strict = g.strict
+	return o, err
+}
+
+// arguments returns the flags that decide a verdict, as they were given.
+func (g *gate) arguments() (args []string) {
+	for _, threshold := range g.thresholds {
+		args = append(args, "--threshold", threshold)
+	}
+	if g.strict {
+		args = append(args, "--strict")
+	}
+	return args
 }
 
 func (a *app) pronounce(g *gate, res *compare.Result) (err error) {
@@ -47,7 +61,12 @@ func (a *app) pronounce(g *gate, res *compare.Result) (err error) {
 	switch res.Outcome {
 	case compare.Fail:
 		return exit(exitFailed, res.Reason)
+	case compare.Broken:
+		return exit(exitUsage, res.Reason)
 	case compare.Inconclusive:
+		if res.Settle != "" {
+			return exit(exitInconclusive, res.Reason+". To settle it: "+res.Settle)
+		}
 		return exit(exitInconclusive, res.Reason)
 	}
 	return err
@@ -83,16 +102,18 @@ func (a *app) abCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ab --base REF [PKG...] [-- GO TEST FLAGS]",
 		Short: "Benchmark the working tree against its merge base, and fail on a regression",
-		Long: "Ab builds the benchmarks of the working tree and of its merge base with REF, and runs them in\n" +
-			"shuffled rounds. The packages default to ./... and the repository is only read.",
-		Example: "  probe ab --base origin/main\n  probe ab --base main ./codec --bench Encode --time 2m -- -benchmem",
+		Long: "Ab builds the benchmarks of the working tree and of its merge base with REF, in several layouts,\n" +
+			"and runs them in pairs. It exits 1 if one regressed, 2 if the change breaks one, and 3 if a likely\n" +
+			"regression is left unsettled. The packages default to ./... and the repository is only read.",
+		Example: "  probe ab --base origin/main\n  probe ab --base main ./codec --bench Encode --time 2m --explain -- -benchmem",
 	}
 	g, o := newGate(cmd), ab.Options{Time: time.Minute, Log: a.warn}
 	var output string
 	cmd.Flags().StringVar(&o.Base, "base", "", "the branch or commit `REF` to compare with")
 	cmd.Flags().StringVar(&o.Bench, "bench", ".", "run the benchmarks that match `REGEXP`, as go test does")
 	cmd.Flags().StringVar(&output, "output", "", "keep old.txt, new.txt and control.txt in `DIR`")
-	timeFlag(cmd, &o.Time, "the most time to measure for; building comes on top")
+	cmd.Flags().BoolVar(&o.Explain, "explain", false, "profile each benchmark that regressed, and list the functions that grew most")
+	timeFlag(cmd, &o.Time, "the most time to measure for; building and --explain come on top")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if o.Packages = args; cmd.ArgsLenAtDash() >= 0 {
 			o.Packages, o.TestFlags = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
@@ -103,6 +124,7 @@ func (a *app) abCommand() *cobra.Command {
 		if o.Compare, err = g.options(); err != nil {
 			return err
 		}
+		o.GateFlags = g.arguments()
 		return a.runAB(cmd, g, o, output)
 	}
 	return cmd

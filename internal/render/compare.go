@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -22,15 +23,18 @@ func value(center *float64, interval *[2]float64, unit string) string {
 	return s
 }
 
-var rowHeader = []string{"benchmark", "unit", "old", "new", "delta", "p", "samples", "verdict"}
+var rowHeader = []string{"benchmark", "unit", "old", "new", "delta", "interval", "p", "samples", "verdict"}
 
 func rowCells(r *compare.Row) []string {
-	delta, p, verdict := "-", "-", r.Verdict
+	delta, interval, p, verdict := "-", "-", "-", r.Verdict
 	if r.P != nil {
 		delta, p = "from zero", fmt.Sprintf("%.3f", *r.P)
 	}
 	if r.Delta != nil {
 		delta = fmt.Sprintf("%+.2f%%", 100**r.Delta)
+	}
+	if r.DeltaInterval != nil {
+		interval = fmt.Sprintf("%+.1f%% to %+.1f%%", 100*r.DeltaInterval[0], 100*r.DeltaInterval[1])
 	}
 	if r.Ignored {
 		verdict += " (ignored)"
@@ -38,9 +42,12 @@ func rowCells(r *compare.Row) []string {
 	if r.Note != "" {
 		verdict += " (" + r.Note + ")"
 	}
+	if r.SourceChanged {
+		verdict += " (its source changed)"
+	}
 	return []string{
 		r.Name, r.Unit, value(r.Old, r.OldInterval, r.Unit), value(r.New, r.NewInterval, r.Unit),
-		delta, p, fmt.Sprintf("%d+%d", r.OldSamples, r.NewSamples), verdict,
+		delta, interval, p, fmt.Sprintf("%d+%d", r.OldSamples, r.NewSamples), verdict,
 	}
 }
 
@@ -77,29 +84,83 @@ func Headline(res *compare.Result) string {
 	return strings.ToUpper(res.Outcome[:1]) + res.Outcome[1:] + ": " + res.Reason
 }
 
-// Comparison shows a comparison. In Markdown the outcome and the changes come
-// first, and the rest is folded away and cut to the size of a pull request comment.
+// GrowthTable returns a title and a table for the functions that grew in a row.
+func GrowthTable(r *compare.Row) (title string, table [][]string) {
+	unit := "sec/op"
+	if r.Unit == "B/op" || r.Unit == "allocs/op" {
+		unit = r.Unit
+	}
+	table = [][]string{{"function", "old " + unit, "new", "growth", "mostly in"}}
+	for _, g := range r.Growth {
+		cost := func(v float64) string { return value(&v, nil, unit) }
+		table = append(table, []string{g.Function, cost(g.Old), cost(g.New), "+" + cost(g.New-g.Old), cmp.Or(g.Callee, "itself")})
+	}
+	return "What grew most in " + r.Name + ", " + r.Unit, table
+}
+
+func (d *Doc) growth(rows []*compare.Row) {
+	for _, r := range rows {
+		if len(r.Growth) > 0 {
+			title, table := GrowthTable(r)
+			d.Line(title + ":")
+			d.Table(table)
+			d.Gap()
+		}
+	}
+}
+
+func (d *Doc) settle(res *compare.Result) {
+	if res.Settle != "" {
+		d.Line("To settle it:")
+		d.Command(res.Settle)
+		d.Gap()
+	}
+}
+
+// Comparison shows a comparison. As plain text it ends with the outcome, on one line.
 func (d *Doc) Comparison(res *compare.Result) {
-	if !d.Markdown {
-		d.rows(res.Rows, everyRow)
-		d.Line(Headline(res))
+	if d.Markdown {
+		d.comment(res)
 		return
 	}
-	d.Heading(Headline(res))
-	for _, w := range res.Warnings {
-		d.Line("Warning: " + w)
+	d.rows(res.Rows, everyRow)
+	d.growth(res.Rows)
+	d.settle(res)
+	d.b.WriteString(d.escape(Headline(res)) + "\n")
+}
+
+// rank orders rows by how much they matter to a reviewer.
+func rank(r *compare.Row) int {
+	order := []string{compare.Regressed, compare.Unknown, compare.Removed, compare.Improved, compare.Added, compare.Same}
+	if r.Ignored && r.Verdict != compare.Same {
+		return len(order) - 2
 	}
+	return slices.Index(order, r.Verdict)
+}
+
+// comment shows a comparison for a pull request: the outcome, the regressions and then the other changes.
+// The rest is folded away, and cut to the size of a comment.
+func (d *Doc) comment(res *compare.Result) {
+	verdict, details, _ := strings.Cut(Headline(res), "; ")
+	d.Heading(verdict)
+	if details != "" {
+		d.Line(strings.ToUpper(details[:1]) + details[1:] + ".")
+	}
+	d.settle(res)
 	const maxRows = 300
-	rank := func(r *compare.Row) int {
-		return slices.Index([]string{compare.Regressed, compare.Improved, compare.Removed, compare.Added, compare.Unknown, compare.Same}, r.Verdict)
-	}
 	rows := slices.Clone(res.Rows)
 	slices.SortStableFunc(rows, func(a, b *compare.Row) int { return rank(a) - rank(b) })
 	rows = rows[:min(len(rows), maxRows)]
+	regressed := func(r *compare.Row) bool { return rank(r) == 0 }
 	same := func(r *compare.Row) bool { return r.Verdict == compare.Same }
-	d.rows(rows, func(r *compare.Row) bool { return !same(r) })
+	d.rows(rows, regressed)
+	d.growth(rows)
+	d.rows(rows, func(r *compare.Row) bool { return !regressed(r) && !same(r) })
+	for _, w := range res.Warnings {
+		d.Line("Warning: " + strings.Join(strings.Fields(w), " "))
+	}
 	if slices.ContainsFunc(rows, same) {
-		d.b.WriteString("<details><summary>Unchanged</summary>\n\n")
+		d.b.WriteString("<details><summary>No regression</summary>\n\n")
 		d.rows(rows, same)
 		d.b.WriteString("</details>\n\n")
 	}

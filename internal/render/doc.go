@@ -69,6 +69,15 @@ func (d *Doc) Line(s string) {
 	d.b.WriteByte('\n')
 }
 
+// Command adds a line that is to be copied, and so is neither folded nor escaped.
+func (d *Doc) Command(s string) {
+	// In Markdown, the indent makes it code.
+	d.b.WriteString("    " + textin.Printable(s) + "\n")
+	if d.Markdown {
+		d.b.WriteByte('\n')
+	}
+}
+
 // Gap separates sections of plain text.
 func (d *Doc) Gap() {
 	if !d.Markdown {

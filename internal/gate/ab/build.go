@@ -2,112 +2,102 @@ package ab
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"strconv"
-	"strings"
+	"sync"
 	"time"
 )
 
-// goFlags are the user's go test flags, sorted by who takes them.
-type goFlags struct {
-	build, run []string
-	benchtime  string
+// Where the linker puts a hot loop is worth up to a quarter of its time, and any change moves it.
+// Aligning functions to a cache line removes most of that. What is left, in the branch predictor and
+// the caches' sets, is averaged over random orders of the functions. -w only saves time.
+const layoutFlags = "-w -funcalign=64 -randlayout=%d"
+
+// binary names a layout's file. Both sides' names have one length, since a process's arguments shift its memory.
+func (b *build) binary(layout int) string {
+	name := fmt.Sprintf("%s-%02d.test", b.prefix, layout)
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return name
 }
 
-func splitFlags(args []string) (f goFlags, err error) {
-	runSwitches := []string{"benchmem", "short", "v", "failfast", "fullpath"}
-	runValues := []string{"benchtime", "cpu", "timeout", "parallel", "skip", "shuffle"}
-	buildSwitches := []string{"a", "race", "msan", "asan", "trimpath", "cover", "x", "work", "linkshared", "modcacherw", "buildvcs"}
-	for len(args) > 0 {
-		arg := args[0]
-		args = args[1:]
-		name, value, hasValue := strings.Cut(strings.TrimPrefix(strings.TrimLeft(arg, "-"), "test."), "=")
-		switch {
-		case !strings.HasPrefix(arg, "-"):
-			return f, fmt.Errorf("%q after -- is not a flag; packages go before the --", arg)
-		case name == "args":
-			f.run = append(f.run, args...)
-			return f, nil
-		case slices.Contains([]string{"bench", "count", "run", "c", "o", "json", "exec", "list", "C"}, name):
-			return f, fmt.Errorf("ab sets -%s itself; choose benchmarks with --bench, and the effort with --time", name)
-		case !hasValue && (slices.Contains(runSwitches, name) || slices.Contains(buildSwitches, name)):
-			value = "true"
-		case !hasValue && len(args) == 0:
-			return f, fmt.Errorf("-%s needs a value", name)
-		case !hasValue:
-			value, args = args[0], args[1:]
-		}
-		switch {
-		case name == "benchtime":
-			f.benchtime = value
-		case slices.Contains(runSwitches, name) || slices.Contains(runValues, name):
-			f.run = append(f.run, "-test."+name+"="+value)
-		default:
-			f.build = append(f.build, "-"+name+"="+value)
+func (b *build) works() bool { return b != nil && b.err == nil }
+
+// build links the layouts that every benchmark needs. A package that does not build keeps its error.
+func (e *experiment) build(ctx context.Context) error {
+	var compile []func()
+	for i, p := range e.packages {
+		p.layouts = 1
+		for side, b := range p.sides {
+			if !b.works() {
+				continue
+			}
+			b.prefix = filepath.Join(e.scratch, [trees]string{"old", "new"}[side], fmt.Sprint(i))
+			compile = append(compile, func() { b.err = e.link(ctx, p, b, 0) })
+			if !b.module.canLayOut() {
+				e.warn("this toolchain, " + b.module.version + ", cannot vary the layout, so code that only moved may seem to regress; that needs Go 1.25")
+			}
 		}
 	}
-	return f, nil
+	inParallel(compile)
+	began := time.Now()
+	compared := slices.DeleteFunc(slices.Clone(e.packages), func(p *testPackage) bool { return !p.sides[base].works() || !p.sides[work].works() })
+	err := e.addLayouts(ctx, compared, stages[0].layouts)
+	e.linkTime = time.Since(began) / time.Duration(max(1, len(compared)*(stages[0].layouts-1)))
+	return err
 }
 
-// A binary is one package's tests, on one side.
-type binary struct {
-	pkg, dir, path string
+// addLayouts links packages that build, until each has so many layouts.
+func (e *experiment) addLayouts(ctx context.Context, packages []*testPackage, layouts int) error {
+	var jobs []func()
+	var once sync.Once
+	var failure error
+	for _, p := range packages {
+		for layout := p.layouts; layout < layouts; layout++ {
+			for _, b := range p.sides {
+				jobs = append(jobs, func() {
+					if err := e.link(ctx, p, b, layout); err != nil {
+						once.Do(func() { failure = fmt.Errorf("linking %s again: %w", p.path, err) })
+					}
+				})
+			}
+		}
+		p.layouts = max(p.layouts, layouts)
+	}
+	inParallel(jobs)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return failure
 }
 
-// build compiles the packages that have tests. On the base's side, a pattern
-// may name what does not exist yet.
-func build(ctx context.Context, dir, into string, patterns, flags []string, isBase bool) ([]binary, error) {
-	list := slices.Concat([]string{"list", "-e", "-json=ImportPath,Dir,GoFiles,TestGoFiles,XTestGoFiles,Error"}, flags, []string{"--"}, patterns)
-	out, err := output(command(ctx, dir, nil, "go", list...))
-	if err != nil && isBase {
-		if gomod, _ := output(command(ctx, dir, nil, "go", "env", "GOMOD")); gomod == os.DevNull {
-			return nil, nil // the whole module is new
-		}
+// link gives both sides' layouts the same seed. Then, if no function came or went, they have the same order.
+func (e *experiment) link(ctx context.Context, p *testPackage, b *build, layout int) error {
+	flags := slices.Clone(b.module.flags)
+	if layout > 0 {
+		flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "-a=true" })
 	}
-	if err != nil {
-		return nil, err
+	var ours string
+	if !slices.ContainsFunc(p.sides[:], func(b *build) bool { return b != nil && b.module != nil && !b.module.canLayOut() }) {
+		ours = fmt.Sprintf(layoutFlags, e.seed+layout)
 	}
-	var binaries []binary
-	for dec := json.NewDecoder(strings.NewReader(out)); dec.More(); {
-		var p struct {
-			ImportPath, Dir                    string
-			GoFiles, TestGoFiles, XTestGoFiles []string
-			Error                              *struct{ Err string }
-		}
-		if err := dec.Decode(&p); err != nil {
-			return nil, err
-		}
-		tests := len(p.TestGoFiles) + len(p.XTestGoFiles)
-		if p.Error != nil && (!isBase || tests+len(p.GoFiles) > 0) {
-			return nil, errors.New(p.Error.Err)
-		}
-		if tests == 0 {
-			continue
-		}
-		b := binary{p.ImportPath, p.Dir, filepath.Join(into, strconv.Itoa(len(binaries))+".test.exe")}
-		args := slices.Concat([]string{"test", "-c", "-vet=off", "-o", b.path}, flags, []string{b.pkg})
-		if _, err := output(command(ctx, dir, nil, "go", args...)); err != nil {
-			return nil, fmt.Errorf("%s does not build: %w", b.pkg, err)
-		}
-		binaries = append(binaries, b)
-	}
-	return binaries, nil
+	args := slices.Concat([]string{"test", "-c", "-vet=off", "-o", b.binary(layout)}, flags, e.flags.linkFlags(ours), []string{p.path})
+	_, err := b.module.goCommand(ctx, args...)
+	return err
 }
 
-// run runs benchmarks in the package's own folder, as go test does.
-func (b binary) run(ctx context.Context, pattern, benchtime string, flags []string) (out string, took time.Duration, err error) {
-	args := append([]string{"-test.run=^$", "-test.bench=" + pattern, "-test.benchtime=" + benchtime}, flags...)
-	cmd := command(ctx, b.dir, nil, b.path, args...)
-	start := time.Now()
-	text, err := cmd.CombinedOutput()
-	if err != nil {
-		const tail = 2000
-		err = fmt.Errorf("a benchmark in %s failed (%w):\n%s", b.pkg, err, text[max(0, len(text)-tail):])
+func inParallel(jobs []func()) {
+	var wg sync.WaitGroup
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for _, job := range jobs {
+		slots <- struct{}{}
+		wg.Go(func() {
+			defer func() { <-slots }()
+			job()
+		})
 	}
-	return string(text), time.Since(start), err
+	wg.Wait()
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -19,16 +20,25 @@ import (
 	"github.com/spinwright/spinwright/internal/sys/textin"
 )
 
-// The limits on input, in bytes.
+// The limits on input. Sizes are in bytes.
 const (
 	MaxLine = 1 << 20
 	MaxFile = 1 << 30
+
+	// MaxNames is the limit on different benchmarks, and on packages.
+	MaxNames = 250_000
 
 	maxResultLine = 60 << 10 // x/perf reads no longer one
 	maxReported   = 20
 )
 
-var errTooLarge = fmt.Errorf("larger than the limit of %d GiB", MaxFile>>30)
+// ErrNoResults means that an input has no result.
+var ErrNoResults = errors.New("no benchmark results")
+
+var (
+	errTooLarge     = fmt.Errorf("larger than the limit of %d GiB", MaxFile>>30)
+	errTooManyNames = fmt.Errorf("more different benchmarks than the limit of %d rows", MaxNames)
+)
 
 // A Handler receives the contents in order. An error stops the reading.
 type Handler struct {
@@ -43,7 +53,12 @@ type Notes struct {
 	Units benchfmt.UnitMetadataMap
 	// Unreadable describes the lines that look like results and are not.
 	Unreadable []string
+	// Skipped lists the benchmarks that said so, as they do under -v.
+	Skipped []Benchmark
 }
+
+// A Benchmark is a name, without "Benchmark", in a package.
+type Benchmark struct{ Package, Name string }
 
 type reader struct {
 	Handler
@@ -60,7 +75,10 @@ type reader struct {
 	results int
 	read    map[string]bool // benchmarks with a result
 
-	unreadable []unreadable
+	skipped    map[Benchmark]bool
+	unreadable []unreadable    // the first few, and the first of each benchmark
+	complained map[string]bool // those benchmarks
+	complaints int
 	failures   []string
 	crash      string // a panic that no PASS has followed
 }
@@ -75,7 +93,10 @@ func Read(name string, in io.Reader, h Handler) (Notes, error) {
 			return Notes{}, fmt.Errorf("%s: %w", name, errTooLarge)
 		}
 	}
-	r := &reader{Handler: h, name: name, streams: map[string]*stream{}, read: map[string]bool{}}
+	r := &reader{
+		Handler: h, name: name, streams: map[string]*stream{}, read: map[string]bool{},
+		complained: map[string]bool{}, skipped: map[Benchmark]bool{},
+	}
 	limited := &io.LimitedReader{R: in, N: MaxFile + 1}
 	lines := bufio.NewScanner(textin.UTF8(limited))
 	lines.Buffer(nil, MaxLine+2)
@@ -84,6 +105,9 @@ func Read(name string, in io.Reader, h Handler) (Notes, error) {
 		r.line++
 		if err := r.physicalLine(lines.Text()); err != nil {
 			return Notes{}, fmt.Errorf("%s:%d: %w", name, r.line, err)
+		}
+		if max(len(r.read), len(r.complained), len(r.skipped), len(r.streams)) > MaxNames {
+			return Notes{}, fmt.Errorf("%s:%d: %w", name, r.line, errTooManyNames)
 		}
 	}
 	switch err := lines.Err(); {
@@ -130,11 +154,11 @@ func (r *reader) finish() (Notes, error) {
 			notes.Unreadable = append(notes.Unreadable, u.message)
 		}
 	}
-	if more := len(r.unreadable) - maxReported; more > 0 {
+	if more := r.complaints - maxReported; more > 0 {
 		notes.Unreadable = append(notes.Unreadable, fmt.Sprintf("%s: %d more lines cannot be read", r.name, more))
 	}
 	if r.results == 0 {
-		return Notes{}, fmt.Errorf("%s: no benchmark results (was go test run with -bench?)", r.name)
+		return Notes{}, fmt.Errorf("%s: %w (was go test run with -bench?)", r.name, ErrNoResults)
 	}
 	meta := benchfmt.NewReader(strings.NewReader(r.units.String()), r.name)
 	for meta.Scan() {
@@ -142,7 +166,7 @@ func (r *reader) finish() (Notes, error) {
 			notes.Unreadable = append(notes.Unreadable, r.name+": a Unit line: "+bad.Msg)
 		}
 	}
-	notes.Units = meta.Units()
+	notes.Units, notes.Skipped = meta.Units(), slices.Collect(maps.Keys(r.skipped))
 	return notes, nil
 }
 

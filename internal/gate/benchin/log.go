@@ -14,6 +14,7 @@ var (
 	escapes   = regexp.MustCompile("\x1b(?:\\[[0-?]*[ -/]*[@-~]|[\\]_][^\x07\x1b]*(?:\x07|\x1b\\\\)|\\([A-Z])")
 	timestamp = regexp.MustCompile(`^\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?\]? `)
 	firstLine = regexp.MustCompile(`^(.*?)(?:goos: [a-z0-9]+|probe-format: \d+)\s*$`)
+	afterName = regexp.MustCompile(`Benchmark\S*-\d+ *\t[^\t]*$|^Benchmark\S* *\t[^\t]*$`)
 	varying   = regexp.MustCompile(`\d+|\s+`)
 )
 
@@ -73,19 +74,47 @@ func clean(line string) string {
 
 func (r *reader) physicalLine(line string) error {
 	line = clean(line)
-	if start := strings.Index(line, `{"`); start >= 0 && strings.Contains(line, `"Action":`) {
-		return r.event(line[start:])
+	e, err := r.findEvent(line)
+	switch {
+	case err != nil:
+		return err
+	case e != nil:
+		return r.event(e)
 	}
 	return r.text(&r.plain, r.prefix.strip(line))
 }
 
+// An event is a line of go test -json.
+type event struct{ Action, Package, ImportPath, Test, Output string }
+
+// eventStart is how every event begins. Programs log JSON too, but hardly with these keys in this order.
+var eventStart = regexp.MustCompile(`^\{\s*(?:"(?:Time|ImportPath)":\s*"[^"]*",\s*)?"Action":\s*"(?:start|run|pause|cont|pass|bench|fail|output|skip|attr|artifacts|build-output|build-fail)"`)
+
+// findEvent returns nil if the line is anything else, such as JSON that a benchmark has logged.
+func (r *reader) findEvent(line string) (*event, error) {
+	start := strings.Index(line, `{"`)
+	if start < 0 || !strings.Contains(line, `"Action":`) || afterName.MatchString(line[:start]) {
+		return nil, nil
+	}
+	e := new(event)
+	err := json.Unmarshal([]byte(line[start:]), e)
+	benchmarkRunning := r.plain.pending != ""
+	switch {
+	case err != nil && !benchmarkRunning && eventStart.MatchString(line[start:]):
+		return nil, fmt.Errorf("cannot read this go test -json event: %w", err)
+	case err != nil:
+		return nil, nil //nolint:nilerr // It is no event.
+	case benchmarkRunning && (e.Package == "" || !eventStart.MatchString(line[start:])):
+		return nil, nil
+	case e.Package == "" && e.ImportPath == "" && e.Test == "" && e.Output == "":
+		return nil, nil
+	}
+	return e, nil
+}
+
 // event handles one line of go test -json, which splits lines over events and
 // interleaves packages.
-func (r *reader) event(line string) error {
-	var e struct{ Action, Package, ImportPath, Test, Output string }
-	if err := json.Unmarshal([]byte(line), &e); err != nil {
-		return fmt.Errorf("cannot read this go test -json event: %w", err)
-	}
+func (r *reader) event(e *event) error {
 	switch e.Action {
 	case "fail", "build-fail":
 		r.fail("FAIL " + e.Package + e.ImportPath + " " + e.Test)

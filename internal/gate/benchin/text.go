@@ -56,7 +56,7 @@ func (r *reader) text(s *stream, line string) error {
 		r.abandon(s)
 		r.crash, s.inBody = "", false
 	case strings.HasPrefix(line, "--- SKIP: "):
-		s.pending = ""
+		r.skip(s, line)
 	case strings.HasPrefix(line, "panic: "), strings.HasPrefix(line, "fatal error: "), strings.HasPrefix(line, "signal: "):
 		r.crash = line
 	case strings.HasPrefix(line, "Unit ") && strings.Contains(line, "=") && len(line) < maxResultLine:
@@ -100,9 +100,6 @@ func (r *reader) named(s *stream, line string) (handled bool, err error) {
 		}
 		at += from
 		from = at + len(word)
-		if next, _ := utf8.DecodeRuneInString(line[from:]); unicode.IsLower(next) {
-			continue
-		}
 		end := strings.IndexAny(line[at:], " \t")
 		if end < 0 {
 			break // go test -v announces a benchmark by its bare name
@@ -113,6 +110,10 @@ func (r *reader) named(s *stream, line string) (handled bool, err error) {
 		resultLike := strings.Contains(afterCount, "/op") && (at == 0 || isDigit(rest[0])) && name != word ||
 			at == 0 && name != word && rest != "" && isDigit(rest[0])
 		if !tabbed && !resultLike {
+			continue
+		}
+		// go test makes no name such as Benchmarkjson, but other tools do. It may also be a word, as in "Benchmarks 2 and 3".
+		if next, _ := utf8.DecodeRuneInString(line[from:]); unicode.IsLower(next) && !r.readsAsResult(name, rest) {
 			continue
 		}
 		if at > 0 && (strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")) && !strings.ContainsAny(line[:at], "0123456789") {
@@ -126,13 +127,29 @@ func (r *reader) named(s *stream, line string) (handled bool, err error) {
 		if ok, err := r.trailingResult(s, name, rest); ok {
 			return true, err
 		}
-		if !strings.HasPrefix(rest, "--- SKIP") {
+		if strings.HasPrefix(rest, "--- SKIP") {
+			r.skip(s, rest)
+		} else {
 			s.pending = name
 			s.complaint = fmt.Sprintf("%s:%d: cannot read the result %q: %s", r.name, r.line, excerpt(line[at:]), why)
 		}
 		return true, nil
 	}
 	return false, nil
+}
+
+// readsAsResult reports whether the text after a name is a result, or a damaged one.
+func (r *reader) readsAsResult(name, rest string) bool {
+	res, _ := r.parse(name, rest)
+	return res != nil || rest != "" && isDigit(rest[0]) && strings.Contains(rest, "/op")
+}
+
+func (r *reader) skip(s *stream, line string) {
+	s.pending = ""
+	if name, isBenchmark := strings.CutPrefix(line, "--- SKIP: Benchmark"); isBenchmark {
+		name, _, _ = strings.Cut(name, " ")
+		r.skipped[Benchmark{s.pkg, strings.Clone(name)}] = true
+	}
 }
 
 // trailingResult finds the numbers after output that did not end its line.
@@ -159,8 +176,12 @@ func (r *reader) result(s *stream, name, text string) (bool, error) {
 
 // abandon gives up on the pending benchmark's numbers.
 func (r *reader) abandon(s *stream) {
-	if s.pending != "" {
-		r.unreadable = append(r.unreadable, unreadable{s.pending, s.complaint})
-		s.pending = ""
+	if s.pending == "" {
+		return
 	}
+	if r.complaints++; r.complaints <= maxReported || !r.complained[s.pending] {
+		name := strings.Clone(s.pending)
+		r.unreadable, r.complained[name] = append(r.unreadable, unreadable{name, s.complaint}), true
+	}
+	s.pending = ""
 }

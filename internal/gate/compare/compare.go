@@ -2,75 +2,45 @@ package compare
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
-	"strings"
+
+	"golang.org/x/perf/benchfmt"
 )
 
 const alpha = 0.05
-
-// The outcomes of a comparison.
-const (
-	Pass         = "pass"
-	Fail         = "regressed"
-	Inconclusive = "inconclusive"
-)
 
 // A Result is a whole comparison.
 type Result struct {
 	Schema   int      `json:"schema"`
 	Outcome  string   `json:"outcome"`
 	Reason   string   `json:"reason"`
+	Settle   string   `json:"settle,omitempty"` // a command that would settle what is open
 	Warnings []string `json:"warnings,omitempty"`
 	Rows     []*Row   `json:"rows"`
 
-	// Tested counts the rows that the correction allows for.
-	Tested   int `json:"-"`
-	machines string
+	tests    int  // that the correction allows for
+	paired   bool // the samples were taken in pairs, and more can be
+	strict   bool
+	machines string // how they differ
 }
 
 // Compare judges after against before.
 func Compare(before, after *Set, o Options) *Result {
-	res := &Result{Schema: 1, Rows: []*Row{}, Warnings: slices.Concat(before.Warnings, after.Warnings)}
-	if res.checkMachines(before, after); o.anyMachine {
-		res.machines = ""
-	}
+	res := &Result{Schema: 1, Warnings: slices.Concat(before.Warnings, after.Warnings), strict: o.Strict}
+	res.checkMachines(before, after, o)
 	before, after = res.align(before, after, o)
-	units := maps.Clone(before.units)
-	if units == nil {
-		units = after.units
-	} else {
-		maps.Copy(units, after.units)
-	}
-	cache := pValues{}
-	var tested []*Row
-	for i, key := range slices.Concat(before.keys, after.keys) {
-		if i >= len(before.keys) && before.values[key] != nil {
-			continue
-		}
-		r := &Row{Package: key.Package, Name: key.Name, Unit: key.Unit, Threshold: o.threshold(key.Name), Ignored: o.ignores(key.Name)}
-		r.measure(units, before.values[key], after.values[key], cache)
-		if res.Rows = append(res.Rows, r); r.Gates() && !r.exact {
-			tested = append(tested, r)
-		}
-	}
-	res.Tested = len(tested)
-
-	// Holm's method keeps the chance of any false alarm under alpha.
-	slices.SortFunc(tested, func(a, b *Row) int { return cmp.Compare(*a.P, *b.P) })
-	cutoff := alpha / float64(max(1, len(tested)))
-	for i, r := range tested {
-		if *r.P > alpha/float64(len(tested)-i) {
-			break
-		}
-		cutoff = max(cutoff, *r.P)
-	}
+	ranks := rankTest{pValues{}, map[[2]int]int{}}
+	res.Rows = makeRows(before, after, o, ranks.estimate)
+	res.judge(1)
 	for _, r := range res.Rows {
-		if r.P == nil {
-			continue
-		}
-		if r.judge(r.exact || *r.P <= cutoff, len(tested)); res.machines != "" {
+		switch {
+		case r.Verdict == Added && before.hasSkipped(r.Key()):
+			r.Verdict, r.Problem, r.Note = Unknown, Skipped, "skipped in "+before.Name
+		case r.Verdict == Removed && after.hasSkipped(r.Key()):
+			r.Problem, r.Note = Skipped, "skipped in "+after.Name
+		case r.P != nil && res.machines != "":
 			r.Verdict, r.Note = Unknown, "different machines"
 		}
 	}
@@ -78,75 +48,94 @@ func Compare(before, after *Set, o Options) *Result {
 	return res
 }
 
-func (res *Result) checkMachines(before, after *Set) {
-	var differences []string
-	for _, key := range machineKeys {
-		a, b := before.machine[key], after.machine[key]
-		switch {
-		case len(a) > 1 || len(b) > 1 || len(a) > 0 && len(b) > 0 && a[0] != b[0]:
-			differences = append(differences, fmt.Sprintf("%s is %s in %s and %s in %s", key, quoteAll(a), before.Name, quoteAll(b), after.Name))
-		case key == "cpu" && len(a) != len(b) && len(before.keys) > 0 && len(after.keys) > 0:
-			res.Warnings = append(res.Warnings, "only one side names its CPU, so the machines may differ")
+// An estimator gives a row that has samples on both sides its p-value, and the interval of its change.
+type estimator func(r *Row, before, after *benchSample)
+
+func makeRows(before, after *Set, o Options, estimate estimator) []*Row {
+	units := benchfmt.UnitMetadataMap{}
+	maps.Copy(units, before.units)
+	maps.Copy(units, after.units)
+	directions := map[string]int{}
+	rows := []*Row{}
+	add := func(key Key) {
+		if _, known := directions[key.Unit]; !known {
+			directions[key.Unit] = direction(units, key.Unit)
+		}
+		r := NewRow(key, o)
+		r.better = directions[key.Unit]
+		r.measure(units.GetAssumption(key.Unit), before.values[key], after.values[key], estimate)
+		rows = append(rows, r)
+	}
+	for _, key := range before.keys {
+		add(key)
+	}
+	for _, key := range after.keys {
+		if before.values[key] == nil {
+			add(key)
 		}
 	}
-	res.machines = strings.Join(differences, "; ")
+	return rows
 }
 
-func quoteAll(values []string) string { return `"` + strings.Join(values, `" and "`) + `"` }
-
-// align matches rows whose keys differ for no reason of the benchmarks' own.
-func (res *Result) align(before, after *Set, o Options) (_, _ *Set) {
-	pkg := func(k Key) string { return k.Package }
-	a, oneA := before.only(pkg)
-	b, oneB := after.only(pkg)
-	if oneA && oneB && a != b && (a == "" || b == "") { // a header was cut off
-		name := func(k Key) Key { k.Package = a + b; return k }
-		before, after = before.rekey(name), after.rekey(name)
-	}
-	suffix := func(k Key) string { return ProcsSuffix(k.Name) }
-	a, oneA = before.only(suffix)
-	b, oneB = after.only(suffix)
-	if !oneA || !oneB || a == b {
-		return before, after
-	}
-	renamed := before.rekey(func(k Key) Key { k.Name = strings.TrimSuffix(k.Name, a) + b; return k })
-	if !slices.ContainsFunc(renamed.keys, func(k Key) bool { return after.values[k] != nil }) {
-		return before, after
-	}
-	if !o.anyMachine {
-		res.machines = strings.TrimPrefix(res.machines+fmt.Sprintf("; the names end in %q and in %q, so GOMAXPROCS differs", a, b), "; ")
-		return before, after
-	}
-	return renamed, after
-}
-
-// Conclude sets the outcome from the rows' verdicts.
-func (res *Result) Conclude() {
-	counts := map[string]int{}
-	var common, gating int
+// judge gives each row its verdict. The samples were looked at up to so many times.
+func (res *Result) judge(looks int) {
+	times := timesOfRates(res.Rows)
+	var tested []*Row
 	for _, r := range res.Rows {
-		if r.P != nil {
-			common++
-		}
-		if r.Gates() {
-			gating++
-			counts[r.Verdict]++
+		if r.Gates() && !r.exact && times[r] == nil {
+			tested = append(tested, r)
 		}
 	}
-	res.Outcome = Inconclusive
-	switch {
-	case res.machines != "":
-		res.Reason = "the results come from different machines: " + res.machines + " (--any-machine compares them anyway)"
-	case counts[Regressed] > 0:
-		res.Outcome, res.Reason = Fail, fmt.Sprintf("%d of %d rows regressed", counts[Regressed], gating)
-	case common == 0:
-		res.Reason = "the two sides have no row in common"
-	case gating == 0:
-		res.Reason = "nothing was compared: every row in common is ignored, or has a unit with no known direction"
-	case counts[Unknown] > 0:
-		need := SamplesNeeded(res.Tested)
-		res.Reason = fmt.Sprintf("too few samples in %d of %d rows: each side needs at least %d samples, so run with -count=%d or more", counts[Unknown], gating, need, need)
-	default:
-		res.Outcome, res.Reason = Pass, fmt.Sprintf("no regression in %d rows", gating)
+	res.tests = len(tested)
+	cutoff := holm(tested, alpha/float64(looks))
+	for _, r := range res.Rows {
+		if r.P == nil {
+			continue
+		}
+		if !res.paired {
+			r.tooFew = !r.exact && leastP(r.OldSamples, r.NewSamples) > alpha/float64(max(1, res.tests))
+		}
+		r.judge(r.exact || *r.P <= cutoff)
 	}
+	for rate, time := range times {
+		rate.Verdict, rate.Note, rate.tooFew, rate.derived = time.Verdict, time.Note, time.tooFew, true
+	}
+}
+
+// holm returns the largest p-value that is significant. It keeps the chance of any false alarm under the level.
+func holm(tested []*Row, level float64) float64 {
+	slices.SortFunc(tested, func(a, b *Row) int { return cmp.Compare(*a.P, *b.P) })
+	cutoff := level / float64(max(1, len(tested)))
+	for i, r := range tested {
+		if *r.P > level/float64(len(tested)-i) {
+			break
+		}
+		cutoff = max(cutoff, *r.P)
+	}
+	return cutoff
+}
+
+// timesOfRates finds, for each row in B/s, the row in sec/op that go test computed it from. The
+// two are one test, unless the bytes of an operation have changed.
+func timesOfRates(rows []*Row) map[*Row]*Row {
+	const rounding = 0.02 // of the printed figures, and of medians that fall between two samples
+	const printedStep = 0.01e6
+	rates := map[Key]*Row{}
+	for _, r := range rows {
+		if r.Unit == "B/s" && r.P != nil && r.better > 0 {
+			rates[Key{r.Package, r.Name, "sec/op"}] = r
+		}
+	}
+	times := map[*Row]*Row{}
+	for _, time := range rows {
+		rate := rates[time.Key()]
+		if rate == nil || time.P == nil || time.better >= 0 {
+			continue
+		}
+		oldBytes, newBytes := *rate.Old**time.Old, *rate.New**time.New
+		if math.Abs(newBytes-oldBytes) <= rounding*oldBytes+printedStep*max(*time.Old, *time.New) {
+			times[rate] = time
+		}
+	}
+	return times
 }

@@ -12,6 +12,9 @@ const DefaultThreshold = 0.05
 
 // Options say what counts as a regression. The zero value is the default.
 type Options struct {
+	// Strict makes the outcome inconclusive if any row is unknown, or any benchmark was not compared.
+	Strict bool
+
 	thresholds []threshold
 	ignore     []*regexp.Regexp
 	anyMachine bool
@@ -52,7 +55,7 @@ func NewOptions(thresholds, ignore []string, anyMachine bool) (Options, error) {
 
 // matches tries a name as it is printed, and as it is written in Go.
 func matches(re *regexp.Regexp, name string) bool {
-	bare := strings.TrimSuffix(name, ProcsSuffix(name))
+	bare := strings.TrimSuffix(name, procsSuffix(name))
 	if strings.Contains(re.String(), "Benchmark") && (re.MatchString("Benchmark"+name) || re.MatchString("Benchmark"+bare)) {
 		return true
 	}
@@ -70,7 +73,8 @@ func (o Options) threshold(name string) float64 {
 	return fraction
 }
 
-func (o Options) ignores(name string) bool {
+// Ignores reports whether a benchmark is never to fail the comparison.
+func (o Options) Ignores(name string) bool {
 	for _, re := range o.ignore {
 		if matches(re, name) {
 			return true

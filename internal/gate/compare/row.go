@@ -2,11 +2,7 @@ package compare
 
 import (
 	"math"
-	"slices"
-	"strings"
 
-	"github.com/aclements/go-moremath/mathx"
-	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchmath"
 )
 
@@ -14,10 +10,19 @@ import (
 const (
 	Regressed = "regressed"
 	Improved  = "improved"
-	Same      = "same"
+	Same      = "same" // its interval excludes a regression beyond the threshold
 	Unknown   = "unknown"
 	Added     = "added"
 	Removed   = "removed"
+)
+
+// Why a benchmark was not compared.
+const (
+	Skipped      = "skipped" // on one side
+	BrokenOnBase = "broken-on-base"
+	BrokenNow    = "broken" // by the change
+	TooSlow      = "too-slow"
+	UnstableName = "unstable-name"
 )
 
 // A Row is one benchmark in one unit. A number that does not exist is nil.
@@ -32,56 +37,106 @@ type Row struct {
 	Verdict string   `json:"verdict"`
 	Note    string   `json:"note,omitempty"`
 
-	OldInterval *[2]float64 `json:"old_interval"` // 95%
-	NewInterval *[2]float64 `json:"new_interval"`
-	OldSamples  int         `json:"old_samples"`
-	NewSamples  int         `json:"new_samples"`
-	Threshold   float64     `json:"threshold"`
-	Ignored     bool        `json:"ignored"`
+	OldInterval   *[2]float64 `json:"old_interval"` // 95%
+	NewInterval   *[2]float64 `json:"new_interval"`
+	DeltaInterval *[2]float64 `json:"delta_interval"`
+	OldSamples    int         `json:"old_samples"`
+	NewSamples    int         `json:"new_samples"`
+	Threshold     float64     `json:"threshold"`
+	Ignored       bool        `json:"ignored"`
 
-	better int  // +1 if higher is, -1 if lower is, 0 if that is not known
-	exact  bool // needs no statistics
+	Problem       string   `json:"problem,omitempty"`
+	Layouts       int      `json:"layouts,omitempty"`
+	SourceChanged bool     `json:"source_changed,omitempty"` // the benchmark's own
+	Growth        []Growth `json:"growth,omitempty"`
+
+	// SeemsSlower is for a benchmark that is TooSlow only since the change.
+	SeemsSlower bool `json:"-"`
+
+	// The change, and the ends of its interval, as fractions. They may be infinite.
+	change, low, high float64
+
+	better  int  // +1 if higher is, -1 if lower is, 0 if that is not known
+	exact   bool // needs no statistics
+	tooFew  bool // no values could make it significant
+	derived bool // its verdict is that of the row in sec/op
+}
+
+// A Growth is what one function costs an operation on each side, in its row's unit if that is of memory, and otherwise in seconds.
+type Growth struct {
+	Function string  `json:"function"`
+	Old      float64 `json:"old"`
+	New      float64 `json:"new"`
+	Callee   string  `json:"callee,omitempty"` // outside the repository, if most of the growth is there
+}
+
+// NewRow returns a row with no samples.
+func NewRow(key Key, o Options) *Row {
+	return &Row{Package: key.Package, Name: key.Name, Unit: key.Unit, Threshold: o.threshold(key.Name), Ignored: o.Ignores(key.Name)}
 }
 
 // Key returns the row's key.
 func (r *Row) Key() Key { return Key{r.Package, r.Name, r.Unit} }
 
 // Gates reports whether the row can fail the comparison.
-func (r *Row) Gates() bool { return r.Old != nil && r.New != nil && !r.Ignored && r.better != 0 }
+func (r *Row) Gates() bool { return r.P != nil && !r.Ignored && r.better != 0 }
 
-// direction prefers metadata, which benchstat itself ignores, to the unit's form.
-func direction(units benchfmt.UnitMetadataMap, unit string) int {
-	if better := units.GetBetter(unit); better != 0 {
-		return better
+// Decides is Gates, but for a row that only repeats another.
+func (r *Row) Decides() bool { return r.Gates() && !r.derived }
+
+// Worsening returns the change, and the least and the most that it may be, as fractions that are positive for the worse.
+func (r *Row) Worsening() (estimate, least, most float64) {
+	if r.better > 0 {
+		return -r.change, -r.high, -r.low
 	}
-	last := unit[strings.LastIndexAny(unit, "-_")+1:]
-	switch {
-	case strings.HasSuffix(unit, "/s"), strings.HasSuffix(unit, "/sec"):
-		return +1
-	case strings.HasSuffix(unit, "/op"), strings.HasPrefix(last, "sec/"), slices.Contains([]string{"sec", "ms", "us", "µs", "B", "bytes"}, last):
-		return -1
-	}
-	return 0
+	return r.change, r.low, r.high
 }
 
-func summarise(a benchmath.Assumption, values *[]float64) (s *benchmath.Sample, center *float64, interval *[2]float64) {
+// exceeds does not count a change of exactly the threshold, whatever the rounding.
+func (r *Row) exceeds(change float64) bool { return change > r.Threshold+1e-12 }
+
+// LooksWorse reports whether the estimate is a regression beyond the threshold.
+func (r *Row) LooksWorse() bool {
+	estimate, _, _ := r.Worsening()
+	return r.exceeds(estimate)
+}
+
+// Suspect reports whether the row is unknown, and yet looks like a regression that is significant before correction.
+func (r *Row) Suspect() bool {
+	return r.SeemsSlower && !r.Ignored || r.Decides() && r.Verdict == Unknown && r.LooksWorse() && *r.P < alpha
+}
+
+type benchSample = benchmath.Sample
+
+func summarise(a benchmath.Assumption, values *[]float64) (s *benchSample, center *float64, interval *[2]float64) {
 	if values == nil {
-		return new(benchmath.Sample), nil, nil
+		return new(benchSample), nil, nil
 	}
 	s = benchmath.NewSample(*values, &benchmath.DefaultThresholds)
 	summary := a.Summary(s, 1-alpha)
-	if !math.IsInf(summary.Lo, 0) && !math.IsInf(summary.Hi, 0) {
-		interval = &[2]float64{summary.Lo, summary.Hi}
-	}
-	return s, new(summary.Center), interval
+	return s, new(summary.Center), finite(summary.Lo, summary.Hi)
 }
 
-func (r *Row) measure(units benchfmt.UnitMetadataMap, oldValues, newValues *[]float64, cache pValues) {
-	assumption := units.GetAssumption(r.Unit)
-	var before, after *benchmath.Sample
+func finite(low, high float64) *[2]float64 {
+	if math.IsInf(low, 0) || math.IsInf(high, 0) {
+		return nil
+	}
+	return &[2]float64{low, high}
+}
+
+// relative returns a difference as a fraction of the old median.
+func (r *Row) relative(difference float64) float64 {
+	if difference == 0 {
+		return 0
+	}
+	return difference / math.Abs(*r.Old)
+}
+
+func (r *Row) measure(assumption benchmath.Assumption, oldValues, newValues *[]float64, estimate estimator) {
+	var before, after *benchSample
 	before, r.Old, r.OldInterval = summarise(assumption, oldValues)
 	after, r.New, r.NewInterval = summarise(assumption, newValues)
-	r.OldSamples, r.NewSamples, r.better = len(before.Values), len(after.Values), direction(units, r.Unit)
+	r.OldSamples, r.NewSamples = len(before.Values), len(after.Values)
 	switch {
 	case r.Old == nil:
 		r.Verdict = Added
@@ -89,62 +144,50 @@ func (r *Row) measure(units benchfmt.UnitMetadataMap, oldValues, newValues *[]fl
 	case r.New == nil:
 		r.Verdict = Removed
 		return
-	case *r.Old == *r.New:
-		r.Delta = new(0.0)
-	default:
-		if delta := (*r.New - *r.Old) / math.Abs(*r.Old); !math.IsInf(delta, 0) {
-			r.Delta = &delta
-		}
 	}
-	if r.exact = assumption == benchmath.AssumeExact; r.exact {
-		r.P = new(0.0)
-		return
+	ofMedians := r.relative(*r.New - *r.Old)
+	r.change, r.P = ofMedians, new(0.0)
+	if assumption != benchmath.AssumeExact {
+		estimate(r, before, after)
 	}
-	r.P = new(cache.get(before, after))
-	steady := func(s *benchmath.Sample) bool { return s.Values[0] == s.Values[len(s.Values)-1] }
+	if r.exact = assumption == benchmath.AssumeExact || r.countsExactly(before.Values, after.Values); r.exact {
+		r.change, r.low, r.high, r.tooFew = ofMedians, ofMedians, ofMedians, false
+	}
+	if !math.IsInf(r.change, 0) {
+		r.Delta = new(r.change)
+	}
+	r.DeltaInterval = finite(r.low, r.high)
+}
+
+// countsExactly reports whether sorted samples are of allocations that need no statistics.
+func (r *Row) countsExactly(before, after []float64) bool {
+	steady := before[0] == before[len(before)-1] && after[0] == after[len(after)-1]
 	switch r.Unit {
 	case "allocs/op":
-		r.exact = steady(before) && steady(after) || before.Values[r.OldSamples-1] == 0 && after.Values[0] > 0
+		return steady || before[len(before)-1] == 0 && after[0] > 0
 	case "B/op":
 		// Amortised growth varies from run to run, which one or two samples would not show.
-		r.exact = steady(before) && steady(after) && (*r.Old == *r.New || min(r.OldSamples, r.NewSamples) >= 3)
+		return steady && (*r.Old == *r.New || min(len(before), len(after)) >= 3)
 	}
+	return false
 }
 
-// Worsening returns the change from old to value as a fraction, positive for the worse.
-func (r *Row) Worsening(value float64) float64 {
-	if value == *r.Old {
-		return 0
-	}
-	return -float64(r.better) * (value - *r.Old) / math.Abs(*r.Old)
-}
-
-// leastP is the smallest p-value that the rank test can give.
-func leastP(n1, n2 int) float64 { return 2 * math.Exp(-mathx.Lchoose(n1+n2, n1)) }
-
-// SamplesNeeded returns the -count with which one row among so many can be significant.
-func SamplesNeeded(rows int) int {
-	n := 2
-	for leastP(n, n) > alpha/float64(max(1, rows)) {
-		n++
-	}
-	return n
-}
-
-func (r *Row) judge(significant bool, rows int) {
-	// A change of exactly the threshold is not beyond it, whatever the rounding.
-	beyond := r.Threshold + 1e-12
-	switch worse := r.Worsening(*r.New); {
-	case r.better == 0 && significant && (r.Delta == nil || math.Abs(*r.Delta) > beyond):
-		r.Verdict, r.Note = Unknown, "changed; add a line \"Unit "+r.Unit+" better=lower\" (or higher) to gate on it"
-	case significant && worse > beyond:
+func (r *Row) judge(significant bool) {
+	estimate, least, most := r.Worsening()
+	switch {
+	case r.better == 0:
+		r.Verdict, r.Note = Same, "does not gate: add a line \"Unit "+r.Unit+" better=lower\", or higher"
+		if r.exceeds(most) || r.exceeds(-least) {
+			r.Verdict = Unknown
+		}
+	case significant && r.exceeds(estimate):
 		r.Verdict = Regressed
-	case significant && -worse > beyond:
+	case significant && r.exceeds(-estimate):
 		r.Verdict = Improved
-	case !significant && leastP(r.OldSamples, r.NewSamples) > alpha/float64(max(1, rows)):
+	case r.tooFew && !significant:
 		r.Verdict, r.Note = Unknown, "too few samples"
-	case !significant && worse > beyond:
-		r.Verdict, r.Note = Same, "within the noise"
+	case r.exceeds(most):
+		r.Verdict = Unknown
 	default:
 		r.Verdict = Same
 	}

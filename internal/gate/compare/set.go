@@ -2,6 +2,7 @@
 package compare
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -15,12 +16,13 @@ import (
 // A Key identifies a row.
 type Key struct{ Package, Name, Unit string }
 
-// A Set is one side's samples. The zero value is empty.
+// A Set is one side's samples.
 type Set struct {
 	Name     string
 	Warnings []string
 
-	keys    []Key // in the order first seen
+	skipped map[Key]bool // benchmarks, with no unit and no GOMAXPROCS
+	keys    []Key        // in the order first seen
 	values  map[Key]*[]float64
 	units   benchfmt.UnitMetadataMap
 	machine map[string][]string // every value seen for each of machineKeys
@@ -29,23 +31,20 @@ type Set struct {
 // The configuration lines that describe the machine. All others may differ.
 var machineKeys = []string{"goos", "goarch", "cpu", "cpu-id", "emulated"}
 
+// MaxRows is the limit on one side's rows. Two sides at the limit, with no row in common, take under 1 GB.
+const MaxRows = 250_000
+
+var errTooManyRows = fmt.Errorf("more than the limit of %d rows, each of one benchmark in one unit", MaxRows)
+
 // Read returns the results in one input.
 func Read(name string, in io.Reader) (*Set, error) {
-	s := &Set{Name: name}
-	return s, s.Add(name, in)
-}
-
-// Add reads more results into s.
-func (s *Set) Add(name string, in io.Reader) error {
-	if s.values == nil {
-		s.values, s.units, s.machine = map[Key]*[]float64{}, benchfmt.UnitMetadataMap{}, map[string][]string{}
-	}
+	s := &Set{Name: name, values: map[Key]*[]float64{}, machine: map[string][]string{}, skipped: map[Key]bool{}}
 	notes, err := benchin.Read(name, in, benchin.Handler{Config: s.config, Result: s.result})
-	s.Warnings = append(s.Warnings, notes.Unreadable...)
-	for key, meta := range notes.Units {
-		s.units[key] = meta
+	s.Warnings, s.units = notes.Unreadable, notes.Units
+	for _, b := range notes.Skipped {
+		s.skipped[Key{Package: b.Package, Name: b.Name}] = true
 	}
-	return err
+	return s, err
 }
 
 func (s *Set) config(key, value string) error {
@@ -65,19 +64,36 @@ func (s *Set) result(pkg string, r *benchfmt.Result) error {
 		if v.Value == 0 {
 			_, v.Unit = benchunit.Tidy(1, v.Unit) // the parser leaves a zero in its own unit
 		}
-		key := Key{pkg, name, v.Unit}
-		values := s.values[key]
-		if values == nil {
-			values = new([]float64)
-			s.values[key], s.keys = values, append(s.keys, key)
+		if s.add(Key{pkg, name, v.Unit}, v.Value); len(s.keys) > MaxRows {
+			return errTooManyRows
 		}
-		*values = append(*values, v.Value)
 	}
 	return nil
 }
 
-// Keys lists s's rows.
-func (s *Set) Keys() []Key { return s.keys }
+func (s *Set) add(key Key, more ...float64) {
+	values := s.values[key]
+	if values == nil {
+		values = new([]float64)
+		s.values[key], s.keys = values, append(s.keys, key)
+	}
+	*values = append(*values, more...)
+}
+
+// hasSkipped reports whether the benchmark, or one that it is part of, was skipped.
+func (s *Set) hasSkipped(key Key) bool {
+	if len(s.skipped) == 0 {
+		return false
+	}
+	for name := strings.TrimSuffix(key.Name, procsSuffix(key.Name)); !s.skipped[Key{Package: key.Package, Name: name}]; {
+		parent := strings.LastIndexByte(name, '/')
+		if parent < 0 {
+			return s.skipped[Key{Package: key.Package, Name: key.Name}]
+		}
+		name = name[:parent]
+	}
+	return true
+}
 
 // rekey returns a copy of s under other keys.
 func (s *Set) rekey(f func(Key) Key) *Set {
@@ -98,8 +114,8 @@ func (s *Set) only(f func(Key) string) (string, bool) {
 	return first, !slices.ContainsFunc(s.keys, func(k Key) bool { return f(k) != first })
 }
 
-// ProcsSuffix returns the "-8" that ends a name, or "".
-func ProcsSuffix(name string) string {
+// procsSuffix returns the "-8" that ends a name, or "".
+func procsSuffix(name string) string {
 	if rest := strings.TrimRight(name, "0123456789"); rest != name && strings.HasSuffix(rest, "-") {
 		return name[len(rest)-1:]
 	}

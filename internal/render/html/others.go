@@ -11,6 +11,15 @@ import (
 // Comparison returns a comparison as a page.
 func Comparison(res *compare.Result) (string, error) {
 	sections := []section{{Major: true, Title: render.Headline(res), Lines: res.Warnings}}
+	if res.Settle != "" {
+		sections[0].Lines = append([]string{"To settle it: " + res.Settle}, res.Warnings...)
+	}
+	for _, r := range res.Rows {
+		if len(r.Growth) > 0 {
+			title, table := render.GrowthTable(r)
+			sections = append(sections, section{Title: title, Tables: [][][]string{table}})
+		}
+	}
 	names, tables := render.ComparisonTables(res)
 	for _, name := range names {
 		sections = append(sections, section{Title: cmp.Or(name, "Benchmarks"), Tables: [][][]string{tables[name]}})

@@ -1,0 +1,208 @@
+package ab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/gate/compare"
+)
+
+// stages says how many rounds a benchmark has had, and on how many layouts, each time that it is
+// judged. Every benchmark has the first. The statistics allow for this many looks.
+//
+// From the second on, each layout has three rounds or more, and its median ignores a disturbed one.
+var stages = [...]struct{ rounds, layouts int }{{8, 8}, {24, 8}, {48, 16}, {96, 16}, {192, 32}, {384, 32}}
+
+const (
+	// Many short samples beat a few long ones: pairing cancels only the noise that outlasts a round.
+	minSample, maxSample = 10 * time.Millisecond, 40 * time.Millisecond
+	// batchSize benchmarks take turns at a stage, which spreads each one's rounds over some seconds.
+	batchSize = 6
+	// reserve is the part of the time that is kept for rows that look like regressions.
+	reserve = 0.15
+)
+
+func (e *experiment) roundsAt(b *benchmark, stage int) int {
+	if !b.onBothSides() {
+		return 1 // for the table
+	}
+	return max(stages[stage].rounds, e.flags.count)
+}
+
+func (e *experiment) measurable() []*benchmark {
+	return slices.DeleteFunc(slices.Clone(e.benchmarks), func(b *benchmark) bool { return b.problem != "" })
+}
+
+func (e *experiment) measure(ctx context.Context) error {
+	ctx, cancel := e.withDeadline(ctx)
+	defer cancel()
+	err := e.screen(ctx)
+	for err == nil {
+		batch, stopAt := e.nextBatch()
+		if len(batch) == 0 {
+			break
+		}
+		err = e.advance(ctx, batch, stopAt)
+	}
+	if errors.Is(err, errOutOfTime) {
+		return nil
+	}
+	return err
+}
+
+// screen gives every benchmark its first stage.
+func (e *experiment) screen(ctx context.Context) error {
+	all := e.measurable()
+	// It gets a third of the time, if samples can be that short. A long --time goes into longer samples too.
+	longest := max(maxSample, e.Time/time.Duration(4*stages[len(stages)-1].rounds))
+	e.sample = min(max(e.Time/3/time.Duration(max(1, len(all))*stages[0].rounds*trees), minSample), longest)
+	if fixed, err := time.ParseDuration(e.flags.benchtime); err == nil {
+		e.sample = fixed
+	}
+	for _, b := range all {
+		b.firstGuess(e.sample)
+		b.stage = 1
+	}
+	for round := 0; ; round++ {
+		if err := e.fit(round <= 2); err != nil {
+			return err
+		}
+		if ranAny, err := e.pass(ctx, e.measurable(), 0); err != nil || !ranAny {
+			return err
+		}
+	}
+}
+
+// pass gives a round to each benchmark whose stage needs one, in a random order, while more time than stopAt is left.
+func (e *experiment) pass(ctx context.Context, batch []*benchmark, stopAt time.Duration) (ranAny bool, err error) {
+	for _, i := range rand.Perm(len(batch)) {
+		b := batch[i]
+		if b.problem != "" || len(b.rounds) >= e.roundsAt(b, b.stage-1) || e.left()-b.cost < stopAt {
+			continue
+		}
+		e.Progress(b.label(), time.Since(e.start))
+		if err := e.round(ctx, b); err != nil {
+			return true, err
+		}
+		ranAny = true
+	}
+	return ranAny, nil
+}
+
+// fit sets slow benchmarks aside until the rest can have their first stage. If that is not enough, it may refuse to go on.
+func (e *experiment) fit(mayRefuse bool) error {
+	need := func(b *benchmark) time.Duration {
+		return b.cost * time.Duration(max(0, e.roundsAt(b, 0)-len(b.rounds)))
+	}
+	all := e.measurable()
+	slices.SortStableFunc(all, func(a, b *benchmark) int { return cmp.Compare(need(b), need(a)) })
+	var total time.Duration
+	for _, b := range all {
+		total += need(b)
+	}
+	const startUp = 10 * time.Millisecond // of a process, generously
+	isSlow := func(b *benchmark) bool { return b.cost > 2*trees*(e.sample+startUp) }
+	room, rest := e.left()-time.Duration(reserve*float64(e.Time)), total
+	var slow []*benchmark
+	for _, b := range all {
+		if rest > room && isSlow(b) && need(b) > 0 {
+			slow, rest = append(slow, b), rest-need(b)
+		}
+	}
+	if len(all) > 0 && len(slow) == len(all) {
+		slow, rest = slow[:len(slow)-1], need(slow[len(slow)-1]) // the last may have the reserve too
+	}
+	if mayRefuse && rest > max(0, e.left()) {
+		return fmt.Errorf("%v is too short to judge %s; it needs --time %v, or a narrower --bench. The slowest is %s",
+			e.Time, countOf(len(all), "benchmark"), roundUp(2*(total+time.Since(e.start))), all[0].label())
+	}
+	for _, b := range slow {
+		b.problem, b.note = compare.TooSlow, fmt.Sprintf("it does not fit: its samples need %v", roundUp(b.cost*time.Duration(e.roundsAt(b, 0))))
+		b.seemsSlower = b.onBothSides() && b.wall[work] > 2*b.wall[base]
+	}
+	return nil
+}
+
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// An urgency is a benchmark's claim on the time.
+type urgency struct {
+	*benchmark
+	estimate float64 // the worst among its open rows
+}
+
+// nextBatch chooses the benchmarks that go on to another stage, and the time to leave. First
+// come those that look like regressions, until that is settled; then those that are only unknown.
+func (e *experiment) nextBatch() (batch []*benchmark, stopAt time.Duration) {
+	rows := e.rowsByBenchmark(e.judge())
+	var suspects, unknown []urgency
+	for _, b := range e.measurable() {
+		if b.stage == len(stages) || 2*b.cost > e.left() {
+			continue
+		}
+		estimate, open := openEstimate(b, rows[b])
+		switch {
+		case b.suspect:
+			suspects = append(suspects, urgency{b, estimate})
+		case open:
+			unknown = append(unknown, urgency{b, estimate})
+		}
+	}
+	queue := suspects
+	if len(suspects) == 0 {
+		stopAt = time.Duration(reserve * float64(e.Time))
+		queue = slices.DeleteFunc(unknown, func(u urgency) bool { return e.left()-2*u.cost < stopAt })
+	}
+	slices.SortStableFunc(queue, func(a, b urgency) int { return cmp.Or(a.stage-b.stage, cmp.Compare(b.estimate, a.estimate)) })
+	for _, u := range queue[:min(len(queue), batchSize)] {
+		batch = append(batch, u.benchmark)
+	}
+	return batch, stopAt
+}
+
+// openEstimate reports whether any of b's rows is open, and the worst estimate among those. It sets b.suspect.
+func openEstimate(b *benchmark, rows []*compare.Row) (worst float64, open bool) {
+	b.suspect = false
+	for _, r := range rows {
+		estimate, least, _ := r.Worsening()
+		// A regression is settled once it has outlasted a second stage, with its whole interval beyond the threshold.
+		unconfirmed := r.Verdict == compare.Regressed && estimate != least && (b.stage < 2 || least <= r.Threshold)
+		if !r.Decides() || r.Verdict != compare.Unknown && !unconfirmed {
+			continue
+		}
+		if !open || estimate > worst {
+			worst = estimate
+		}
+		open, b.suspect = true, b.suspect || r.LooksWorse()
+	}
+	return worst, open
+}
+
+// advance takes a batch through its next stage. One that the time cuts short still counts as a look.
+func (e *experiment) advance(ctx context.Context, batch []*benchmark, stopAt time.Duration) error {
+	for _, b := range batch {
+		want := stages[b.stage].layouts
+		b.stage++
+		if linking := e.linkTime * time.Duration(want-b.pkg.layouts); linking > 0 && 4*linking < e.left()-stopAt {
+			e.Progress("linking", time.Since(e.start))
+			if err := e.addLayouts(ctx, []*testPackage{b.pkg}, want); err != nil {
+				return cmp.Or(context.Cause(ctx), err)
+			}
+		}
+	}
+	for {
+		if ranAny, err := e.pass(ctx, batch, stopAt); err != nil || !ranAny {
+			return err
+		}
+	}
+}
