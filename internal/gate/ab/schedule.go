@@ -14,16 +14,14 @@ import (
 
 // stages says how many rounds a benchmark has had, and on how many layouts, each time that it is
 // judged. Every benchmark has the first. The statistics allow for this many looks.
-//
-// From the second on, each layout has three rounds or more, and its median ignores a disturbed one.
-var stages = [...]struct{ rounds, layouts int }{{8, 8}, {24, 8}, {48, 16}, {96, 16}, {192, 32}, {384, 32}}
+var stages = [...]struct{ rounds, layouts int }{{8, 8}, {24, 12}, {48, 16}, {96, 24}, {192, 32}, {384, 32}}
 
 const (
 	// Many short samples beat a few long ones: pairing cancels only the noise that outlasts a round.
 	minSample, maxSample = 10 * time.Millisecond, 40 * time.Millisecond
 	// batchSize benchmarks take turns at a stage, which spreads each one's rounds over some seconds.
 	batchSize = 6
-	// reserve is the part of the time that is kept for rows that look like regressions.
+	// reserve is the part of the time that is kept for likely regressions.
 	reserve = 0.15
 )
 
@@ -135,57 +133,71 @@ func countOf(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// An urgency is a benchmark's claim on the time.
-type urgency struct {
-	*benchmark
-	estimate float64 // the worst among its open rows
+// How much a row wants more rounds.
+const (
+	settled     = iota
+	unknown     // but its estimate is within the threshold
+	unconfirmed // it has regressed, but its interval reaches back to the threshold
+	looksWorse  // its estimate is beyond the threshold
+	likely      // and is significant before correction, or has only just regressed
+)
+
+func urgency(r *compare.Row, stage int) int {
+	estimate, least, _ := r.Worsening()
+	measured := r.Verdict == compare.Regressed && estimate != least // and not counted exactly
+	switch {
+	case !r.Decides():
+	case r.Suspect(), measured && stage < 2:
+		return likely
+	case r.Verdict == compare.Unknown && r.LooksWorse():
+		return looksWorse
+	case r.Verdict == compare.Unknown:
+		return unknown
+	case measured && least <= r.Threshold:
+		return unconfirmed
+	}
+	return settled
 }
 
-// nextBatch chooses the benchmarks that go on to another stage, and the time to leave. First
-// come those that look like regressions, until that is settled; then those that are only unknown.
+// A claim is a benchmark's on the time: that of its most urgent row.
+type claim struct {
+	*benchmark
+	urgency  int
+	estimate float64
+}
+
+// nextBatch chooses the most urgent benchmarks, which go on to another stage, and the time that they must leave.
 func (e *experiment) nextBatch() (batch []*benchmark, stopAt time.Duration) {
+	kept := func(urgency int) time.Duration {
+		if urgency == likely {
+			return 0
+		}
+		return time.Duration(reserve * float64(e.Time))
+	}
 	rows := e.rowsByBenchmark(e.judge())
-	var suspects, unknown []urgency
+	var claims []claim
 	for _, b := range e.measurable() {
-		if b.stage == len(stages) || 2*b.cost > e.left() {
-			continue
+		c := claim{benchmark: b}
+		for _, r := range rows[b] {
+			estimate, _, _ := r.Worsening()
+			if u := urgency(r, b.stage); u > c.urgency || u == c.urgency && estimate > c.estimate {
+				c.urgency, c.estimate = u, estimate
+			}
 		}
-		estimate, open := openEstimate(b, rows[b])
-		switch {
-		case b.suspect:
-			suspects = append(suspects, urgency{b, estimate})
-		case open:
-			unknown = append(unknown, urgency{b, estimate})
+		if c.urgency != settled && b.stage < len(stages) && e.left()-2*b.cost > kept(c.urgency) {
+			claims = append(claims, c)
 		}
 	}
-	queue := suspects
-	if len(suspects) == 0 {
-		stopAt = time.Duration(reserve * float64(e.Time))
-		queue = slices.DeleteFunc(unknown, func(u urgency) bool { return e.left()-2*u.cost < stopAt })
-	}
-	slices.SortStableFunc(queue, func(a, b urgency) int { return cmp.Or(a.stage-b.stage, cmp.Compare(b.estimate, a.estimate)) })
-	for _, u := range queue[:min(len(queue), batchSize)] {
-		batch = append(batch, u.benchmark)
+	slices.SortStableFunc(claims, func(a, b claim) int {
+		return cmp.Or(b.urgency-a.urgency, a.stage-b.stage, cmp.Compare(b.estimate, a.estimate))
+	})
+	for _, c := range claims[:min(len(claims), batchSize)] {
+		if c.urgency == claims[0].urgency && c.stage == claims[0].stage {
+			c.suspect = c.urgency == likely || c.urgency == unconfirmed
+			batch, stopAt = append(batch, c.benchmark), kept(c.urgency)
+		}
 	}
 	return batch, stopAt
-}
-
-// openEstimate reports whether any of b's rows is open, and the worst estimate among those. It sets b.suspect.
-func openEstimate(b *benchmark, rows []*compare.Row) (worst float64, open bool) {
-	b.suspect = false
-	for _, r := range rows {
-		estimate, least, _ := r.Worsening()
-		// A regression is settled once it has outlasted a second stage, with its whole interval beyond the threshold.
-		unconfirmed := r.Verdict == compare.Regressed && estimate != least && (b.stage < 2 || least <= r.Threshold)
-		if !r.Decides() || r.Verdict != compare.Unknown && !unconfirmed {
-			continue
-		}
-		if !open || estimate > worst {
-			worst = estimate
-		}
-		open, b.suspect = true, b.suspect || r.LooksWorse()
-	}
-	return worst, open
 }
 
 // advance takes a batch through its next stage. One that the time cuts short still counts as a look.

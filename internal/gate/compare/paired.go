@@ -27,7 +27,7 @@ const minLayouts = 5
 // Paired judges rounds that were looked at, to choose what to measure next, up to so many times for each row.
 //
 // A round's two samples met the same machine, so only their ratio counts. Rounds of one layout share
-// its luck, so each layout gives one value, the median of its ratios, and Student's t is taken over those.
+// its luck, so each layout gives one value, the mean of its ratios, and Student's t is taken over those.
 func Paired(rounds []Round, looks int, o Options) *Result {
 	before, after := newSet(), newSet()
 	againstBase, againstControl := map[Key][]pair{}, map[Key][]pair{}
@@ -89,10 +89,34 @@ func (r *Row) byLayout(pairs []pair) (changes []float64, toFraction func(float64
 	for _, p := range pairs {
 		layouts[p.layout] = append(layouts[p.layout], change(p))
 	}
+	var groups [][]float64
 	for _, layout := range slices.Sorted(maps.Keys(layouts)) {
-		changes = append(changes, median(layouts[layout]))
+		groups = append(groups, layouts[layout])
 	}
-	return changes, toFraction
+	return clippedMeans(groups), toFraction
+}
+
+// clippedMeans returns each group's mean, after pulling in the values that are far from its median.
+// That ignores a disturbed round as a median would, and wastes less of the others. Nothing
+// is pulled towards another group, which would hide that layouts differ.
+func clippedMeans(groups [][]float64) (means []float64) {
+	var distances []float64
+	for _, group := range groups {
+		middle := median(group)
+		for _, v := range group {
+			distances = append(distances, math.Abs(v-middle))
+		}
+	}
+	const far = 4 // times the median distance, which for normal noise is 2 to 2.7 standard deviations
+	reach := far * median(distances)
+	for _, group := range groups {
+		middle, sum := median(group), 0.0
+		for _, v := range group {
+			sum += min(max(v, middle-reach), middle+reach)
+		}
+		means = append(means, sum/float64(len(group)))
+	}
+	return means
 }
 
 func (r *Row) estimateFrom(pairs []pair, level float64) {
