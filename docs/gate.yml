@@ -1,9 +1,12 @@
 # Copy this to .github/workflows/ to fail pull requests that slow a benchmark down.
-# Set the repository variable SPINWRIGHT_URL to the git URL of your clone of Spinwright.
 name: benchmarks
 on: pull_request
 permissions:
   contents: read
+env:
+  # Put the git URL of your public clone of Spinwright here. A repository
+  # variable would not do: it is empty in a pull request from a fork.
+  SPINWRIGHT_URL: https://github.com/OWNER/spinwright
 jobs:
   gate:
     runs-on: ubuntu-24.04
@@ -16,11 +19,11 @@ jobs:
           fetch-depth: 0 # ab needs the merge base
       - uses: actions/setup-go@v6
         with:
-          go-version: "1.26"
-      - run: git clone --depth 1 "$URL" "$RUNNER_TEMP/spinwright" && go -C "$RUNNER_TEMP/spinwright" install ./cmd/probe
+          go-version: stable
+      - run: git clone --depth 1 "$SPINWRIGHT_URL" "$RUNNER_TEMP/spinwright" && go -C "$RUNNER_TEMP/spinwright" install ./cmd/probe
+      - run: probe ab --base "origin/$GITHUB_BASE_REF" --time 5m --explain --format markdown --output results -- -benchmem | tee -a "$GITHUB_STEP_SUMMARY"
         env:
-          URL: ${{ vars.SPINWRIGHT_URL }}
-      - run: probe ab --base "origin/$GITHUB_BASE_REF" --time 5m --format markdown --output results -- -benchmem | tee -a "$GITHUB_STEP_SUMMARY"
+          GOTOOLCHAIN: auto # setup-go turns this off; with it, go fetches any newer Go that go.mod asks for
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

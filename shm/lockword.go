@@ -38,7 +38,7 @@ type lockWord struct {
 	// Only the goroutine that holds the gate sleeps in the kernel. The rest wait
 	// here, where they take no thread.
 	gate  park.Gate
-	pacer *spin.Pacer // apart, since it is written
+	pacer *spin.Pacer
 }
 
 func (r *Region) lockWord(word *atomic.Uint32, wake int) lockWord {

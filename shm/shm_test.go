@@ -132,6 +132,7 @@ func TestVersion1Sample(t *testing.T) {
 }
 
 func FuzzRegion(f *testing.F) {
+	testkit.MinimiseBriefly(f)
 	good := must(os.ReadFile("testdata/v1.region"))
 	f.Add(good[:headerSize], good[firstEntry:firstEntry+1024])
 	f.Fuzz(func(t *testing.T, head, body []byte) {

@@ -349,6 +349,7 @@ func TestDamagedLengthAllocatesLittle(t *testing.T) {
 }
 
 func FuzzOpen(f *testing.F) {
+	testkit.MinimiseBriefly(f)
 	files, earlyControl, _ := smallLog(f)
 	names := slices.Sorted(maps.Keys(files))
 	for i, name := range names {

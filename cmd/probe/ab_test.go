@@ -94,7 +94,7 @@ func TestAB(t *testing.T) {
 
 	testkit.Has(t, probe(t, "ab --base main ./kept --time 100ms", exitUsage).stderr, "too short", "needs --time ")
 	testkit.Has(t, probe(t, "ab --base nowhere", exitUsage).stderr, `no commit "nowhere"`)
-	testkit.Has(t, probe(t, "ab --base main -- -count 3", exitUsage).stderr, "sets -count itself")
+	testkit.Has(t, probe(t, "ab --base main -- -fuzz X", exitUsage).stderr, "-fuzz does not go with ab")
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
 	testkit.Has(t, probeWith(ctx, "", "ab", "--base", "main").stderr, "interrupted")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"os"
@@ -273,9 +274,10 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func FuzzReport(f *testing.F) {
+	testkit.MinimiseBriefly(f)
 	for _, path := range []string{"testdata/v1.txt", "testdata/v2.txt"} {
 		sample, _ := os.ReadFile(path)
-		f.Add(string(sample[:min(len(sample), 4000)]))
+		f.Add(string(sample[:bytes.LastIndexByte(sample[:4000], '\n')+1])) // whole lines, or it is refused at once
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, format := range []string{"table", "json", "mail", "bench"} {

@@ -160,7 +160,7 @@ func (d *Doc) comment(res *compare.Result) {
 		d.Line("Warning: " + strings.Join(strings.Fields(w), " "))
 	}
 	if slices.ContainsFunc(rows, same) {
-		d.b.WriteString("<details><summary>No regression</summary>\n\n")
+		d.b.WriteString("<details><summary>Unchanged</summary>\n\n")
 		d.rows(rows, same)
 		d.b.WriteString("</details>\n\n")
 	}

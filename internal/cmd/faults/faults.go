@@ -108,6 +108,9 @@ var faults = []fault{
 	{"runner: time is not spent on what is open", "internal/probe/runner/schedule.go", "if len(names) > 0 {", "if false {", "./internal/probe/runner -short"},
 	{"loops: a lock loop does not exclude", "internal/probe/loops/loops_amd64.h", "XCHGL\tAX, Guarded_Word(BX)", "XORL\tAX, AX", "./internal/probe/workload -run Layout"},
 	{"harness: a wrong variant is not noticed", "internal/probe/harness/sample.go", "check(s.Ops); err != nil", "check(s.Ops); false", "./internal/probe/runner"},
-	{"gate: it passes on too few samples", "internal/gate/compare/compare.go", "case counts[Unknown] > 0:", "case false:", "./internal/gate/compare"},
+	{"gate: it passes on too few samples", "internal/gate/compare/outcome.go", "case len(tooFew) > 0:", "case false:", "./internal/gate/compare"},
+	{"gate: unsettled passes for the same", "internal/gate/compare/row.go", "case r.exceeds(most):", "case false:", "./internal/gate/compare"},
+	{"gate: rounds of one layout count as independent", "internal/gate/compare/paired.go", "layouts[p.layout] = append(layouts[p.layout], change(p))", "layouts[len(layouts)] = []float64{change(p)}", "./internal/gate/compare"},
+	{"gate: the base keeps the working tree's paths", "internal/gate/ab/base.go", "return e.onSide(base, path)", "return path", "./internal/gate/ab -run Repositories"},
 	{"gate: it cannot fail", "cmd/probe/compare.go", "exit(exitFailed, res.Reason)", "nil", "./cmd/probe -run Agrees"},
 }

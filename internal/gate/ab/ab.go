@@ -89,7 +89,8 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	}
 	defer os.RemoveAll(scratch)
 	e.scratch = realPath(scratch)
-	e.roots = [trees]string{filepath.Join(e.scratch, "tree"), e.repo.root}
+	// The underscore hides it from "./...", should the temporary folder be in the repository.
+	e.roots = [trees]string{filepath.Join(e.scratch, "_base", "tree"), e.repo.root}
 
 	e.Log(fmt.Sprintf("building the working tree and the merge base, %.12s", e.repo.base))
 	for _, step := range []func(context.Context) error{e.makeBase, e.findPackages, e.build, e.discover} {

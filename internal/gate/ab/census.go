@@ -66,7 +66,7 @@ func (e *experiment) takeCensus(ctx context.Context, p *testPackage, side int, s
 	const mostRestarts = 100 // a name that changes cannot be skipped
 	for range mostRestarts {
 		r := &roll{census: c, began: map[string]time.Time{}, setUp: map[string]time.Duration{}}
-		err := e.call(ctx, r, p, side, skip, len(retried) > 0)
+		err := e.call(ctx, r, p, side, skip, retried)
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
@@ -78,7 +78,7 @@ func (e *experiment) takeCensus(ctx context.Context, p *testPackage, side int, s
 			c[r.current] = &sighting{fate: hung, wall: r.limit}
 			skip = append(skip, r.current)
 		default:
-			c[r.current] = &sighting{fate: failed, why: describeFailure(err, r.said.String())}
+			c[r.current] = &sighting{fate: failed, why: describeFailure(err, r.said.String()+string(r.partial))}
 			skip = append(skip, r.current)
 		}
 		if slices.Contains(skip, "") {
@@ -90,7 +90,7 @@ func (e *experiment) takeCensus(ctx context.Context, p *testPackage, side int, s
 }
 
 // call runs one process of a census, and ends it if one benchmark takes too long.
-func (e *experiment) call(ctx context.Context, r *roll, p *testPackage, side int, skip []string, confirming bool) error {
+func (e *experiment) call(ctx context.Context, r *roll, p *testPackage, side int, skip []string, retried map[string]bool) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r.limit = e.patience()
@@ -99,9 +99,12 @@ func (e *experiment) call(ctx context.Context, r *roll, p *testPackage, side int
 	r.onStart = func(name string) {
 		e.Progress(name, time.Since(e.start))
 		// Patience wears thin, so that many slow benchmarks leave time for the others.
-		if unspent := 1 - 2*float64(time.Since(e.start))/float64(e.Time); !confirming {
-			r.limit = time.Duration(float64(e.patience()) * max(unspent, 0.1))
+		const thinnest, thinnestToBlame = 0.1, 0.3
+		share := max(1-2*float64(time.Since(e.start))/float64(e.Time), thinnest)
+		if retried[name] {
+			share = max(share, thinnestToBlame)
 		}
+		r.limit = time.Duration(share * float64(e.patience()))
 		watchdog.Reset(r.limit)
 	}
 	var patterns []string
@@ -135,7 +138,6 @@ type roll struct {
 }
 
 func (r *roll) Write(data []byte) (int, error) {
-	_, _ = r.said.Write(data)
 	r.partial = append(r.partial, data...)
 	for {
 		line, rest, whole := bytes.Cut(r.partial, []byte("\n"))
@@ -143,6 +145,7 @@ func (r *roll) Write(data []byte) (int, error) {
 			r.partial = r.partial[max(0, len(r.partial)-transcriptPart):]
 			return len(data), nil
 		}
+		_, _ = r.said.Write(r.partial[:len(line)+1])
 		r.partial = rest
 		r.read(strings.TrimSuffix(string(line), "\r"))
 	}
@@ -180,7 +183,7 @@ func (r *roll) reported(what, name string) {
 				return // it only passes that failure on
 			}
 		}
-		r.census[name] = &sighting{fate: failed, why: describeFailure(errors.New("FAIL"), r.said.String())}
+		r.census[name] = &sighting{fate: failed, why: excerpt(r.said.String())}
 	}
 }
 
@@ -193,7 +196,7 @@ func (r *roll) begin(name string) {
 	}
 	delete(r.census, name) // from a run that was cut short
 	r.current, r.began[name] = name, time.Now()
-	r.said = transcript{head: slices.Clone(r.partial)}
+	r.said = transcript{}
 	r.onStart(name)
 }
 

@@ -25,7 +25,7 @@ type benchmark struct {
 	pace
 	rounds  []compare.Round
 	stage   int  // how many it has had
-	suspect bool // its rounds have a control
+	suspect bool // every other round has a control, and not only the second
 }
 
 func (b *benchmark) label() string { return strings.TrimPrefix(b.name, "Benchmark") }

@@ -112,7 +112,7 @@ func (e *experiment) profile(ctx context.Context, b *benchmark, r *compare.Row, 
 	if len(b.seen[side].results) > 1 { // of the several that -cpu makes
 		flags = append(flags, "-test.cpu="+cmp.Or(strings.TrimPrefix(r.Name[len(b.label()):], "-"), "1"))
 	}
-	s, err := e.takeSample(ctx, b, side, layout, limit+5*b.wall[side], flags...)
+	s, err := e.takeSample(ctx, b, side, layout%b.pkg.layouts, limit+5*b.wall[side], flags...)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -3,7 +3,6 @@ package ab
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"os/exec"
@@ -104,8 +103,10 @@ func (t *transcript) Write(data []byte) (int, error) {
 
 func (t *transcript) String() string { return string(t.head) + string(t.tail) }
 
-// describeFailure gives the part of some output that is likeliest to say why.
-func describeFailure(err error, text string) string {
+func describeFailure(err error, text string) string { return err.Error() + excerpt(text) }
+
+// excerpt gives the part of a failure's output that is likeliest to say why, on lines of its own.
+func excerpt(text string) string {
 	const most = 1500
 	text = strings.ReplaceAll(text, frame, "")
 	for _, marker := range []string{"panic: ", "fatal error: ", "flag provided but not defined"} {
@@ -115,5 +116,5 @@ func describeFailure(err error, text string) string {
 			break
 		}
 	}
-	return fmt.Sprintf("%v\n%s", err, strings.TrimSpace(text[max(0, len(text)-most):]))
+	return "\n" + strings.TrimSpace(text[max(0, len(text)-most):])
 }

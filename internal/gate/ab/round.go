@@ -129,7 +129,7 @@ func (b *benchmark) nextLayout() int {
 
 // sampleSides runs the sides in a random order. One that outlasts its limit gets a second chance.
 func (e *experiment) sampleSides(ctx context.Context, b *benchmark, layout int) (samples [sides]*sample, errs [sides]error) {
-	withControl := b.onBothSides() && (b.suspect || len(b.rounds) == 1)
+	withControl := b.onBothSides() && (b.suspect && len(b.rounds)%2 == 1 || len(b.rounds) == 1)
 	for _, side := range rand.Perm(sides) {
 		if !b.runsOn(side) || side == control && !withControl {
 			continue

@@ -22,7 +22,7 @@ const (
 	// batchSize benchmarks take turns at a stage, which spreads each one's rounds over some seconds.
 	batchSize = 6
 	// reserve is the part of the time that is kept for likely regressions.
-	reserve = 0.15
+	reserve = 0.25
 )
 
 func (e *experiment) roundsAt(b *benchmark, stage int) int {
@@ -57,8 +57,14 @@ func (e *experiment) measure(ctx context.Context) error {
 func (e *experiment) screen(ctx context.Context) error {
 	all := e.measurable()
 	// It gets a third of the time, if samples can be that short. A long --time goes into longer samples too.
-	longest := max(maxSample, e.Time/time.Duration(4*stages[len(stages)-1].rounds))
-	e.sample = min(max(e.Time/3/time.Duration(max(1, len(all))*stages[0].rounds*trees), minSample), longest)
+	const mostSamples = 1500 // that one benchmark takes in all its stages, with their processes
+	longest := max(maxSample, e.Time/mostSamples)
+	var setUp time.Duration
+	for _, b := range all {
+		setUp += b.seen[base].wall + b.seen[work].wall
+	}
+	perRound := e.left()/3/time.Duration(stages[0].rounds) - setUp
+	e.sample = min(max(perRound/time.Duration(max(1, len(all))*trees), minSample), longest)
 	if fixed, err := time.ParseDuration(e.flags.benchtime); err == nil {
 		e.sample = fixed
 	}
@@ -103,9 +109,9 @@ func (e *experiment) fit(mayRefuse bool) error {
 	for _, b := range all {
 		total += need(b)
 	}
-	const startUp = 10 * time.Millisecond // of a process, generously
+	const startUp = 20 * time.Millisecond // of a process, generously
 	isSlow := func(b *benchmark) bool { return b.cost > 2*trees*(e.sample+startUp) }
-	room, rest := e.left()-time.Duration(reserve*float64(e.Time)), total
+	room, rest := e.left()-time.Duration(reserve/2*float64(e.Time)), total
 	var slow []*benchmark
 	for _, b := range all {
 		if rest > room && isSlow(b) && need(b) > 0 {

@@ -68,30 +68,34 @@ func utf16(order unicode.Endianness, bom unicode.BOMPolicy, text string) string 
 func printing(what string) string { return strings.ReplaceAll(plain, "-8   \t", "-8   \t"+what) }
 
 var kinds = map[string]string{
-	"UTF-8 mark":         "\ufeff" + plain,
-	"UTF-16":             utf16(unicode.LittleEndian, unicode.UseBOM, plain),
-	"UTF-16 big, bare":   utf16(unicode.BigEndian, unicode.IgnoreBOM, plain),
-	"CR":                 strings.ReplaceAll(plain, "\n", "\r"),
-	"CR CR LF":           strings.ReplaceAll(plain, "\n", "\r\r\n"),
-	"spaces":             strings.ReplaceAll(plain, "\t", " \u00a0"),
-	"colour":             eachLine(plain, func(_ int, line string) string { return "\x1b[1;32m" + line + "\x1b[0m\x1b[K" }),
-	"Actions":            prefixed("2026-01-02T03:04:%02d.1234567Z ", plain),
-	"gh run view":        prefixed("bench (ubuntu)\tRun Benchmarks\t2026-01-02T03:04:%02d.1Z ", plain),
-	"GitLab":             prefixed("2026-01-02T03:04:%02d.123456Z 01O ", plain),
-	"Jenkins":            prefixed("[2026-01-02T03:04:%02d.000Z] [linux] ", plain),
-	"TeamCity":           prefixed("[03:04:%02d] :\t [Step 1/2] ", plain),
-	"BuildKit":           prefixed("#12 %d.345 ", plain),
-	"Compose":            prefixed("bench-%d  | ", plain),
-	"numbered":           prefixed("%6d\t", plain),
-	"quoted":             eachLine(plain, func(_ int, line string) string { return "> " + line }),
-	"prose":              "Benchmark results for 3 runs\nBenchmarks 2 and 3 are slow.\nBenchmarkPut is new:\n```\n" + plain + "```\nFAILED is not a word here\n",
-	"prints":             printing("warming 2 caches\ncpu: 45%\npkg: has been loaded\n"),
-	"prints a number":    printing("3 files\n"),
-	"prints, no newline": printing("ready"),
-	"recovered panic":    printing("\npanic: on purpose\n"),
-	"verbose":            strings.ReplaceAll(plain, "BenchmarkPut/", "BenchmarkPut\nBenchmarkPut/size=1k\n    put_test.go:9: hello\nBenchmarkPut/"),
-	"JSON":               events(plain),
-	"JSON in a log":      prefixed("2026-01-02T03:04:%02d.1Z ", events(printing("hello\n"))),
+	"UTF-8 mark":            "\ufeff" + plain,
+	"UTF-16":                utf16(unicode.LittleEndian, unicode.UseBOM, plain),
+	"UTF-16 big, bare":      utf16(unicode.BigEndian, unicode.IgnoreBOM, plain),
+	"CR":                    strings.ReplaceAll(plain, "\n", "\r"),
+	"CR CR LF":              strings.ReplaceAll(plain, "\n", "\r\r\n"),
+	"spaces":                strings.ReplaceAll(plain, "\t", " \u00a0"),
+	"colour":                eachLine(plain, func(_ int, line string) string { return "\x1b[1;32m" + line + "\x1b[0m\x1b[K" }),
+	"Actions":               prefixed("2026-01-02T03:04:%02d.1234567Z ", plain),
+	"gh run view":           prefixed("bench (ubuntu)\tRun Benchmarks\t2026-01-02T03:04:%02d.1Z ", plain),
+	"GitLab":                prefixed("2026-01-02T03:04:%02d.123456Z 01O ", plain),
+	"Jenkins":               prefixed("[2026-01-02T03:04:%02d.000Z] [linux] ", plain),
+	"TeamCity":              prefixed("[03:04:%02d] :\t [Step 1/2] ", plain),
+	"BuildKit":              prefixed("#12 %d.345 ", plain),
+	"Compose":               prefixed("bench-%d  | ", plain),
+	"numbered":              prefixed("%6d\t", plain),
+	"quoted":                eachLine(plain, func(_ int, line string) string { return "> " + line }),
+	"prose":                 "Benchmark results for 3 runs\nBenchmarks 2 and 3 are slow.\nBenchmarkPut is new:\n```\n" + plain + "```\nFAILED is not a word here\n",
+	"prints":                printing("warming 2 caches\ncpu: 45%\npkg: has been loaded\n"),
+	"prints a number":       printing("3 files\n"),
+	"prints, no newline":    printing("ready"),
+	"logs JSON":             printing(`{"level":"INFO","Action":"login"}` + "\n" + `{"Action":"fail","Test":"x"}` + "\n" + `{"Action":7,"cut` + "\n"),
+	"logs JSON, no newline": printing(`{"Action":"run"}`),
+	"logs JSON first":       `{"Time":"now","Action":"fail"}` + "\n" + `{"user":{"Action":[]}}` + "\n" + plain,
+	"logs JSON in JSON":     events(printing(`{"Action":"fail","Package":"x"}` + "\n")),
+	"recovered panic":       printing("\npanic: on purpose\n"),
+	"verbose":               strings.ReplaceAll(plain, "BenchmarkPut/", "BenchmarkPut\nBenchmarkPut/size=1k\n    put_test.go:9: hello\nBenchmarkPut/"),
+	"JSON":                  events(plain),
+	"JSON in a log":         prefixed("2026-01-02T03:04:%02d.1Z ", events(printing("hello\n"))),
 }
 
 func TestEveryKindReadsLikeThePlainOne(t *testing.T) {
@@ -112,6 +116,16 @@ func TestUnreadableLinesAreReported(t *testing.T) {
 			t.Errorf("%q: %s, %v, %v", damage, got, notes.Unreadable, err)
 		}
 	}
+}
+
+func TestLowerCaseNames(t *testing.T) {
+	for _, text := range []string{"Benchmarkjson_size 1 300 total-bytes\n", prefixed("[%d] ", plain+"Benchmarkjson_size\t1\t300 total-bytes\n")} {
+		got, _, err := digest(text + "Benchmarking 3 more files\nBenchmarks 2 and 3 are slow\n")
+		testkit.Must(t, err)
+		testkit.Has(t, got, "json_size [{300 total-bytes")
+	}
+	_, _, err := digest(plain + "Benchmarkjson 1 3x0 ns/op\n")
+	testkit.ErrorHas(t, err, "cannot read", "Benchmarkjson")
 }
 
 func TestRefusals(t *testing.T) {
@@ -141,6 +155,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
+	testkit.MinimiseBriefly(f)
 	for _, text := range kinds {
 		f.Add(text)
 	}

@@ -118,8 +118,7 @@ func holm(tested []*Row, level float64) float64 {
 // timesOfRates finds, for each row in B/s, the row in sec/op that go test computed it from. The
 // two are one test, unless the bytes of an operation have changed.
 func timesOfRates(rows []*Row) map[*Row]*Row {
-	const rounding = 0.02 // of the printed figures, and of medians that fall between two samples
-	const printedStep = 0.01e6
+	const rounding, printedStep = 0.002, 0.01e6 // of a printed time, as a fraction, and of a printed rate
 	rates := map[Key]*Row{}
 	for _, r := range rows {
 		if r.Unit == "B/s" && r.P != nil && r.better > 0 {
@@ -132,8 +131,8 @@ func timesOfRates(rows []*Row) map[*Row]*Row {
 		if rate == nil || time.P == nil || time.better >= 0 {
 			continue
 		}
-		oldBytes, newBytes := *rate.Old**time.Old, *rate.New**time.New
-		if math.Abs(newBytes-oldBytes) <= rounding*oldBytes+printedStep*max(*time.Old, *time.New) {
+		oldBytes, newBytes := rate.best[0]*time.best[0], rate.best[1]*time.best[1]
+		if math.Abs(newBytes-oldBytes) <= rounding*oldBytes+printedStep*max(time.best[0], time.best[1]) {
 			times[rate] = time
 		}
 	}

@@ -17,6 +17,15 @@ func lines(name string, n int, value float64, unit string) (text string) {
 	return text
 }
 
+// withRate returns six results of a benchmark that calls SetBytes.
+func withRate(ns, bytes float64) (text string) {
+	for i := range 6 {
+		ns := ns * (1 + float64(i)/1000)
+		text += fmt.Sprintf("BenchmarkA 10 %v ns/op %.2f MB/s\n", ns, 1000*bytes/ns)
+	}
+	return text
+}
+
 func many(rows, n int) (text string) {
 	for i := range rows {
 		text += lines(fmt.Sprint("Other", i), n, 100, "ns/op")
@@ -34,38 +43,55 @@ func compareTexts(t testing.TB, before, after string, o Options) *Result {
 
 func TestOutcomes(t *testing.T) {
 	base, slow := lines("A-8", 10, 100, "ns/op"), lines("A-8", 10, 110, "ns/op")
+	var wide, wideAndSlow string
+	for i := range 12 {
+		wide += lines("A", 1, float64(100+5*i), "ns/op")
+		wideAndSlow += lines("A", 1, 1.16*float64(100+5*i), "ns/op")
+	}
 	for name, c := range map[string]struct {
 		before, after      string
 		thresholds, ignore []string
-		anyMachine         bool
+		anyMachine, strict bool
 		want               string // the outcome, the first rows' verdicts, and part of the reason
 	}{
-		"slower":            {before: base, after: slow, want: "regressed regressed"},
-		"faster":            {before: slow, after: base, want: "pass improved"},
-		"under threshold":   {before: base, after: lines("A-8", 10, 104, "ns/op"), want: "pass same"},
-		"own threshold":     {before: base, after: slow, thresholds: []string{"^A$=20%", "1%"}, want: "pass same"},
-		"other threshold":   {before: base, after: slow, thresholds: []string{"size=1k=20%"}, want: "regressed regressed"},
-		"higher is better":  {before: lines("A", 10, 100, "ops/s"), after: lines("A", 10, 80, "ops/s"), want: "regressed regressed"},
-		"metadata":          {before: lines("A", 10, 100, "hits/op"), after: "Unit hits/op better=higher\n" + lines("A", 10, 120, "hits/op"), want: "pass improved"},
-		"no direction":      {before: lines("A", 10, 100, "score"), after: lines("A", 10, 80, "score"), want: "inconclusive unknown|no known direction"},
-		"first allocation":  {before: lines("A", 1, 0, "allocs/op"), after: lines("A", 1, 1, "allocs/op"), want: "regressed regressed"},
-		"exact unit":        {before: "Unit size-B assume=exact\n" + lines("A", 1, 100, "size-B"), after: lines("A", 1, 110, "size-B"), want: "regressed regressed"},
-		"packages":          {before: "pkg: a\n" + base + "pkg: b\n" + slow, after: "pkg: a\n" + slow + "pkg: b\n" + base, want: "regressed regressed improved"},
-		"added and removed": {before: base + lines("B-8", 10, 1, "ns/op"), after: base + lines("C-8", 10, 1, "ns/op"), want: "pass same removed added"},
-		"nothing in common": {before: base, after: lines("B-8", 10, 1, "ns/op"), want: "inconclusive removed added|no row in common"},
-		"ignored":           {before: base + many(1, 10), after: slow + many(1, 10), ignore: []string{"BenchmarkA"}, want: "pass regressed same"},
-		"all ignored":       {before: base, after: slow, ignore: []string{"."}, want: "inconclusive regressed|nothing was compared"},
-		"dates differ":      {before: "date: 1\n" + base, after: "date: 2\n" + base, want: "pass same"},
-		"machines":          {before: "cpu: X\n" + base, after: "cpu: Y\n" + slow, want: `inconclusive unknown|"X" in old and "Y" in new`},
-		"mixed machines":    {before: "cpu: X\n" + base, after: "cpu: X\n" + base + "cpu: Y\n" + base, want: `inconclusive unknown|"X" and "Y"`},
-		"GOMAXPROCS":        {before: base, after: lines("A-4", 10, 110, "ns/op"), want: "inconclusive removed added|GOMAXPROCS"},
-		"any machine":       {before: "cpu: X\n" + base, after: "cpu: Y\n" + lines("A-4", 10, 110, "ns/op"), anyMachine: true, want: "regressed regressed"},
-		"six among 23":      {before: lines("A", 6, 100, "ns/op") + many(22, 6), after: lines("A", 6, 200, "ns/op") + many(22, 6), want: "regressed regressed"},
-		"six among 24":      {before: lines("A", 6, 100, "ns/op") + many(23, 6), after: lines("A", 6, 200, "ns/op") + many(23, 6), want: "inconclusive unknown|-count=7"},
-		"few, but another":  {before: base + many(1, 1), after: slow + many(1, 1), want: "regressed regressed unknown"},
+		"slower":             {before: base, after: slow, want: "regressed regressed"},
+		"faster":             {before: slow, after: base, want: "pass improved"},
+		"under threshold":    {before: base, after: lines("A-8", 10, 104, "ns/op"), want: "pass same"},
+		"own threshold":      {before: base, after: slow, thresholds: []string{"^A$=20%", "1%"}, want: "pass same"},
+		"other threshold":    {before: base, after: slow, thresholds: []string{"size=1k=20%"}, want: "regressed regressed"},
+		"higher is better":   {before: lines("A", 10, 100, "ops/s"), after: lines("A", 10, 80, "ops/s"), want: "regressed regressed"},
+		"metadata":           {before: lines("A", 10, 100, "hits/op"), after: "Unit hits/op better=higher\n" + lines("A", 10, 120, "hits/op"), want: "pass improved"},
+		"no direction":       {before: lines("A", 10, 100, "score"), after: lines("A", 10, 80, "score"), want: "inconclusive unknown|no known direction"},
+		"first allocation":   {before: lines("A", 1, 0, "allocs/op"), after: lines("A", 1, 1, "allocs/op"), want: "regressed regressed"},
+		"exact unit":         {before: "Unit size-B assume=exact\n" + lines("A", 1, 100, "size-B"), after: lines("A", 1, 110, "size-B"), want: "regressed regressed"},
+		"packages":           {before: "pkg: a\n" + base + "pkg: b\n" + slow, after: "pkg: a\n" + slow + "pkg: b\n" + base, want: "regressed regressed improved"},
+		"added and removed":  {before: base + lines("B-8", 10, 1, "ns/op"), after: base + lines("C-8", 10, 1, "ns/op"), want: "pass same removed added"},
+		"nothing in common":  {before: base, after: lines("B-8", 10, 1, "ns/op"), want: "inconclusive removed added|no row in common"},
+		"ignored":            {before: base + many(1, 10), after: slow + many(1, 10), ignore: []string{"BenchmarkA"}, want: "pass regressed same"},
+		"all ignored":        {before: base, after: slow, ignore: []string{"."}, want: "inconclusive regressed|nothing was compared"},
+		"dates differ":       {before: "date: 1\n" + base, after: "date: 2\n" + base, want: "pass same"},
+		"machines":           {before: "cpu: X\n" + base, after: "cpu: Y\n" + slow, want: `inconclusive unknown|"X" in old and "Y" in new`},
+		"mixed machines":     {before: "cpu: X\n" + base, after: "cpu: X\n" + base + "cpu: Y\n" + base, want: `inconclusive unknown|"X" and "Y"`},
+		"GOMAXPROCS":         {before: base, after: lines("A-4", 10, 110, "ns/op"), want: "inconclusive removed added|GOMAXPROCS"},
+		"any machine":        {before: "cpu: X\n" + base, after: "cpu: Y\n" + lines("A-4", 10, 110, "ns/op"), anyMachine: true, want: "regressed regressed"},
+		"six among 23":       {before: lines("A", 6, 100, "ns/op") + many(22, 6), after: lines("A", 6, 200, "ns/op") + many(22, 6), want: "regressed regressed"},
+		"six among 24":       {before: lines("A", 6, 100, "ns/op") + many(23, 6), after: lines("A", 6, 200, "ns/op") + many(23, 6), want: "inconclusive unknown|-count=7"},
+		"says what may hide": {before: base, after: lines("A-8", 10, 103, "ns/op"), want: "pass same|a slowdown of up to 3.4% could have hidden"},
+		"unsettled":          {before: wide + many(40, 12), after: wideAndSlow + many(40, 12), want: "pass unknown same|may have regressed: A sec/op (+16.0%, p=0.0"},
+		"unsettled, strict":  {before: wide, after: wide, strict: true, want: "inconclusive unknown|1 row unknown"},
+		"settled, strict":    {before: base, after: base + lines("B-8", 10, 1, "ns/op"), strict: true, want: "pass same added"},
+		"renamed":            {before: base + many(1, 10), after: base + lines("B", 10, 1000, "ns/op"), want: "pass same removed added|1 removed: Other0"},
+		"renamed, strict":    {before: base + many(1, 10), after: base, strict: true, want: "inconclusive same removed"},
+		"skipped, strict":    {before: base + "--- SKIP: BenchmarkB\n", after: base + lines("B/x-8", 10, 1, "ns/op"), strict: true, want: "inconclusive same unknown|1 skipped on one side: B/x-8"},
+		"ignored, strict":    {before: base + many(1, 10), after: base, ignore: []string{"Other"}, strict: true, want: "pass same removed"},
+		"doubt, strict":      {before: base + lines("B", 10, 1, "score"), after: base + lines("B", 10, 9, "score"), strict: true, want: "pass same unknown|direction is not known: score"},
+		"a rate is its time": {before: withRate(100, 1000) + many(22, 6), after: withRate(105.2, 1000) + many(22, 6), want: "regressed regressed regressed"},
+		"a rate of its own":  {before: withRate(100, 1000), after: withRate(100, 500), want: "regressed same regressed"},
+		"few, but another":   {before: base + many(1, 1), after: slow + many(1, 1), want: "regressed regressed unknown"},
 	} {
 		o, err := NewOptions(c.thresholds, c.ignore, c.anyMachine)
 		testkit.Must(t, err)
+		o.Strict = c.strict
 		res := compareTexts(t, c.before, c.after, o)
 		got := res.Outcome
 		for _, r := range res.Rows {
@@ -94,6 +120,43 @@ func TestNoiseSeldomFails(t *testing.T) {
 	}
 	if alarms > 2 {
 		t.Errorf("%d false alarms", alarms)
+	}
+}
+
+func TestDirections(t *testing.T) {
+	for want, units := range map[int]string{
+		+1: "B/s ops/s ops/sec ops/ms ops/µs req/min ops_per_sec requests-per-sec MB_per_sec msgs_per_ms opsPerSec rows.per.second ops/cpu-sec Ops/Sec ops/s/core items_per_10s ops_per_sec/op",
+		-1: "sec/op B/op allocs/op hits/op sec/item ns_per_op bytes-per-op p99-sec latency_ms gc-pause-us total-bytes peak-RSS-B",
+		0:  "score ratio ops_sec req-sec msgs-ms MB_sec throughput-sec rate_ms errors/s allocs_per_sec cpu-sec/sec B/cycle qps /",
+	} {
+		for unit := range strings.FieldsSeq(units) {
+			if got := direction(nil, unit); got != want {
+				t.Errorf("%s: %+d, want %+d", unit, got, want)
+			}
+		}
+	}
+}
+
+func TestUnnamedCPUs(t *testing.T) {
+	base := lines("A", 10, 100, "ns/op")
+	testkit.Has(t, strings.Join(compareTexts(t, base, base, Options{}).Warnings, ""), "neither side names its CPU")
+	if warnings := compareTexts(t, "cpu: X\n"+base, "cpu: X\n"+base, Options{}).Warnings; len(warnings) > 0 {
+		t.Error(warnings)
+	}
+}
+
+func TestRowLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	var text strings.Builder
+	for i := range MaxRows {
+		fmt.Fprintf(&text, "BenchmarkN%d 1 1 ns/op 1 B/op\n", i)
+	}
+	in := strings.NewReader(text.String())
+	_, err := Read("old", in)
+	if testkit.ErrorHas(t, err, "limit of 250000 rows"); in.Len() < text.Len()/3 {
+		t.Error("it read on past the limit")
 	}
 }
 

@@ -55,6 +55,7 @@ type Row struct {
 
 	// The change, and the ends of its interval, as fractions. They may be infinite.
 	change, low, high float64
+	best              [2]float64 // sample, old and new
 
 	better  int  // +1 if higher is, -1 if lower is, 0 if that is not known
 	exact   bool // needs no statistics
@@ -144,6 +145,10 @@ func (r *Row) measure(assumption benchmath.Assumption, oldValues, newValues *[]f
 	case r.New == nil:
 		r.Verdict = Removed
 		return
+	}
+	r.best = [2]float64{before.Values[0], after.Values[0]}
+	if r.better > 0 {
+		r.best = [2]float64{before.Values[r.OldSamples-1], after.Values[r.NewSamples-1]}
 	}
 	ofMedians := r.relative(*r.New - *r.Old)
 	r.change, r.P = ofMedians, new(0.0)

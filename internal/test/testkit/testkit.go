@@ -227,6 +227,15 @@ func Sibling(t testing.TB, env []string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// MinimiseBriefly is for a fuzz target with long inputs. The fuzzer shrinks each input that reaches new
+// code, by default for up to a minute, and meanwhile tries and counts no others. -fuzzminimizetime still applies.
+func MinimiseBriefly(f *testing.F) {
+	const name = "test.fuzzminimizetime"
+	if limit := flag.Lookup(name); limit.Value.String() == limit.DefValue {
+		Must(f, flag.Set(name, "5x"))
+	}
+}
+
 var update = flag.Bool("update", false, "rewrite golden files")
 
 // Golden compares got with a file, or rewrites the file under -update.

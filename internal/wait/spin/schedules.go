@@ -20,7 +20,7 @@ var (
 	Reservation = Schedule{firstGap, 2 * µs, 4 * µs, 8 * µs}
 
 	// leaveAlone is a Pacer's stand-off. With distant CPUs, gaps of 2 µs were 10% to 15%
-	// slower, since each return costs both several transfers. Gaps of 16 µs gained little more.
+	// slower, since each return costs both CPUs several transfers. Gaps of 16 µs gained little more.
 	leaveAlone = Schedule{8 * µs, 8 * µs}
 
 	// Queue is for an end of shm's queue. Each poll takes a line from the other end,
