@@ -194,7 +194,7 @@ func (e *end) wake() { wakeFlagged(&e.shared.asleep[e.side]) }
 // awaitCalls waits for a call that is under way. The end or its region is closed, so later ones do nothing.
 func (e *end) awaitCalls() {
 	stuck.LockExempt(&e.mu)
-	e.mu.Unlock() //nolint:staticcheck // Getting the lock was the point.
+	e.mu.Unlock()
 }
 
 func (e *end) close() error {

@@ -143,7 +143,7 @@ func (r *Region) detach() error {
 func (r *Region) giveBack() error {
 	second, err := r.file.mapAll(uint64(len(r.mem)))
 	if err != nil {
-		return nil //nolint:nilerr // The others will reap the slot.
+		return nil // the others will reap the slot
 	}
 	defer unmap(second)
 	return surviveFault(func() {

@@ -139,7 +139,8 @@ func TestTruncateRemovesWhatAReaderHasOpen(t *testing.T) {
 	l := mustOpen(t, dir, tiny)
 	commit(t, l, "a")
 	next := mustSwitch(t, l)
-	for range l.Records(0) {
+	for _, err := range l.Records(0) {
+		testkit.Must(t, err)
 		testkit.Must(t, l.Truncate(next))
 	}
 	if _, there := filesIn(t, dir)[segmentName(256)]; there {

@@ -41,7 +41,7 @@ func (e *experiment) explain(ctx context.Context, res *compare.Result) {
 		return
 	}
 	length := min(max(e.Time/2/time.Duration(trees*len(chosen)), shortestProfile), longestProfile)
-	e.Log(fmt.Sprintf("profiling %s, for about %v", countOf(len(chosen), "benchmark"), roundUp(length*time.Duration(trees*len(chosen)))))
+	e.Log(fmt.Sprintf("profiling %s, for about %v", compare.Count(len(chosen), "benchmark"), roundUp(length*time.Duration(trees*len(chosen)))))
 	for _, b := range chosen {
 		var profiledTime bool
 		for _, r := range rows[b] {

@@ -72,7 +72,7 @@ func (e *experiment) conclude() *compare.Result {
 	}
 	if len(e.skipped) > 0 {
 		const most = 10
-		e.warn(fmt.Sprintf("%s skipped and never ran, among them %s", countOf(len(e.skipped), "benchmark"), strings.Join(e.skipped[:min(len(e.skipped), most)], ", ")))
+		e.warn(fmt.Sprintf("%s skipped and never ran, among them %s", compare.Count(len(e.skipped), "benchmark"), strings.Join(e.skipped[:min(len(e.skipped), most)], ", ")))
 	}
 	if res.Conclude(); res.Outcome == compare.Inconclusive && len(unsettled) > 0 {
 		res.Settle = e.settleCommand(unsettled, rows)

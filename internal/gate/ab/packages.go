@@ -128,7 +128,7 @@ func (e *experiment) place(ctx context.Context, side int, pattern string, add fu
 
 // walkSources visits the files under dir that a pattern with "..." would look at.
 func walkSources(dir string, visit func(path string)) {
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error { // go reports what it cannot read
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
 		switch {
 		case err != nil || path == dir:
 		case !d.IsDir():
@@ -136,7 +136,7 @@ func walkSources(dir string, visit func(path string)) {
 		case strings.IndexAny(d.Name(), "._") == 0, d.Name() == "testdata", d.Name() == "vendor":
 			return filepath.SkipDir
 		}
-		return nil
+		return nil //nolint:nilerr // The go command reports what it cannot read.
 	})
 }
 

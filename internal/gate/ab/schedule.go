@@ -123,20 +123,13 @@ func (e *experiment) fit(mayRefuse bool) error {
 	}
 	if mayRefuse && rest > max(0, e.left()) {
 		return fmt.Errorf("%v is too short to judge %s; it needs --time %v, or a narrower --bench. The slowest is %s",
-			e.Time, countOf(len(all), "benchmark"), roundUp(2*(total+time.Since(e.start))), all[0].label())
+			e.Time, compare.Count(len(all), "benchmark"), roundUp(2*(total+time.Since(e.start))), all[0].label())
 	}
 	for _, b := range slow {
 		b.problem, b.note = compare.TooSlow, fmt.Sprintf("it does not fit: its samples need %v", roundUp(b.cost*time.Duration(e.roundsAt(b, 0))))
 		b.seemsSlower = b.onBothSides() && b.wall[work] > 2*b.wall[base]
 	}
 	return nil
-}
-
-func countOf(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // How much a row wants more rounds.

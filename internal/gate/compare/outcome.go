@@ -22,9 +22,9 @@ func (res *Result) Conclude() {
 	regressed := res.rows(func(r *Row) bool { return r.Gates() && r.Verdict == Regressed })
 	tooFew := res.rows(func(r *Row) bool { return r.Gates() && r.Verdict == Unknown && r.tooFew })
 	broken := res.rows(hasProblem(BrokenNow))
-	verdict := fmt.Sprintf("no regression in %s", count(len(gating), "row"))
+	verdict := fmt.Sprintf("no regression in %s", Count(len(gating), "row"))
 	if len(regressed) > 0 {
-		verdict = fmt.Sprintf("%d of %s regressed", len(regressed), count(len(gating), "row"))
+		verdict = fmt.Sprintf("%d of %s regressed", len(regressed), Count(len(gating), "row"))
 	}
 	open, anyGap := res.leftOpen()
 	res.Outcome = Inconclusive
@@ -44,7 +44,7 @@ func (res *Result) Conclude() {
 	case len(gating) == 0:
 		res.Reason = "nothing was compared: every row in common is ignored, or has a unit with no known direction"
 	case len(tooFew) > 0:
-		res.Reason = fmt.Sprintf("too few samples in %d of %s: %s", len(tooFew), count(len(gating), "row"), res.moreSamples())
+		res.Reason = fmt.Sprintf("too few samples in %d of %s: %s", len(tooFew), Count(len(gating), "row"), res.moreSamples())
 	case res.paired && slices.ContainsFunc(res.Rows, (*Row).Suspect):
 		res.Reason = "the time ran out before a likely regression was settled"
 	case res.strict && anyGap:
@@ -92,7 +92,7 @@ func couldHide(rows []*Row) string {
 func (res *Result) leftOpen() (parts []string, anyGap bool) {
 	unknown := res.rows(func(r *Row) bool { return r.Gates() && r.Verdict == Unknown })
 	if len(unknown) > 0 {
-		parts = append(parts, count(len(unknown), "row")+" unknown")
+		parts = append(parts, Count(len(unknown), "row")+" unknown")
 	}
 	likely := slices.DeleteFunc(unknown, func(r *Row) bool { return r.derived || r.tooFew || !r.LooksWorse() })
 	if slices.SortStableFunc(likely, func(a, b *Row) int { return cmp.Compare(*a.P, *b.P) }); len(likely) > 0 {
@@ -146,7 +146,8 @@ func names(rows []*Row, text func(*Row) string) string {
 	return strings.Join(all, ", ")
 }
 
-func count(n int, noun string) string {
+// Count returns a number with its noun, such as "2 rows".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -63,10 +63,12 @@ func plan(folder Folder, segmentSize uint64, repair bool) (*recovery, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := s.refusal(); err != nil && !repair {
-		return nil, err
+	refusal := s.refusal()
+	damaged := refusal != nil
+	if damaged && !repair {
+		return nil, refusal
 	}
-	return &recovery{survey: s, careful: s.refusal() != nil || s.control.fromSpare()}, nil
+	return &recovery{survey: s, careful: damaged || s.control.fromSpare()}, nil
 }
 
 func (r *recovery) run() (*control, error) {
