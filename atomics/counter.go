@@ -1,9 +1,6 @@
 package atomics
 
 import (
-	"math/bits"
-	"math/rand/v2"
-	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -12,7 +9,7 @@ import (
 )
 
 // Counter is a sum that many goroutines add to and few read. It is one word
-// until two adds collide; then it allocates, once, two to four cache-line pairs
+// until two adds collide; then it allocates, once, two cache-line pairs
 // for each CPU. For a count that is read as often as it is written, use [Int64].
 //
 // The zero value is zero. It must not be copied after first use.
@@ -22,9 +19,8 @@ type Counter struct {
 }
 
 type shards struct {
-	cells  []cell
-	routes route.Table
-	_      raw.Pad // every Add reads the fields above
+	cells []cell
+	_     [raw.LinePad - unsafe.Sizeof([]cell{})]byte // every Add reads the field above
 }
 
 type cell struct {
@@ -38,21 +34,16 @@ func (c *Counter) Add(delta int64) {
 	if s == nil {
 		if n := c.base.Load(); !c.base.CompareAndSwap(n, n+delta) {
 			c.base.Add(delta)
-			c.shards.CompareAndSwap(nil, newShards())
+			c.shards.CompareAndSwap(nil, &shards{cells: make([]cell, route.Shards())})
 		}
 		return
 	}
-	mine := s.routes.Mine()
-	n := &s.cells[mine.Load()].n
+	mine := route.Mine()
+	n := &s.cells[mine.Among(len(s.cells))].n
 	if old := n.Load(); !n.CompareAndSwap(old, old+delta) {
 		n.Add(delta)
-		mine.Store(rand.Uint32N(uint32(len(s.cells))))
+		mine.Change()
 	}
-}
-
-func newShards() *shards {
-	n := 1 << bits.Len(uint(2*runtime.NumCPU()-1))
-	return &shards{cells: make([]cell, n), routes: route.New(n)}
 }
 
 // Load returns the sum. It includes every Add that returned before the call,

@@ -95,24 +95,28 @@ func (l *Lock) lockSlow() { l.lock(context.Background()) }
 // reports whether it got l before ctx was done.
 func (l *Lock) lock(ctx context.Context) bool {
 	c := l.newCall(ctx, spin.Me())
-	isWriter := l.tryClaim()
-	if !isWriter {
-		c.spun = true
-		outcome := l.contend(&c, l.tryClaim)
-		isWriter = outcome == spin.Acquired || l.sleepInLine(&c, true, outcome)
-	}
-	acquired := isWriter && l.drain(&c)
+	acquired := l.claim(&c) && l.drain(&c, l.tryEnter)
 	c.end(spin.Me(), acquired)
 	return acquired
 }
 
-// drain waits for the readers to leave a claimed lock. If cancelled, it gives the claim up.
-func (l *Lock) drain(c *call) bool {
-	for !l.tryEnter() {
+// claim makes the caller the writer, unless it is cancelled.
+func (l *Lock) claim(c *call) bool {
+	if l.tryClaim() {
+		return true
+	}
+	c.spun = true
+	outcome := l.contend(c, l.tryClaim)
+	return outcome == spin.Acquired || l.sleepInLine(c, true, outcome)
+}
+
+// drain makes the writer wait until the readers have left. If cancelled, it gives the lock up.
+func (l *Lock) drain(c *call, drained func() bool) bool {
+	for !drained() {
 		c.spun = true
 		// A claimant holds everyone up, so it neither stands off nor saves on polls.
-		outcome := c.spinner.Await(func() spin.Sight { return l.sight(l.tryEnter()) })
-		if outcome != spin.Acquired && !l.sleepAsClaimant(c, outcome) {
+		outcome := c.spinner.Await(func() spin.Sight { return l.sight(drained()) })
+		if outcome != spin.Acquired && !l.sleepAsClaimant(c, outcome, drained) {
 			l.giveUp()
 			return false
 		}
@@ -130,14 +134,19 @@ func (l *Lock) share(ctx context.Context) bool {
 	// No writer can enter while the caller is counted. So if there is none now, the share is good.
 	acquired := atomic.LoadUint32(&l.state)&blocked == 0
 	if !acquired {
-		c.spun = true
 		l.dropShare()
-		if ctx.Done() == nil && l.outlook() == spin.Held && !l.callerIsWaker() {
-			c.spinner.StandAside(&l.state)
-		}
-		outcome := l.contend(&c, l.tryShare)
-		acquired = outcome == spin.Acquired || l.sleepInLine(&c, false, outcome)
+		acquired = l.awaitShare(&c)
 	}
 	c.end(spin.Me(), acquired)
 	return acquired
+}
+
+// awaitShare gets a share for a reader that a writer has turned away, unless it is cancelled.
+func (l *Lock) awaitShare(c *call) bool {
+	c.spun = true
+	if c.ctx.Done() == nil && l.outlook() == spin.Held && !l.callerIsWaker() {
+		c.spinner.StandAside(&l.state)
+	}
+	outcome := l.contend(c, l.tryShare)
+	return outcome == spin.Acquired || l.sleepInLine(c, false, outcome)
 }

@@ -13,7 +13,7 @@ import (
 var stuckPolicy = stuck.NewPolicy("lwlock", 0)
 
 // SetStuckHandler says what happens when a goroutine has waited for the given time to
-// lock or read-lock a [Lock] or an [RWMutex]. That goroutine calls report, once, with its
+// lock or read-lock any lock of this package. That goroutine calls report, once, with its
 // own stack, and then goes on waiting; report must not panic unless the program is to end.
 //
 // Until this is called there are no reports. A nil report prints the stack on standard

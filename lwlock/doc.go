@@ -5,5 +5,6 @@
 // a wait must be cancellable. It is a drop-in, and waits for it show in the mutex and block
 // profiles. [Lock] is the same lock with PostgreSQL's other operations and with statistics.
 //
-// sync.RWMutex is as good where nearly every operation is a read.
+// Where nearly every operation is a read, those two are no better than sync.RWMutex, since
+// all readers write to one word. Use [Sharded] there.
 package lwlock

@@ -58,3 +58,18 @@ func ExampleLock_LockOrWait() {
 	fmt.Println(done.Load())
 	// Output: 100
 }
+
+func ExampleSharded() {
+	var routes struct {
+		lwlock.Sharded // was sync.RWMutex
+		table          map[string]string
+	}
+	routes.Lock()
+	routes.table = map[string]string{"/": "home"}
+	routes.Unlock()
+
+	routes.RLock()
+	defer routes.RUnlock()
+	fmt.Println(routes.table["/"])
+	// Output: home
+}

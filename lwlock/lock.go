@@ -171,8 +171,9 @@ func (l *Lock) AssertRHeld() {
 // peek reads the state without ordering anything for the race detector.
 func (l *Lock) peek() uint32 {
 	race.Disable()
-	defer race.Enable()
-	return atomic.LoadUint32(&l.state)
+	s := atomic.LoadUint32(&l.state)
+	race.Enable()
+	return s
 }
 
 // RLocker returns a sync.Locker whose Lock and Unlock are l's RLock and RUnlock.

@@ -24,6 +24,8 @@ import (
 func TestConformance(t *testing.T) {
 	locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
 	locktest.RunCancellable(t, func() locktest.Cancellable { return new(RWMutex) })
+	locktest.RunCancellable(t, func() locktest.Cancellable { return new(Sharded) })
+	locktest.Run(t, func() sync.Locker { return withShards() })
 	locktest.Run(t, func() sync.Locker { l := new(Lock); l.EnableStats(); return l })
 }
 
@@ -200,17 +202,34 @@ func TestReaderIsNotStarved(t *testing.T) {
 	}
 }
 
+// A dropIn has the methods of sync.RWMutex, and two more.
+type dropIn interface {
+	locktest.Cancellable
+	RLock()
+	TryRLock() bool
+	RLockContext(context.Context) error
+	RUnlock()
+	RLocker() sync.Locker
+}
+
+var dropIns = map[string]func() dropIn{
+	"RWMutex": func() dropIn { return new(RWMutex) },
+	"Sharded": func() dropIn { return withShards() },
+}
+
 func TestStuckAndVisible(t *testing.T) {
-	for name, roles := range map[string]func(*RWMutex) (holder, waiter sync.Locker){
-		"writers behind a writer": func(m *RWMutex) (holder, waiter sync.Locker) { return m, m },
-		"readers behind a writer": func(m *RWMutex) (holder, waiter sync.Locker) { return m, m.RLocker() },
-		"writers behind a reader": func(m *RWMutex) (holder, waiter sync.Locker) { return m.RLocker(), m },
-	} {
-		t.Run(name, func(t *testing.T) {
-			newLock := func() (holder, waiter sync.Locker) { return roles(new(RWMutex)) }
-			locktest.RunStuck(t, SetStuckHandler, newLock)
-			locktest.RunVisible(t, newLock)
-		})
+	for kind, newDropIn := range dropIns {
+		for name, roles := range map[string]func(dropIn) (holder, waiter sync.Locker){
+			"writers behind a writer": func(m dropIn) (holder, waiter sync.Locker) { return m, m },
+			"readers behind a writer": func(m dropIn) (holder, waiter sync.Locker) { return m, m.RLocker() },
+			"writers behind a reader": func(m dropIn) (holder, waiter sync.Locker) { return m.RLocker(), m },
+		} {
+			t.Run(kind+"/"+name, func(t *testing.T) {
+				newLock := func() (holder, waiter sync.Locker) { return roles(newDropIn()) }
+				locktest.RunStuck(t, SetStuckHandler, newLock)
+				locktest.RunVisible(t, newLock)
+			})
+		}
 	}
 }
 
@@ -247,7 +266,7 @@ func TestWaitsThatEndInSpinningAreCounted(t *testing.T) {
 	expect(t, s.Acquisitions == calls && s.Spins+s.Waits <= calls, fmt.Sprint(calls, " calls give ", s))
 }
 
-func TestRWMutexHasOnlyTheStandardMethods(t *testing.T) {
+func TestDropInsHaveOnlyTheStandardMethods(t *testing.T) {
 	methods := func(of reflect.Type) (names []string) {
 		for m := range of.Methods() {
 			names = append(names, m.Name)
@@ -256,16 +275,18 @@ func TestRWMutexHasOnlyTheStandardMethods(t *testing.T) {
 	}
 	want := append(methods(reflect.TypeFor[*sync.RWMutex]()), "LockContext", "RLockContext")
 	slices.Sort(want)
-	got := methods(reflect.TypeFor[*RWMutex]())
-	expect(t, slices.Equal(got, want), fmt.Sprint(got, " are ", want))
+	for _, newDropIn := range dropIns {
+		m := newDropIn()
+		got := methods(reflect.TypeOf(m))
+		expect(t, slices.Equal(got, want), fmt.Sprint(got, " are ", want))
 
-	var m RWMutex
-	m.RLock()
-	expect(t, m.TryRLock() && m.RLockContext(t.Context()) == nil && !m.TryLock(), "readers share")
-	for range 3 {
-		m.RUnlock()
+		m.RLock()
+		expect(t, m.TryRLock() && m.RLockContext(t.Context()) == nil && !m.TryLock(), "readers share")
+		for range 3 {
+			m.RUnlock()
+		}
+		expect(t, m.TryLock() && !m.TryRLock(), "a writer is alone")
 	}
-	expect(t, m.TryLock() && !m.TryRLock(), "a writer is alone")
 }
 
 func TestStress(t *testing.T) {

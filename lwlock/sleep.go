@@ -104,10 +104,10 @@ func (l *Lock) sleepInLine(c *call, writer bool, spun spin.Outcome) bool {
 }
 
 // sleepAsClaimant returns true when the readers may have left, and false if it was cancelled.
-func (l *Lock) sleepAsClaimant(c *call, spun spin.Outcome) bool {
+func (l *Lock) sleepAsClaimant(c *call, spun spin.Outcome, drained func() bool) bool {
 	q, w := l.prepare(c, spun)
 	q.claimant.PushBack(w)
-	if l.tryAgain(q, &q.claimant, w, l.tryEnter) {
+	if l.tryAgain(q, &q.claimant, w, drained) {
 		return true
 	}
 	if l.block(c, &q.claimant) == cancelled {

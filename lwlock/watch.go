@@ -25,7 +25,7 @@ func (l *Lock) LockOrWait() (acquired bool) {
 	noWriter := func() bool { return atomic.LoadUint32(&l.state)&blocked == 0 }
 	for {
 		if l.tryClaim() { // any holders are readers
-			l.drain(&c)
+			l.drain(&c, l.tryEnter)
 			l.release(exclusive, 0)
 			break
 		}

@@ -80,6 +80,7 @@ func goLockRaces() []race {
 		builtin("rwlock", "lwlock.Lock"), builtin("rwlock", "sync.RWMutex"),
 		workload.ReadWrite("xsync.RBMutex", func(mu **xsync.RBMutex) { *mu = xsync.NewRBMutex() }, rbMutexLoop),
 	}
+	sharded := []runner.Variant{builtin("rwlock", "lwlock.Sharded"), rwLocks[1], rwLocks[2]}
 	return []race{
 		question("lock", "tas.Lock against Go locks", harness.Goroutine, allSizes, someWork, locks...),
 		underRealLoads("lock", "the same under real loads", locks...),
@@ -89,5 +90,10 @@ func goLockRaces() []race {
 		question("rwlock", "lwlock.Lock against Go read-write locks", harness.Goroutine, allSizes, someWork, rwLocks...).
 			with("write-every=1", "write-every=10", "write-every=1000"),
 		underRealLoads("rwlock", "the same under real loads", rwLocks...),
+		question("sharded", "lwlock.Sharded against the same", harness.Goroutine, allSizes, someWork, sharded...).
+			with("write-every=never", "write-every=1000", "write-every=100", "write-every=10", "write-every=1"),
+		underRealLoads("rwlock", "the same under real loads", sharded...).named("sharded-loads"),
+		question("striped", "tas.Striped against one sync.Mutex", harness.Goroutine, allSizes, someWork,
+			builtin("stats", "striped"), builtin("stats", "sync.Mutex")),
 	}
 }

@@ -35,7 +35,7 @@ type race struct {
 }
 
 func races() []race {
-	return slices.Concat(atomicRaces(), goLockRaces(), cRaces(), emittedRaces(), walRaces(), shmRaces())
+	return slices.Concat(atomicRaces(), goLockRaces(), queueRaces(), cRaces(), emittedRaces(), walRaces(), shmRaces())
 }
 
 func question(name, about, mode string, workers []int, thinks []time.Duration, variants ...runner.Variant) race {
@@ -47,6 +47,11 @@ func question(name, about, mode string, workers []int, thinks []time.Duration, v
 
 func (r race) with(extras ...string) race {
 	r.Extras = runner.Axis[string]{extras}
+	return r
+}
+
+func (r race) named(name string) race {
+	r.Name = name
 	return r
 }
 

@@ -1,7 +1,11 @@
-// Explore runs the library's own code under many interleavings. It builds
-// internal/test/explore/scenarios with an overlay, and passes its arguments on:
+// Explore runs the library's own code on simulated machines. It builds a program of
+// internal/test/explore with an overlay, and passes its arguments on. This tries interleavings:
 //
 //	go run ./internal/cmd/explore [-run REGEXP] [-effort 10] [-seed 2] [-replay SCHEDULE]
+//
+// This counts the cache lines that move between many CPUs:
+//
+//	go run ./internal/cmd/explore lines [-run REGEXP] [-cpus 2,192]
 //
 // Run it from the module's folder. It changes no file there.
 package main
@@ -21,31 +25,6 @@ import (
 	"strings"
 )
 
-const (
-	module   = "github.com/spinwright/spinwright/"
-	explorer = "internal/test/explore"
-)
-
-// explored lists the packages whose imports are swapped.
-var explored = []string{
-	"atomics", "delay", "lwlock", "shm", "tas", "u64sim",
-	"internal/raw", "internal/textbook", "internal/wait/park", "internal/wait/seqcount", "internal/wait/spin", "internal/wait/stuck",
-	"internal/wal/buffer",
-}
-
-// fakes gives, for an import, the package under the explorer's fake folder that stands for it.
-var fakes = map[string]string{
-	"sync/atomic": "atomic", "sync": "sync", "runtime": "runtime", "math/rand/v2": "rand",
-	module + "internal/sys/clock": "clock", module + "internal/sys/fence": "fence",
-	module + "internal/sys/futex": "futex", module + "internal/sys/route": "route",
-}
-
-// removed lists the files that call the kernel or the runtime, or time the hardware. Replaced files do their work.
-var removed = []string{
-	"shm/file_unix.go", "shm/file_other.go", "shm/open_unix.go", "shm/locks_unix.go", "shm/locks_linux.go", "shm/locks_posix.go",
-	"internal/wait/park/bubble.go", "internal/wait/spin/survey.go",
-}
-
 func main() {
 	err := run(os.Args[1:])
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -61,17 +40,21 @@ func run(args []string) error {
 	if _, err := os.Stat(explorer); err != nil {
 		return fmt.Errorf("run this from the module's folder: %w", err)
 	}
+	m := interleavings
+	if len(args) > 0 && args[0] == "lines" {
+		m, args = cacheLines, args[1:]
+	}
 	dir, err := os.MkdirTemp("", "explore-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	overlay, err := writeOverlay(dir)
+	overlay, err := m.writeOverlay(dir)
 	if err != nil {
 		return err
 	}
-	program := filepath.Join(dir, "scenarios.exe")
-	if out, err := exec.Command("go", "build", "-tags=purego,explore", "-overlay", overlay, "-o", program, "./"+explorer+"/scenarios").CombinedOutput(); err != nil {
+	program := filepath.Join(dir, "program.exe")
+	if out, err := exec.Command("go", "build", "-tags=purego,explore", "-overlay", overlay, "-o", program, "./"+m.program).CombinedOutput(); err != nil {
 		return fmt.Errorf("the library does not build against the explorer's fakes:\n%s", out)
 	}
 	cmd := exec.Command(program, args...)
@@ -81,12 +64,12 @@ func run(args []string) error {
 }
 
 // writeOverlay puts the go command's overlay, and the files that it names, in dir.
-func writeOverlay(dir string) (path string, err error) {
+func (m mode) writeOverlay(dir string) (path string, err error) {
 	replace := map[string]string{}
-	for _, pkg := range explored {
+	for _, pkg := range m.packages {
 		files, _ := filepath.Glob(filepath.Join(pkg, "*.go")) // the pattern is valid
 		for _, file := range files {
-			source, err := swapImports(file)
+			source, err := m.swapImports(file)
 			if err != nil {
 				return "", err
 			}
@@ -96,10 +79,10 @@ func writeOverlay(dir string) (path string, err error) {
 			}
 		}
 	}
-	for _, file := range removed {
+	for _, file := range m.removed {
 		replace[filepath.FromSlash(file)] = ""
 	}
-	root := filepath.Join(explorer, "testdata", "replace")
+	root := filepath.FromSlash(m.replacements)
 	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			replace[strings.TrimPrefix(file, root+string(filepath.Separator))] = file
@@ -118,7 +101,7 @@ func writeOverlay(dir string) (path string, err error) {
 }
 
 // swapImports returns a file with its imports changed, and every line where it was.
-func swapImports(file string) ([]byte, error) {
+func (m mode) swapImports(file string) ([]byte, error) {
 	source, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
@@ -130,9 +113,13 @@ func swapImports(file string) ([]byte, error) {
 	}
 	for _, spec := range slices.Backward(parsed.Imports) {
 		imported, _ := strconv.Unquote(spec.Path.Value) // it has been parsed
-		if fake, ok := fakes[imported]; ok {
+		if fake, ok := m.fakes[imported]; ok {
 			from, to := files.Position(spec.Path.Pos()).Offset, files.Position(spec.Path.End()).Offset
-			source = slices.Replace(source, from, to, []byte(strconv.Quote(module+explorer+"/fake/"+fake))...)
+			spec := strconv.Quote(module + fake)
+			if imported == module+explorer {
+				spec = "explore " + spec // the only stand-in that has another name
+			}
+			source = slices.Replace(source, from, to, []byte(spec)...)
 		}
 	}
 	return source, nil

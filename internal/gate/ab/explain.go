@@ -60,7 +60,7 @@ func (e *experiment) explain(ctx context.Context, res *compare.Result) {
 				return
 			} else if err != nil {
 				e.warn(fmt.Sprintf("%s could not be profiled: %v", r.Name, err))
-			} else if r.Growth = growth(both); len(r.Growth) == 0 {
+			} else if r.Growth = growth(both, doubtOf(r)); len(r.Growth) == 0 {
 				e.warn(fmt.Sprintf("no function's cost grew in the profiles of %s; it may be waiting, and not computing", r.Name))
 			}
 		}
@@ -160,8 +160,18 @@ func (e *experiment) isOwn(file string, side int) bool {
 	return false
 }
 
-// growth lists the functions whose cost grew most.
-func growth(both [trees]costs) (grown []compare.Growth) {
+// doubtOf returns about one standard error of a row's change.
+func doubtOf(r *compare.Row) float64 {
+	const errorsInInterval = 4
+	if r.Unit != "sec/op" || r.DeltaInterval == nil {
+		return 0
+	}
+	return (r.DeltaInterval[1] - r.DeltaInterval[0]) / errorsInInterval
+}
+
+// growth lists the functions whose cost grew most. An error in the row's change is spread over them
+// in proportion to their cost, so they are ordered by the growth that is left without that doubt.
+func growth(both [trees]costs, doubt float64) (grown []compare.Growth) {
 	functions := map[string]*compare.Growth{}
 	for _, s := range slices.Concat(slices.Collect(maps.Keys(both[base])), slices.Collect(maps.Keys(both[work]))) {
 		functions[s.function] = &compare.Growth{Function: s.function}
@@ -188,8 +198,9 @@ func growth(both [trees]costs) (grown []compare.Growth) {
 			grown = append(grown, *g)
 		}
 	}
+	sure := func(g compare.Growth) float64 { return g.New - g.Old*(1+doubt) }
 	slices.SortFunc(grown, func(a, b compare.Growth) int {
-		return cmp.Or(cmp.Compare(b.New-b.Old, a.New-a.Old), cmp.Compare(a.Function, b.Function))
+		return cmp.Or(cmp.Compare(sure(b), sure(a)), cmp.Compare(a.Function, b.Function))
 	})
 	return grown[:min(len(grown), mostFunctions)]
 }

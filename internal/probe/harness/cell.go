@@ -48,6 +48,14 @@ func (c Cell) Param() int {
 	return n
 }
 
+// Number returns the number that a key has in Extra, or 0.
+func (c Cell) Number(key string) int {
+	_, rest, _ := strings.Cut("/"+c.Extra, "/"+key+"=")
+	value, _, _ := strings.Cut(rest, "/")
+	n, _ := strconv.Atoi(value)
+	return n
+}
+
 // Contended reports whether workers can meet.
 func (c Cell) Contended() bool { return c.Workers > 1 }
 

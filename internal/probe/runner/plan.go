@@ -37,11 +37,15 @@ type part struct {
 	data     *results.Question
 }
 
+// Baseline returns the options' baseline, by its present name.
+func (p *Plan) Baseline() string { return p.options.Baseline }
+
 // NewPlan checks the options and fits the grid to the time. Its errors are the user's.
 func NewPlan(m host.Machine, o Options, questions []*Question) (*Plan, error) {
 	if len(questions) == 0 {
 		return nil, errors.New("there is no question to measure")
 	}
+	o.rename(questions)
 	if err := o.validate(questions, m.CPUs); err != nil {
 		return nil, err
 	}

@@ -133,6 +133,11 @@ func integrityTests() []family {
 			}
 		}, func() uint64 { _, hi := counter.Load(); return hi })},
 	}}
+	var striped tas.Striped[uint64]
+	lost.subjects = append(lost.subjects, subject{"tas.Striped", losing(
+		func() { striped.Update(func(n *uint64) { *n++ }) },
+		func() (sum uint64) { striped.Each(func(n *uint64) { sum += *n }); return sum },
+	)})
 	questions, _ := workload.Select("fetchadd", "exchange") // both exist
 	for _, q := range questions {
 		for _, v := range q.Variants {
@@ -159,5 +164,5 @@ func integrityTests() []family {
 			l.Unlock()
 		})})
 	}
-	return []family{torn, lost, exclusion}
+	return []family{torn, lost, exclusion, readersAndWriters(), lostItems(), lostSignals()}
 }

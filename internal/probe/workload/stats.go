@@ -95,24 +95,26 @@ func statsVariants[L layout]() []runner.Variant {
 				w.Think()
 			}
 		}, func(s *atomicEntry) uint64 { return entry{s.calls.Load(), s.total.Load(), s.rows.Load(), 0}.recorded() }),
-		entryVariant("local", func(w *harness.Worker, s *guardedEntry[tas.Lock]) {
-			const flushEvery = 64
-			var local entry
-			flush := func() {
-				s.mu.Lock()
-				s.merge(local)
-				s.mu.Unlock()
-				local = entry{}
-			}
+		formerly("local", variant("striped", func(w *harness.Worker, s *tas.Striped[entry]) {
 			shift[L]()
 			for i := 0; w.More(i); i++ {
-				if local.record(i); local.calls == flushEvery {
-					flush()
-				}
-				w.Hold()
+				s.Update(func(e *entry) { e.record(i); w.Hold() })
 				w.Think()
 			}
-			flush()
+		}, func(s *tas.Striped[entry]) uint64 {
+			var sum entry
+			s.Each(func(e *entry) { sum.merge(*e) })
+			return sum.recorded()
+		})),
+		entryVariant("sync.Mutex", func(w *harness.Worker, s *guardedEntry[sync.Mutex]) {
+			shift[L]()
+			for i := 0; w.More(i); i++ {
+				s.mu.Lock()
+				s.record(i)
+				w.Hold()
+				s.mu.Unlock()
+				w.Think()
+			}
 		}),
 	}
 }

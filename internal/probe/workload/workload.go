@@ -35,6 +35,8 @@ func All() []*runner.Question {
 		statsQuestion(),
 		rwLockQuestion(),
 		waitQueueQuestion(),
+		queueQuestion(),
+		condQuestion(),
 		walQuestion(),
 		ringQuestion(),
 		shmQuestion(),
@@ -144,6 +146,11 @@ func variant[S any](name string, loop func(*harness.Worker, *S), total func(*S) 
 
 func reference(v runner.Variant) runner.Variant {
 	v.Reference = true
+	return v
+}
+
+func formerly(name string, v runner.Variant) runner.Variant {
+	v.FormerName = name
 	return v
 }
 

@@ -13,8 +13,9 @@ import (
 func TestFastPathsInline(t *testing.T) {
 	t.Parallel()
 	want := map[string][]string{
-		"./tas":     {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).TryLock"},
-		"./lwlock":  {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).RLock", "(*Lock).RUnlock", "(*RWMutex).Lock", "(*RWMutex).Unlock", "(*RWMutex).RLock", "(*RWMutex).RUnlock"},
+		"./tas": {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).TryLock"},
+		"./lwlock": {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).RLock", "(*Lock).RUnlock", "(*RWMutex).Lock", "(*RWMutex).Unlock", "(*RWMutex).RLock", "(*RWMutex).RUnlock",
+			"(*Sharded).Lock", "(*Sharded).Unlock", "(*Sharded).RLock", "(*Sharded).RUnlock"},
 		"./barrier": {"Compiler", "Read", "Write", "Release", "Full"},
 		"./bench":   {"(*Worker).More", "(*Worker).Hold", "(*Worker).Think"},
 		"./atomics": {"(*Flag).TestAndSet", "(*Flag).IsSet", "(*Flag).Clear"},
@@ -40,7 +41,7 @@ func TestFastPathsInline(t *testing.T) {
 func TestVetReportsCopies(t *testing.T) {
 	t.Parallel()
 	out, _ := testkit.Go(t, nil, "vet", "./internal/test/contract/testdata/copies")
-	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW RW") {
+	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW RW Sharded Striped Cond Bounded") {
 		testkit.Has(t, out, "copy"+name+" passes lock by value")
 	}
 }

@@ -84,6 +84,13 @@ func Deviate(n int) int {
 	return active.choices.deviate(n)
 }
 
+// Undisturbed runs f with no preemption, so that none is spent on setting a scene. f must not block.
+func Undisturbed(f func()) {
+	active.choices.calm = true
+	defer func() { active.choices.calm = false }()
+	f()
+}
+
 // unwind is the panic that ends a thread when its run is over.
 type unwind struct{}
 

@@ -25,6 +25,7 @@ type chooser struct {
 	position int
 	spent    int // preemptions
 	bound    int
+	calm     bool // see Undisturbed
 
 	forced map[int]int // by position, for a replay
 	random *rand.Rand
@@ -35,6 +36,9 @@ type chooser struct {
 // the others are. Most points are like that, and this spares listing their options.
 // If it returns false, the caller must call choose.
 func (c *chooser) goesOn() bool {
+	if c.calm {
+		return true
+	}
 	var goesOn bool
 	switch {
 	case c.next < len(c.path):

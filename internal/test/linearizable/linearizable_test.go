@@ -1,4 +1,4 @@
-// Package linearizable checks histories of the atomics with Porcupine. It is a module
+// Package linearizable checks histories of the atomics and the queue with Porcupine. It is a module
 // of its own, so that users do not inherit that dependency.
 package linearizable
 

@@ -48,3 +48,11 @@ func (q *Queue[T]) join(a, b *Waiter[T]) {
 		b.prev = a
 	}
 }
+
+// WakeAll empties a Queue that only the caller knows, and wakes each Waiter once it is out.
+func (q *Queue[T]) WakeAll() {
+	for w := q.head; w != nil; w = q.head {
+		q.Remove(w)
+		w.Wake()
+	}
+}

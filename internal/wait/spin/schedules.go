@@ -85,6 +85,14 @@ const (
 	busyWindow = 2 * µs
 )
 
+// How an end of queue.Bounded polls.
+const (
+	leadPerItem = 100 * ns
+	leadPerSlot = 5 * ns
+	longestLead = 2 * µs
+	mostSkips   = 1023
+)
+
 // How a reader tells that a lock's cache line is saturated.
 const (
 	surveyLoads = 256 // about half a microsecond's worth, which spans several transfers

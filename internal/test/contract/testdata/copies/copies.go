@@ -4,6 +4,7 @@ package copies
 import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/lwlock"
+	"github.com/spinwright/spinwright/queue"
 	"github.com/spinwright/spinwright/tas"
 	"github.com/spinwright/spinwright/u64sim"
 )
@@ -20,4 +21,8 @@ func copySim(u64sim.Uint64)                     {}
 func copyTAS(tas.Lock)                          {}
 func copySeq(tas.Seq[int])                      {}
 func copyRW(lwlock.RWMutex)                     {}
+func copySharded(lwlock.Sharded)                {}
+func copyStriped(tas.Striped[int])              {}
+func copyCond(tas.Cond)                         {}
+func copyBounded(queue.Bounded[int])            {}
 func copyLW(lwlock.Lock)                        {}

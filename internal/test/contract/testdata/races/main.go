@@ -13,6 +13,7 @@ import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/barrier"
 	"github.com/spinwright/spinwright/lwlock"
+	"github.com/spinwright/spinwright/queue"
 	"github.com/spinwright/spinwright/shm"
 	"github.com/spinwright/spinwright/tas"
 	"github.com/spinwright/spinwright/u64sim"
@@ -62,6 +63,18 @@ func sleepingReaders(l *lwlock.Lock) func() {
 	}
 }
 
+// withShards returns a lock whose readers have overlapped for long enough.
+func withShards() *lwlock.Sharded {
+	l := new(lwlock.Sharded)
+	l.RLock()
+	defer l.RUnlock()
+	for range 100 * runtime.NumCPU() {
+		l.RLock()
+		l.RUnlock()
+	}
+	return l
+}
+
 type shmLocker struct{ *shm.Mutex }
 
 func (l shmLocker) Lock()   { _, _ = l.Mutex.Lock() }
@@ -94,6 +107,19 @@ func main() {
 		"right-seq":       passing(func() { seq.Store([3]int{1}) }, func() bool { return seq.Load()[0] == 1 }),
 		"wrong-fences":    passing(func() { barrier.Full(); barrier.Heavy() }, func() bool { barrier.Heavy(); barrier.Light(); barrier.Full(); return true }),
 	}
+	for kind, l := range map[string]*lwlock.Sharded{"central": new(lwlock.Sharded), "shards": withShards()} {
+		programs["right-"+kind] = under(l, l)
+		programs["right-"+kind+"-to-reader"] = under(l, l.RLocker())
+		programs["right-"+kind+"-to-writer"] = under(l.RLocker(), l)
+		programs["wrong-"+kind+"-readers"] = under(l.RLocker(), l.RLocker())
+	}
+	q, other := queue.NewBounded[int](1), queue.NewBounded[int](1)
+	programs["right-queue"] = passing(func() { _ = q.TrySend(1) }, func() bool { _, err := q.TryReceive(); return err == nil })
+	programs["right-queue-close"] = passing(q.Close, func() bool { _, err := q.TryReceive(); return err == queue.ErrClosed })
+	programs["wrong-two-queues"] = passing(func() { _ = q.TrySend(1) }, func() bool { return other.TrySend(1) == nil })
+	var striped, otherStriped tas.Striped[int]
+	programs["right-striped"] = inTurn(func() { striped.Update(func(n *int) { *n++ }) }, func() { striped.Each(func(n *int) { *n++ }) })
+	programs["wrong-two-striped"] = inTurn(func() { striped.Update(func(*int) { data++ }) }, func() { otherStriped.Update(func(*int) { data++ }) })
 	for _, name := range tas.Variants() {
 		l, _ := tas.New(name)
 		programs["right-"+name] = under(l, l)

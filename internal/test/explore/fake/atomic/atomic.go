@@ -2,7 +2,6 @@
 package atomic
 
 import (
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/test/explore"
@@ -102,7 +101,7 @@ type Bool = flag
 type Pointer[T any] = pointer[T]
 
 // Value is only named, and not explored.
-type Value = atomic.Value
+type Value struct{}
 
 type flag struct{ v uint32 }
 

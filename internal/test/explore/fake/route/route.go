@@ -16,5 +16,20 @@ func New(int) Table { return make(Table, 2) }
 // Mine returns the calling thread's route.
 func (t Table) Mine() *atomic.Uint32 { return &t[explore.Self().ID()%len(t)] }
 
+// Shards is few, so that threads collide.
+func Shards() int { return 2 }
+
+// A Route leads to a thread's usual shard, or to another at the price of a preemption.
+type Route struct{}
+
+// Mine returns the calling thread's Route.
+func Mine() Route { return Route{} }
+
+// Among returns a number below n.
+func (Route) Among(n int) int { return (explore.Self().ID() + explore.Deviate(n)) % n }
+
+// Change does nothing, since Among may change anyway.
+func (Route) Change() {}
+
 // Stack returns an address that is far from every other thread's.
 func Stack() uintptr { return uintptr(explore.Self().ID()+1) << 16 }

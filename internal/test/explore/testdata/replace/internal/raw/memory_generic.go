@@ -28,10 +28,3 @@ func Poll(a Acquire, _ Delay, addr *uint32, polls int) bool {
 	}
 	return false
 }
-
-// Uint128 takes its fallback.
-func Has128() bool { return false }
-
-func Load128(*[2]uint64) (first, second uint64)              { panic("unreachable") }
-func Store128(_ *[2]uint64, _, _ uint64)                     { panic("unreachable") }
-func CompareAndSwap128(_ *[2]uint64, _, _, _, _ uint64) bool { panic("unreachable") }

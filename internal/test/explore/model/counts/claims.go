@@ -1,0 +1,5 @@
+//go:build explore
+
+package main
+
+func (t table) check() bool { return true }

@@ -1,0 +1,102 @@
+//go:build explore
+
+package main
+
+import (
+	"github.com/spinwright/spinwright/internal/test/explore"
+	"github.com/spinwright/spinwright/internal/test/explore/fake/sync"
+	"github.com/spinwright/spinwright/tas"
+)
+
+func condScenarios() []scenario {
+	return []scenario{
+		{"cond/signal", 30, condSignal},
+		{"cond/cancel", 60, condCancel},
+		{"striped/update", 20, stripedUpdate},
+	}
+}
+
+// tokens is a semaphore made of a condition.
+type tokens struct {
+	mu   sync.Mutex
+	cond tas.Cond
+	n    explore.Data
+}
+
+func newTokens() *tokens {
+	anyMachine()
+	t := new(tokens)
+	t.cond.L = &t.mu
+	return t
+}
+
+func (t *tokens) give(n int, notify func()) {
+	t.mu.Lock()
+	t.n.Set(t.n.Get() + n)
+	t.mu.Unlock()
+	notify()
+}
+
+// take trusts an error from wait, and does not look for a token after it.
+func (t *tokens) take(wait func() error) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.n.Get() == 0 {
+		if wait() != nil {
+			return false
+		}
+	}
+	t.n.Set(t.n.Get() - 1)
+	return true
+}
+
+func (t *tokens) mustTake() { t.take(func() error { t.cond.Wait(); return nil }) }
+
+func condSignal() {
+	t := newTokens()
+	explore.Go(t.mustTake)
+	explore.Go(t.mustTake)
+	maybeSettle()
+	if explore.OneOf(false, true) {
+		t.give(2, t.cond.Broadcast)
+	} else {
+		explore.Go(func() { t.give(1, t.cond.Signal) })
+		t.give(1, t.cond.Signal)
+	}
+}
+
+// condCancel has one token for two waiters. The first may be cancelled, or else passes the token on.
+func condCancel() {
+	t := newTokens()
+	notify := explore.OneOf(t.cond.Signal, t.cond.Broadcast)
+	ctx, cancel := cancellable()
+	explore.Go(func() {
+		if t.take(func() error { return t.cond.WaitContext(ctx) }) {
+			t.give(1, notify)
+		}
+	})
+	maybeSettle()
+	explore.Go(t.mustTake)
+	maybeSettle()
+	explore.Go(cancel)
+	t.give(1, notify)
+}
+
+func stripedUpdate() {
+	anyMachine()
+	s := new(tas.Striped[guarded])
+	total := func() (n int) {
+		s.Each(func(g *guarded) {
+			g.read()
+			n += g.writes
+		})
+		return n
+	}
+	const updaters = 3
+	for range updaters {
+		explore.Go(func() { s.Update((*guarded).write) })
+	}
+	total()
+	explore.Join()
+	explore.Assert(total() == updaters, "no update is lost")
+}

@@ -1,0 +1,257 @@
+package lwlock
+
+import (
+	"context"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/wait/spin"
+)
+
+// The protocol of a Sharded.
+//
+// Writers hold the gate, which is a Lock. Readers do not: they are counted beside it, in the
+// central count or in a shard. A reader may leave by another count than it came in by, so
+// only the sum means anything.
+//
+//	A reader                                  A writer
+//	1. adds itself to a count                 1. takes the gate
+//	2. stays, if the gate has no writer       2. waits until the sum is zero
+//	3. or else undoes that same count, and
+//	   adds itself under a share of the gate
+//
+// Of the two first steps one comes first, and the other side's second step sees it. All
+// waiting is the gate's, which is why nobody starves.
+//
+// The invariants:
+//
+//  1. A writer never reads too small a sum, though it reads one count at a time. All who stay were
+//     counted before it had the gate, and of one who backs out it cannot see only the undoing.
+//  2. Shards are added only by a reader that holds the lock, and retired only by a writer that does.
+//     So RUnlock never meets retired shards. RLock may, and so looks at them again in step 2.
+//  3. A writer that sleeps in its step 2 is the gate's claimant: it sets wakeClaimant, and then reads the
+//     sum. Whoever lowers a count reads that flag afterwards, and if it is set, the sum. So the
+//     last to lower one either is seen by the writer, or wakes it.
+type shardSet struct {
+	shards []shard
+
+	// These belong to the writer.
+	entered uint32 // the sum at the last write
+	credit  int    // reads that have paid for later writes
+
+	_ [raw.LinePad - unsafe.Sizeof([]shard{}) - 2*unsafe.Sizeof(0)]byte // every reader loads the first field
+}
+
+// A shard's count is entered less left. Apart, they also tell how often the lock is read.
+type shard struct {
+	entered, left count
+	_             [raw.LinePad - 2*unsafe.Sizeof(count{})]byte
+}
+
+// When shards pay. Each is in reads for each shard, since that is what a write's cost grows with.
+const (
+	// A write moves a busy shard's line twice, and half of the shards are busy. That is
+	// one move a shard, and a read saves at most one. The rest is for reads that would not have met.
+	readsPerWrite = 4
+	// The shards outlast a burst of 16 writes, so that they are not made and dropped by turns.
+	mostCredit = 16 * readsPerWrite
+	// Between two writes. This many pay for allocating the shards.
+	overlapsToShard = 4 * readsPerWrite
+)
+
+// A count wraps round. It does not order the readers that share it, for the race detector.
+type count struct{ n uint32 }
+
+const minusOne = ^uint32(0)
+
+func (c *count) get() uint32 {
+	race.Disable()
+	n := atomic.LoadUint32(&c.n)
+	race.Enable()
+	return n
+}
+
+func (c *count) add(delta uint32) uint32 {
+	race.Disable()
+	n := atomic.AddUint32(&c.n, delta)
+	race.Enable()
+	return n
+}
+
+// increment adds one, and reports whether another CPU changed c at the same moment.
+func (c *count) increment() (collided bool) {
+	before := c.get()
+	return c.add(1) != before+1
+}
+
+func (l *Sharded) hasWriter() bool    { return l.gate.peek()&blocked != 0 }
+func (l *Sharded) writerSleeps() bool { return l.gate.peek()&wakeClaimant != 0 }
+
+// The reader's side.
+
+// enter is the reader's steps 1 and 2. If it may not stay, it has backed out.
+func (l *Sharded) enter() bool {
+	if set := l.shards.Load(); set != nil {
+		return l.enterShard(set)
+	}
+	return l.stayCentral(l.central.add(1))
+}
+
+//go:noinline
+func (l *Sharded) rlockShard(set *shardSet) {
+	if !l.enterShard(set) {
+		l.enterByGate(context.Background())
+	}
+}
+
+//go:noinline
+func (l *Sharded) rlockCentral(readers uint32) {
+	if !l.stayCentral(readers) {
+		l.enterByGate(context.Background())
+	}
+}
+
+func (l *Sharded) enterShard(set *shardSet) bool {
+	mine := route.Mine()
+	entered := &set.shards[mine.Among(len(set.shards))].entered
+	if entered.increment() {
+		mine.Change()
+	}
+	if l.hasWriter() || l.shards.Load() != set {
+		l.backOut(entered)
+		return false
+	}
+	return true
+}
+
+// stayCentral is step 2 for a reader that has raised the central count to the given number.
+func (l *Sharded) stayCentral(readers uint32) bool {
+	if l.hasWriter() {
+		l.backOut(&l.central)
+		return false
+	}
+	if readers > 1 {
+		l.noteOverlap()
+	}
+	return true
+}
+
+func (l *Sharded) noteOverlap() {
+	shards := route.Shards()
+	if int(l.overlaps.add(1)) == overlapsToShard*shards {
+		l.shards.CompareAndSwap(nil, &shardSet{shards: make([]shard, shards), credit: mostCredit * shards})
+	}
+}
+
+func (l *Sharded) backOut(from *count) {
+	from.add(minusOne)
+	if l.writerSleeps() {
+		l.wakeWriter()
+	}
+}
+
+// enterByGate is the rest of step 3. It reports whether the caller got in before ctx was done.
+func (l *Sharded) enterByGate(ctx context.Context) bool {
+	c := l.gate.newCall(ctx, spin.Me())
+	acquired := l.gate.awaitShare(&c)
+	if acquired {
+		l.central.add(1)
+		l.gate.dropShare()
+	}
+	c.end(spin.Me(), acquired)
+	return acquired
+}
+
+func (set *shardSet) leave() {
+	mine := route.Mine()
+	if set.shards[mine.Among(len(set.shards))].left.increment() {
+		mine.Change()
+	}
+}
+
+// wakeWriter is invariant 3.
+//
+//go:noinline
+func (l *Sharded) wakeWriter() {
+	if l.tally().readers() <= 0 {
+		l.gate.wakeClaimant()
+	}
+}
+
+// The writer's side.
+
+// A tally is one reading of all the counts.
+type tally struct {
+	set                    *shardSet
+	central, entered, left uint32
+}
+
+func (t tally) readers() int32 { return int32(t.central + t.entered - t.left) }
+
+func (l *Sharded) tally() tally {
+	// Shards that are added after this load hold nobody who stays, if the gate has a writer.
+	t := tally{set: l.shards.Load()}
+	t.central = l.central.get()
+	if t.set != nil {
+		for i := range t.set.shards {
+			t.entered += t.set.shards[i].entered.get()
+			t.left += t.set.shards[i].left.get()
+		}
+	}
+	return t
+}
+
+// isQuiet reports whether a writer that has the gate has nothing more to do.
+func (l *Sharded) isQuiet() bool {
+	return l.shards.Load() == nil && l.central.get()|l.overlaps.get() == 0
+}
+
+//go:noinline
+func (l *Sharded) lockSlow(hasGate bool) { l.lock(context.Background(), hasGate) }
+
+// lock is the writer's two steps. It reports whether it got l before ctx was done.
+func (l *Sharded) lock(ctx context.Context, hasGate bool) bool {
+	var last tally
+	drained := func() bool {
+		last = l.tally()
+		return last.readers() <= 0
+	}
+	c := l.gate.newCall(ctx, spin.Me())
+	if !hasGate {
+		hasGate = l.gate.claim(&c) && l.gate.drain(&c, l.gate.tryEnter)
+	}
+	acquired := hasGate && l.gate.drain(&c, drained)
+	c.end(spin.Me(), acquired)
+	if acquired {
+		l.beginWrite(last)
+	}
+	return acquired
+}
+
+// beginWrite follows a tally that found no reader, and so none that was backing out either.
+func (l *Sharded) beginWrite(t tally) {
+	if surplus := -t.readers(); surplus > 0 {
+		l.central.add(uint32(surplus))
+		l.gate.giveUp()
+		panic("lwlock: RUnlock of unlocked lock, found by the next writer")
+	}
+	if overlaps := l.overlaps.get(); overlaps != 0 {
+		l.overlaps.add(-overlaps)
+	}
+	if t.set != nil && !t.set.payForWrite(t.entered) {
+		l.central.add(t.entered - t.left)
+		l.shards.Store(nil)
+	}
+}
+
+// payForWrite reports whether the shards are still worth keeping.
+func (set *shardSet) payForWrite(entered uint32) bool {
+	most := mostCredit * len(set.shards)
+	reads := int(min(entered-set.entered, uint32(most)))
+	set.entered = entered
+	set.credit = min(set.credit+reads, most) - readsPerWrite*len(set.shards)
+	return set.credit >= 0
+}
