@@ -134,19 +134,19 @@ func (l *Lock) share(ctx context.Context) bool {
 	// No writer can enter while the caller is counted. So if there is none now, the share is good.
 	acquired := atomic.LoadUint32(&l.state)&blocked == 0
 	if !acquired {
+		c.spun = true
 		l.dropShare()
-		acquired = l.awaitShare(&c)
+		l.standAside(&c)
+		outcome := l.contend(&c, l.tryShare)
+		acquired = outcome == spin.Acquired || l.sleepInLine(&c, false, outcome)
 	}
 	c.end(spin.Me(), acquired)
 	return acquired
 }
 
-// awaitShare gets a share for a reader that a writer has turned away, unless it is cancelled.
-func (l *Lock) awaitShare(c *call) bool {
-	c.spun = true
+// standAside is for a reader that a writer has turned away.
+func (l *Lock) standAside(c *call) {
 	if c.ctx.Done() == nil && l.outlook() == spin.Held && !l.callerIsWaker() {
 		c.spinner.StandAside(&l.state)
 	}
-	outcome := l.contend(c, l.tryShare)
-	return outcome == spin.Acquired || l.sleepInLine(c, false, outcome)
 }

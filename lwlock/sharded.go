@@ -80,7 +80,7 @@ func (l *Sharded) RLock() {
 
 // TryRLock acquires l shared if no writer holds it or is next, and reports whether it did.
 func (l *Sharded) TryRLock() bool {
-	if l.hasWriter() || !l.enter() {
+	if !l.tryEnter() {
 		return false
 	}
 	race.Acquire(l.gate.afterWriter())
@@ -90,7 +90,7 @@ func (l *Sharded) TryRLock() bool {
 // RLockContext acquires l shared, or returns ctx's error without it. A context
 // that is done already never gets the lock.
 func (l *Sharded) RLockContext(ctx context.Context) error {
-	if ctx.Err() != nil || !l.enter() && !l.enterByGate(ctx) {
+	if ctx.Err() != nil || !l.enter() && !l.enterLater(ctx) {
 		return ctx.Err()
 	}
 	race.Acquire(l.gate.afterWriter())

@@ -20,8 +20,9 @@ import (
 //	A reader                                  A writer
 //	1. adds itself to a count                 1. takes the gate
 //	2. stays, if the gate has no writer       2. waits until the sum is zero
-//	3. or else undoes that same count, and
-//	   adds itself under a share of the gate
+//	3. or else undoes that same count,
+//	4. and tries again, or sleeps for a share
+//	   of the gate and adds itself under that
 //
 // Of the two first steps one comes first, and the other side's second step sees it. All
 // waiting is the gate's, which is why nobody starves.
@@ -103,14 +104,14 @@ func (l *Sharded) enter() bool {
 //go:noinline
 func (l *Sharded) rlockShard(set *shardSet) {
 	if !l.enterShard(set) {
-		l.enterByGate(context.Background())
+		l.enterLater(context.Background())
 	}
 }
 
 //go:noinline
 func (l *Sharded) rlockCentral(readers uint32) {
 	if !l.stayCentral(readers) {
-		l.enterByGate(context.Background())
+		l.enterLater(context.Background())
 	}
 }
 
@@ -153,13 +154,21 @@ func (l *Sharded) backOut(from *count) {
 	}
 }
 
-// enterByGate is the rest of step 3. It reports whether the caller got in before ctx was done.
-func (l *Sharded) enterByGate(ctx context.Context) bool {
+// tryEnter is enter for one that expects a writer, and so would rather not have to back out.
+func (l *Sharded) tryEnter() bool { return !l.hasWriter() && l.enter() }
+
+// enterLater is step 4. It reports whether the caller got in before ctx was done.
+func (l *Sharded) enterLater(ctx context.Context) bool {
 	c := l.gate.newCall(ctx, spin.Me())
-	acquired := l.gate.awaitShare(&c)
-	if acquired {
+	if l.shards.Load() == nil {
+		l.gate.standAside(&c) // the central count is on the gate's line
+	}
+	outcome := l.gate.contend(&c, l.tryEnter)
+	acquired := outcome == spin.Acquired
+	if !acquired && l.gate.sleepInLine(&c, false, outcome) {
 		l.central.add(1)
 		l.gate.dropShare()
+		acquired = true
 	}
 	c.end(spin.Me(), acquired)
 	return acquired

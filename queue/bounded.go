@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync/atomic"
+	"unsafe"
+
+	"github.com/spinwright/spinwright/internal/sys/pointers"
 )
 
 // The errors of a queue.
@@ -26,7 +30,8 @@ var (
 //
 // A call whose context is done already moves nothing, and returns the context's error.
 type Bounded[T any] struct {
-	slots         []T // a ring; end.go has the protocol
+	slots         []T  // a ring; end.go has the protocol
+	hasPointers   bool // so a slot must be cleared, which moves its cache line once more
 	send, receive end
 }
 
@@ -38,9 +43,12 @@ func NewBounded[T any](capacity int) *Bounded[T] {
 	if capacity < 1 || capacity > maxCapacity {
 		panic(fmt.Sprintf("queue: NewBounded needs a capacity from 1 to %d, and got %d", maxCapacity, capacity))
 	}
-	q := &Bounded[T]{slots: make([]T, capacity)}
-	q.send.fixed = fixed{other: &q.receive, capacity: capacity, sends: true}
-	q.receive.fixed = fixed{other: &q.send, capacity: capacity}
+	_, pointer := pointers.Find(reflect.TypeFor[T]())
+	q := &Bounded[T]{slots: make([]T, capacity), hasPointers: pointer != nil}
+	size := int(unsafe.Sizeof(q.slots[0]))
+	ring := unsafe.Slice((*byte)(unsafe.Pointer(&q.slots[0])), capacity*size)
+	q.send.fixed = fixed{other: &q.receive, capacity: capacity, ring: ring, slotSize: size, sends: true}
+	q.receive.fixed = fixed{other: &q.send, capacity: capacity, ring: ring, slotSize: size}
 	return q
 }
 
@@ -105,7 +113,9 @@ func (q *Bounded[T]) Receive(ctx context.Context) (item T, err error) {
 	if !e.ready() {
 		return q.waitAndTake(ctx)
 	}
-	return q.take(), nil
+	item = q.empty(e.next) // this is take, which is too long to inline
+	e.advance(1)
+	return item, nil
 }
 
 func (q *Bounded[T]) waitAndTake(ctx context.Context) (item T, err error) {
@@ -165,6 +175,15 @@ func (q *Bounded[T]) Len() int {
 // Cap returns the queue's capacity.
 func (q *Bounded[T]) Cap() int { return len(q.slots) }
 
+func (q *Bounded[T]) empty(slot int) T {
+	item := q.slots[slot]
+	if q.hasPointers {
+		var zero T
+		q.slots[slot] = zero
+	}
+	return item
+}
+
 // The rest is called with an end locked and ready, and unlocks it.
 
 func (q *Bounded[T]) put(item T) {
@@ -173,10 +192,7 @@ func (q *Bounded[T]) put(item T) {
 }
 
 func (q *Bounded[T]) take() T {
-	var zero T
-	slot := &q.slots[q.receive.next]
-	item := *slot
-	*slot = zero
+	item := q.empty(q.receive.next)
 	q.receive.advance(1)
 	return item
 }
@@ -193,8 +209,10 @@ func (q *Bounded[T]) takeSome(buf []T) int {
 	first, second := q.span(&q.receive, len(buf))
 	n := copy(buf, first)
 	n += copy(buf[n:], second)
-	clear(first)
-	clear(second)
+	if q.hasPointers {
+		clear(first)
+		clear(second)
+	}
 	q.receive.advance(n)
 	return n
 }

@@ -62,6 +62,8 @@ type fixed struct {
 	other    *end
 	capacity int
 	sends    bool
+	ring     []byte // the slots
+	slotSize int
 }
 
 // units needs either end's lock, which holds one of the two counts still.
@@ -82,10 +84,30 @@ func (e *end) checkMade() {
 // The rest is called with e locked.
 
 // ready reports whether the caller may move an item.
-func (e *end) ready() bool { return e.known > 0 || e.look() }
+func (e *end) ready() bool { return e.known > 0 || e.refill() }
 
 // readyFor is ready for a caller that would like to move n.
-func (e *end) readyFor(n int) bool { return e.known >= n || e.look() }
+func (e *end) readyFor(n int) bool { return e.known >= n || e.lookAhead() }
+
+func (e *end) refill() bool {
+	if !e.lookAhead() {
+		return false
+	}
+	e.prefetch()
+	return true
+}
+
+// lookAhead is look, but if the units are few and more are coming, it waits a moment for those.
+func (e *end) lookAhead() bool {
+	if !e.look() {
+		return false
+	}
+	e.patience.Lead(e.known, e.capacity, func() int {
+		e.look()
+		return e.known
+	})
+	return true
+}
 
 // look learns of new units, and reports whether there are any.
 func (e *end) look() bool {
@@ -116,10 +138,11 @@ func (e *end) refuse(err error) error {
 // advance is steps 3 and 4, for n items.
 func (e *end) advance(n int) {
 	e.known -= n
-	e.next += n
-	if e.next >= e.capacity {
-		e.next -= e.capacity
+	next := e.next + n
+	if next >= e.capacity {
+		next -= e.capacity
 	}
+	e.next = next
 	raw.Put32(&e.moved, atomic.LoadUint32(&e.moved)+uint32(n))
 	if e.line.Len() == 0 {
 		e.lock.Unlock()

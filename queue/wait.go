@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
@@ -51,15 +52,21 @@ func (e *end) spin() bool {
 	if e.look() {
 		return true
 	}
-	plan, worthIt := e.patience.Begin(atomic.LoadUint32(&e.moved), e.capacity)
+	plan, worthIt := e.patience.Begin()
 	if !worthIt {
 		return false
 	}
+	expected := e.expectedItem()
 	e.lock.Unlock()
-	moved := plan.Poll(func() bool { return atomic.LoadUint32(theirs) != seen })
+	plan.Wait(func() bool {
+		if expected != nil {
+			raw.Touch(expected) // so that the item and the count travel together
+		}
+		return atomic.LoadUint32(theirs) != seen
+	})
 	e.lock.Lock()
-	e.patience.End(moved)
-	return e.ready()
+	e.patience.End(plan)
+	return e.look()
 }
 
 // sleep is the rest of wait, which begins with e unlocked.

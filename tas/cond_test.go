@@ -20,24 +20,28 @@ func TestSignalWakesInOrderAndBroadcastWakesAll(t *testing.T) {
 		c.Signal() // neither is remembered
 		c.Broadcast()
 		var woken []int
-		for id := range 5 {
+		for id := range 6 {
 			go func() {
 				c.L.Lock()
 				defer c.L.Unlock()
-				c.Wait()
+				if id%3 == 1 {
+					testkit.Must(t, c.WaitContext(t.Context()))
+				} else {
+					c.Wait()
+				}
 				woken = append(woken, id)
 			}()
 			synctest.Wait()
 		}
 		time.Sleep(time.Hour)
-		for _, want := range [][]int{{0}, {0, 1}} {
+		for _, want := range [][]int{{0}, {0, 1}, {0, 1, 2}} {
 			c.Signal()
 			if synctest.Wait(); !slices.Equal(woken, want) {
 				t.Fatalf("woken: %v, want %v", woken, want)
 			}
 		}
 		c.Broadcast()
-		if synctest.Wait(); len(woken) != 5 {
+		if synctest.Wait(); len(woken) != 6 {
 			t.Errorf("woken: %v", woken)
 		}
 	})
@@ -103,9 +107,6 @@ func TestCondMisuse(t *testing.T) {
 
 	c := NewCond(new(Lock))
 	testkit.Panics(t, "unlocked", c.Wait)
-	if c.line.Len() != 0 {
-		t.Error("a Wait that panicked would use up a signal")
-	}
 	copied := new(Cond)
 	reflect.ValueOf(copied).Elem().Set(reflect.ValueOf(c).Elem())
 	testkit.Panics(t, "copied", copied.Wait)

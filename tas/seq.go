@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/pointers"
 	"github.com/spinwright/spinwright/internal/wait/seqcount"
 )
 
@@ -39,28 +40,10 @@ func (w *wordsOf[T]) words() []uintptr {
 // if T holds a pointer of any kind, which includes strings, slices and interfaces.
 func NewSeq[T any]() *Seq[T] {
 	t := reflect.TypeFor[T]()
-	if path, kind := findPointer(t); kind != nil {
+	if path, kind := pointers.Find(t); kind != nil {
 		panic(fmt.Sprintf("tas: NewSeq needs a pointer-free type, and %v%s is a %v", t, path, kind))
 	}
 	return &Seq[T]{checked: true}
-}
-
-func findPointer(t reflect.Type) (path string, kind reflect.Type) {
-	switch k := t.Kind(); {
-	case k <= reflect.Complex128, k == reflect.Array && t.Len() == 0:
-		return "", nil
-	case k == reflect.Array:
-		path, kind = findPointer(t.Elem())
-		return "[0]" + path, kind
-	case k == reflect.Struct:
-		for f := range t.Fields() {
-			if path, kind = findPointer(f.Type); kind != nil {
-				return "." + f.Name + path, kind
-			}
-		}
-		return "", nil
-	}
-	return "", t
 }
 
 // Load returns the value as some Store or Update left it, never a mixture.

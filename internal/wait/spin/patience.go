@@ -1,72 +1,133 @@
 package spin
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 // Patience is one end of a queue between goroutines, as its calls wait for the other end.
 // The caller does the locking.
 //
-// A lock's holder is probably running. A queue's other end may be idle, or waiting for this
-// very CPU, and nothing tells which. So an end goes by how its last spins ended:
+// A lock's holder is probably running. A queue's other end may be running, idle, or waiting
+// for this very CPU, and nothing tells which. So an end has three tactics, and leaves out for
+// a while each that has just been a waste of time:
 //
-//  1. Only one of its calls spins at a time.
-//  2. After a spin in vain it lets some waits go by without, twice as many each time.
-//  3. If it moved one item since it last waited, somebody may be waiting for an answer, and it
-//     polls finely. If it moved many, it first lets the other end get ahead, so that the two do
-//     not pass the same cache lines back and forth for every item.
+//  1. Close behind the other end, it lets that get ahead. Or else the two would pass the same
+//     cache lines back and forth for every few items.
+//  2. With nothing to move, it polls.
+//  3. Then it yields, which lets a goroutine that it has just woken answer.
 //
-// All of this decides only how long a wait takes.
+// Only one call polls or yields at a time, and the others sleep at once. All of this decides
+// only how long a wait takes.
 type Patience struct {
-	spinning bool
-	skips    int    // waits that are yet to go by
-	penalty  int    // the skips after the last spin
-	waitedAt uint32 // the end's count of items
+	waiting           bool
+	lead, poll, yield tactic
 }
 
-// A Plan is how one call spins.
-type Plan struct{ lead, limit time.Duration }
-
-// Begin reports whether to spin, for an end that has moved so many items. If so, End must follow.
-func (p *Patience) Begin(moved uint32, capacity int) (Plan, bool) {
-	run := min(moved-p.waitedAt, uint32(capacity))
-	p.waitedAt = moved
-	if Off || !Parallel() || p.spinning {
-		return Plan{}, false
-	}
-	if p.skips > 0 {
-		p.skips--
-		return Plan{}, false
-	}
-	p.spinning = true
-	plan := Plan{limit: holdLimit}
-	if run > 1 {
-		plan.lead = min(time.Duration(run)*leadPerItem, time.Duration(capacity)*leadPerSlot, longestLead)
-	}
-	return plan, true
+type tactic struct {
+	skips   int32 // chances that it is yet to let pass
+	penalty int32 // the skips after its next failure
 }
 
-// End records whether the other end moved.
-func (p *Patience) End(succeeded bool) {
-	p.spinning = false
-	if succeeded {
-		p.penalty = 0
+func (t *tactic) isDue() bool {
+	if t.skips == 0 {
+		return true
+	}
+	t.skips--
+	return false
+}
+
+// learn doubles the skips with each failure in a row, until they make up for what one wastes.
+func (t *tactic) learn(wasted time.Duration) {
+	if wasted == 0 {
+		t.penalty = 0
 		return
 	}
-	p.skips = p.penalty
-	p.penalty = min(2*p.penalty+1, mostSkips)
+	t.skips = t.penalty
+	t.penalty = min(2*t.penalty+1, int32(wasted/wastePerChance))
 }
 
-// Poll calls try until it succeeds, or the plan's time is spent.
-func (p Plan) Poll(try func() bool) bool {
-	if p.lead > 0 {
-		Pause(p.lead)
+// Lead is tactic 1, for an end that has found so many units. look counts them again.
+func (p *Patience) Lead(found, capacity int, look func() int) {
+	enough := min(capacity/ringsPerLead, enoughLead)
+	if Off || found >= enough || !Parallel() || !p.lead.isDue() {
+		return
 	}
-	for waited := p.lead; waited < p.limit; {
-		if try() {
-			return true
+	step := time.Duration(enough) * leadPerUnit
+	var wasted time.Duration
+	for range leadSteps {
+		Pause(step)
+		before := found
+		found = look()
+		if found >= enough {
+			break
+		}
+		if found-before < int(step/slowestStream)+1 {
+			wasted = leadSteps * step
+			break
+		}
+	}
+	p.lead.learn(wasted)
+}
+
+// A Plan is how one call waits, and then how that went.
+type Plan struct {
+	polls, yields bool
+
+	pollsWasted, yieldsTook time.Duration
+}
+
+// Begin reports whether to wait before sleeping. If so, End must follow.
+func (p *Patience) Begin() (plan Plan, worthIt bool) {
+	if Off || p.waiting {
+		return plan, false
+	}
+	plan.polls, plan.yields = Parallel() && p.poll.isDue(), p.yield.isDue()
+	p.waiting = plan.polls || plan.yields
+	return plan, p.waiting
+}
+
+// Wait is tactics 2 and 3. It needs no lock, and returns early if moved returns true.
+func (p *Plan) Wait(moved func() bool) {
+	if p.polls {
+		if pollQueue(moved) {
+			return
+		}
+		p.pollsWasted = queuePollLimit
+	}
+	if !p.yields {
+		return
+	}
+	start := origin.Elapsed()
+	for range yieldsPerWait {
+		runtime.Gosched()
+		if moved() {
+			break
+		}
+	}
+	p.yieldsTook = origin.Elapsed() - start
+}
+
+// End learns from a Plan that has been carried out.
+func (p *Patience) End(plan Plan) {
+	p.waiting = false
+	if plan.polls {
+		p.poll.learn(plan.pollsWasted)
+	}
+	if plan.yieldsTook > slowYield {
+		// The caller was put behind goroutines that compute. That costs too much to try again soon.
+		p.yield.skips = int32(min(plan.yieldsTook, time.Second) / wastePerChance)
+	}
+}
+
+func pollQueue(moved func() bool) bool {
+	for waited := time.Duration(0); !moved(); {
+		if waited > queuePollLimit {
+			return false
 		}
 		gap := max(firstGap, waited/gapsPerWait)
 		Pause(gap)
 		waited += gap
 	}
-	return try()
+	return true
 }

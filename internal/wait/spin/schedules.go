@@ -85,12 +85,28 @@ const (
 	busyWindow = 2 * µs
 )
 
-// How an end of queue.Bounded polls.
+// An end's Patience.
 const (
-	leadPerItem = 100 * ns
-	leadPerSlot = 5 * ns
-	longestLead = 2 * µs
-	mostSkips   = 1023
+	// A tactic that keeps failing costs this much a chance on average, a twentieth of a sleep.
+	wastePerChance = 20 * ns
+
+	// A look at the other end costs both about three transfers. With distant CPUs, half as many units were 20% slower.
+	enoughLead = 256
+	// But both ends need room to move in.
+	ringsPerLead = 4
+	// About what an item takes, so that one step is mostly enough.
+	leadPerUnit = 8 * ns
+	// The second shows whether the other end is still moving, or has sent all that it had.
+	leadSteps = 2
+	// An end that is slower than this has time to spare for the transfers.
+	slowestStream = 250 * ns
+
+	// Less than a lock's limit, since the other end is less likely to be running than a holder is.
+	queuePollLimit = 4 * µs
+	// Go runs some goroutines of the global queue out of turn, so one yield may come straight back.
+	yieldsPerWait = 2
+	// Far more than the other end needs to fill or drain a ring, and far less than a time slice.
+	slowYield = 500 * µs
 )
 
 // How a reader tells that a lock's cache line is saturated.

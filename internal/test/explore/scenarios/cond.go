@@ -12,6 +12,7 @@ func condScenarios() []scenario {
 	return []scenario{
 		{"cond/signal", 30, condSignal},
 		{"cond/cancel", 60, condCancel},
+		{"cond/stray", 20, condStray},
 		{"striped/update", 20, stripedUpdate},
 	}
 }
@@ -52,10 +53,15 @@ func (t *tokens) take(wait func() error) bool {
 
 func (t *tokens) mustTake() { t.take(func() error { t.cond.Wait(); return nil }) }
 
+func (t *tokens) mustTakeInLine() {
+	ctx, _ := cancellable()
+	t.take(func() error { return t.cond.WaitContext(ctx) })
+}
+
 func condSignal() {
 	t := newTokens()
 	explore.Go(t.mustTake)
-	explore.Go(t.mustTake)
+	explore.Go(explore.OneOf(t.mustTake, t.mustTakeInLine))
 	maybeSettle()
 	if explore.OneOf(false, true) {
 		t.give(2, t.cond.Broadcast)
@@ -76,10 +82,22 @@ func condCancel() {
 		}
 	})
 	maybeSettle()
-	explore.Go(t.mustTake)
+	explore.Go(explore.OneOf(t.mustTake, t.mustTakeInLine))
 	maybeSettle()
 	explore.Go(cancel)
 	t.give(1, notify)
+}
+
+// condStray has a signal for nobody meet a plain waiter, which must not cost a later waiter its own.
+func condStray() {
+	t := newTokens()
+	explore.Go(t.mustTake)
+	explore.Go(explore.OneOf(t.cond.Signal, t.cond.Broadcast))
+	t.give(1, t.cond.Signal)
+	explore.Join()
+	explore.Go(t.mustTakeInLine)
+	explore.Settle()
+	t.give(1, t.cond.Signal)
 }
 
 func stripedUpdate() {

@@ -70,3 +70,28 @@ func (m *Map) Delete(key any) { m.m.Get().Delete(key) }
 
 // LoadOrStore sets a key unless it is set.
 func (m *Map) LoadOrStore(key, value any) (any, bool) { return m.m.Get().LoadOrStore(key, value) }
+
+// Cond wakes in the order of tickets, as the real one does.
+type Cond struct {
+	L               Locker
+	tickets, called int
+	edge            explore.Edge
+}
+
+// Wait takes a ticket before it unlocks c.L.
+func (c *Cond) Wait() {
+	explore.Step()
+	ticket := c.tickets
+	c.tickets++
+	c.L.Unlock()
+	explore.Block(func() bool { return c.called > ticket }, 0)
+	c.edge.Acquire()
+	c.L.Lock()
+}
+
+// Signal calls the next ticket, if it has been taken.
+func (c *Cond) Signal() {
+	explore.Step()
+	c.edge.Release()
+	c.called = min(c.called+1, c.tickets)
+}

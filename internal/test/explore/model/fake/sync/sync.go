@@ -11,6 +11,9 @@ import (
 // Locker is the real one.
 type Locker = sync.Locker
 
+// Cond is only named, and not modelled.
+type Cond = sync.Cond
+
 // Mutex tries a few times and then sleeps, as the real one does.
 type Mutex struct{ state, _ uint32 }
 

@@ -1,11 +1,12 @@
 package spin
 
-// The real one differs only in when it polls, and in how often.
+// The real one differs only in when it looks, and in how often.
 type (
 	Patience struct{}
 	Plan     struct{}
 )
 
-func (*Patience) Begin(uint32, int) (Plan, bool) { return Plan{}, Parallel() }
-func (*Patience) End(bool)                       {}
-func (Plan) Poll(try func() bool) bool           { return try() }
+func (*Patience) Lead(_, _ int, look func() int) { look() }
+func (*Patience) Begin() (Plan, bool)            { return Plan{}, Parallel() }
+func (*Patience) End(Plan)                       {}
+func (*Plan) Wait(moved func() bool)             { moved() }
