@@ -7,6 +7,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/sys/route"
 )
 
 // Sharded is a drop-in for a sync.RWMutex round data that is nearly always read. Once
@@ -70,7 +71,15 @@ func (l *Sharded) Unlock() { raw.Inline(func() { l.gate.Unlock() }) }
 func (l *Sharded) RLock() {
 	raw.Inline(func() {
 		if set := l.shards.Load(); set != nil {
-			l.rlockShard(set)
+			// This is enterShard, written out. With calls here and in RUnlock, reading was a tenth slower.
+			mine := route.Mine()
+			entered := &set.shards[mine.Among(len(set.shards))].entered
+			if entered.increment() {
+				mine.Change()
+			}
+			if !l.mayStay(set) {
+				l.rlockShard(entered)
+			}
 		} else if readers := l.central.add(1); readers != 1 || l.hasWriter() {
 			l.rlockCentral(readers)
 		}
@@ -103,7 +112,10 @@ func (l *Sharded) RUnlock() {
 	raw.Inline(func() {
 		race.Release(l.gate.afterReader())
 		if set := l.shards.Load(); set != nil {
-			set.leave()
+			mine := route.Mine()
+			if set.shards[mine.Among(len(set.shards))].left.increment() {
+				mine.Change()
+			}
 		} else {
 			l.central.add(minusOne)
 		}

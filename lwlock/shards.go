@@ -102,10 +102,9 @@ func (l *Sharded) enter() bool {
 }
 
 //go:noinline
-func (l *Sharded) rlockShard(set *shardSet) {
-	if !l.enterShard(set) {
-		l.enterLater(context.Background())
-	}
+func (l *Sharded) rlockShard(entered *count) {
+	l.backOut(entered)
+	l.enterLater(context.Background())
 }
 
 //go:noinline
@@ -121,12 +120,15 @@ func (l *Sharded) enterShard(set *shardSet) bool {
 	if entered.increment() {
 		mine.Change()
 	}
-	if l.hasWriter() || l.shards.Load() != set {
+	if !l.mayStay(set) {
 		l.backOut(entered)
 		return false
 	}
 	return true
 }
+
+// mayStay is step 2 for a reader that has added itself to one of the given shards.
+func (l *Sharded) mayStay(set *shardSet) bool { return !l.hasWriter() && l.shards.Load() == set }
 
 // stayCentral is step 2 for a reader that has raised the central count to the given number.
 func (l *Sharded) stayCentral(readers uint32) bool {
@@ -172,13 +174,6 @@ func (l *Sharded) enterLater(ctx context.Context) bool {
 	}
 	c.end(spin.Me(), acquired)
 	return acquired
-}
-
-func (set *shardSet) leave() {
-	mine := route.Mine()
-	if set.shards[mine.Among(len(set.shards))].left.increment() {
-		mine.Change()
-	}
 }
 
 // wakeWriter is invariant 3.

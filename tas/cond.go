@@ -5,8 +5,10 @@ import (
 	"math"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
@@ -61,6 +63,7 @@ func NewCond(l sync.Locker) *Cond { return &Cond{L: l} }
 func (c *Cond) Wait() {
 	c.checkWait()
 	c.plain.cond.Wait()
+	race.Acquire(unsafe.Pointer(&c.plain.signalled)) // sync.Cond does not tell the detector of its edge
 	c.L.Lock()
 }
 

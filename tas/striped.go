@@ -27,10 +27,12 @@ type stripes[T any] struct {
 	_   [raw.LinePad - unsafe.Sizeof([]byte{})]byte // every Update reads the field above
 }
 
+// The padding comes last because a nil check reads a struct's first byte. At the front,
+// that byte shared a line with the stripe before, and two CPUs were slower than one.
 type stripe[T any] struct {
-	_     raw.Pad
 	lock  Lock
 	value T
+	_     raw.Pad
 }
 
 // Update calls f with one of the copies, locked. Which one may change from call to call.
@@ -39,7 +41,7 @@ func (s *Striped[T]) Update(f func(*T)) {
 	all := s.load()
 	mine := route.Mine()
 	one := &all[mine.Among(len(all))]
-	if !one.lock.TryLock() {
+	if atomic.SwapUint32(&one.lock.state, held) != 0 { // as Lock begins
 		one = lockAnother(all, mine)
 	}
 	defer one.lock.Unlock()
@@ -86,6 +88,7 @@ func (s *Striped[T]) load() []stripe[T] {
 }
 
 func (s *Striped[T]) allocate() []stripe[T] {
-	s.stripes.CompareAndSwap(nil, &stripes[T]{all: make([]stripe[T], route.Shards())})
+	all := make([]stripe[T], 1+route.Shards())[1:] // the spare pads the first
+	s.stripes.CompareAndSwap(nil, &stripes[T]{all: all})
 	return s.stripes.Load().all
 }

@@ -36,6 +36,8 @@ func (r Route) Among(n int) int {
 }
 
 // Change leads r somewhere else, at random.
+//
+//go:noinline
 func (r Route) Change() {
 	race.Disable()
 	r.factor().Store(rand.Uint32())

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -33,9 +34,10 @@ const hold = 500 * time.Nanosecond
 // saturated asks for more than a lock can give, as soon as there are three CPUs.
 func saturated(int) time.Duration { return hold }
 
-// busy asks the same of every machine: that a lock be held three quarters of the time.
-// That is the worse case for spinning, since no one goroutine waits for much of its time.
-func busy(cpus int) time.Duration { return time.Duration(cpus)*hold*4/3 - hold }
+// busy asks the same of every machine: that a lock be held two thirds of the time, which
+// with its hand-overs is nearly all. That is the worse case for spinning, since no
+// one goroutine waits for much of its time.
+func busy(cpus int) time.Duration { return time.Duration(cpus)*hold*3/2 - hold }
 
 const (
 	// Enough for the sleepers of the largest machine to go round, and for its routes to settle.
@@ -66,7 +68,9 @@ func subjects() []subject {
 		{"Bounded, busy", manyOps, busy, queueing},
 	}
 	for _, name := range knobs.Reservations {
-		all = append(all, subject{"wal, " + name, manyOps, saturated, appending(name)})
+		for _, locks := range []int{knobs.Defaults().WALLocks, 64} {
+			all = append(all, subject{fmt.Sprintf("wal, %s, %d locks", name, locks), manyOps, saturated, appending(name, locks)})
+		}
 	}
 	return all
 }
@@ -147,10 +151,10 @@ func queueing() func(int) {
 	}
 }
 
-func appending(reservation string) func() func(int) {
+func appending(reservation string, locks int) func() func(int) {
 	return func() func(int) {
 		r, _ := buffer.ParseReservation(reservation)
-		c := buffer.Config{Reservation: r, Locks: knobs.Defaults().WALLocks, RingSize: buffer.DefaultRing, SegmentSize: buffer.DefaultSegment}
+		c := buffer.Config{Reservation: r, Locks: locks, RingSize: buffer.DefaultRing, SegmentSize: buffer.DefaultSegment}
 		b, payload := buffer.New(c, nowhere{}, c.SegmentSize, 0), make([]byte, 112)
 		return func(int) {
 			_, err := b.Append(payload)
