@@ -85,7 +85,7 @@ func (l *Lock) contend(c *call, try func() bool) spin.Outcome {
 	if l.outlook() == spin.Hopeless {
 		return spin.Declined
 	}
-	return c.spinner.Contend(func() spin.Sight { return l.sight(try()) }, l.callerIsWaker)
+	return c.spinner.Contend(&l.state, func() spin.Sight { return l.sight(try()) }, l.callerIsWaker)
 }
 
 //go:noinline

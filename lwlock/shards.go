@@ -2,6 +2,7 @@ package lwlock
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync/atomic"
 	"unsafe"
 
@@ -136,15 +137,21 @@ func (l *Sharded) stayCentral(readers uint32) bool {
 		l.backOut(&l.central)
 		return false
 	}
-	if readers > 1 {
-		l.noteOverlap()
+	if int32(readers) > 1 {
+		l.noteOverlap(readers - 1)
 	}
 	return true
 }
 
-func (l *Sharded) noteOverlap() {
+// noteOverlap is for a reader that has met so many others. One in so many counts for them
+// all, so that a crowd does not write to the central line twice as often.
+func (l *Sharded) noteOverlap(others uint32) {
+	if others > 1 && rand.Uint32N(others) != 0 {
+		return
+	}
 	shards := route.Shards()
-	if int(l.overlaps.add(1)) == overlapsToShard*shards {
+	enough := uint32(overlapsToShard * shards)
+	if now := l.overlaps.add(others); now >= enough && now-others < enough {
 		l.shards.CompareAndSwap(nil, &shardSet{shards: make([]shard, shards), credit: mostCredit * shards})
 	}
 }

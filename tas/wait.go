@@ -39,7 +39,7 @@ func (l *Lock) spin(me spin.Spinner) spin.Outcome {
 	if l.outlook() == spin.Hopeless {
 		return spin.Declined
 	}
-	return me.Contend(l.poll, l.callerIsWaker)
+	return me.Contend(&l.state, l.poll, l.callerIsWaker)
 }
 
 func (l *Lock) outlook() spin.Sight {

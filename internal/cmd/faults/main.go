@@ -18,7 +18,7 @@ import (
 // A fault replaces the first occurrence of some text in a file.
 type fault struct {
 	name, file, old, new string
-	test                 string // the arguments of go test, or "explore" and a pattern of scenarios
+	test                 string // the arguments of go test, or "explore" and a pattern of scenarios, or "lines" and one of rows
 }
 
 func main() {
@@ -71,6 +71,9 @@ func goTest(dir, args string) ([]byte, error) {
 	command := "test -vet=off -failfast -timeout=40s " + args
 	if scenarios, ok := strings.CutPrefix(args, "explore "); ok {
 		command = "run ./internal/cmd/explore -run " + scenarios
+	}
+	if rows, ok := strings.CutPrefix(args, "lines "); ok {
+		command = "run ./internal/cmd/explore lines -cpus 192 -run " + rows
 	}
 	cmd := exec.Command("go", strings.Fields(command)...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "NEED_TOOLS=1")

@@ -83,7 +83,7 @@ func Me() Spinner {
 
 // Contend spins for a lock that the caller has found held, for as long as that pays.
 // isWaker reports whether a goroutine that it has woken may be waiting for its CPU.
-func (s Spinner) Contend(poll func() Sight, isWaker func() bool) Outcome {
+func (s Spinner) Contend(lockWord *uint32, poll func() Sight, isWaker func() bool) Outcome {
 	if Off || !Parallel() {
 		return pollOnce(poll)
 	}
@@ -98,7 +98,7 @@ func (s Spinner) Contend(poll func() Sight, isWaker func() bool) Outcome {
 		standOff()
 		now, debt = origin.Elapsed(), debtAfterStandOff
 	}
-	return s.await(poll, now, debt)
+	return s.await(poll, crowdAt(lockWord), now, debt)
 }
 
 // Await is Contend for a waiter that holds others up, and so must not stand off.
@@ -107,7 +107,7 @@ func (s Spinner) Await(poll func() Sight) Outcome {
 		return pollOnce(poll)
 	}
 	now := origin.Elapsed()
-	return s.await(poll, now, min(s.account.paidOff.timeLeft(now), debtAfterStandOff))
+	return s.await(poll, nil, now, min(s.account.paidOff.timeLeft(now), debtAfterStandOff))
 }
 
 // Slept is called after a sleep.
@@ -122,8 +122,8 @@ func (s Spinner) Slept() {
 	s.account.paidOff.set(int64(origin.Elapsed() + debtAfterSleep))
 }
 
-func (s Spinner) await(poll func() Sight, start, debt time.Duration) Outcome {
-	outcome, paused := pollFinely(poll)
+func (s Spinner) await(poll func() Sight, others *crowd, start, debt time.Duration) Outcome {
+	outcome, paused := pollFinely(poll, others)
 	// Only the clock sees the line's transfers. But it also sees interrupts and changes of hands, which say nothing of the lock.
 	waited := min(origin.Elapsed()-start, 2*paused+mostTransfers)
 	charge := debtPerWait * (waited + unseenWait)
@@ -142,19 +142,23 @@ func pollOnce(poll func() Sight) Outcome {
 	return Declined
 }
 
-// pollFinely also returns how long it paused while the lock was held.
-func pollFinely(poll func() Sight) (outcome Outcome, held time.Duration) {
+// pollFinely also returns how long it paused while the lock was held. others may be nil.
+func pollFinely(poll func() Sight, others *crowd) (outcome Outcome, held time.Duration) {
 	var changingHands time.Duration
+	var joined bool
 	finest := shortestGap()
-	for {
+	for polls := 1; ; polls++ {
 		sight := poll()
-		switch {
-		case sight == Taken:
-			return Acquired, held
-		case sight == Hopeless:
-			return Declined, held
-		case held > holdLimit || changingHands > handOverLimit:
-			return Stalled, held
+		if sight == Taken || sight == Hopeless || held > holdLimit || changingHands > handOverLimit {
+			if joined {
+				others.add(-1)
+			}
+			return outcomeOf(sight), held
+		}
+		if others != nil && polls == pollsBeforeCrowd {
+			ahead := time.Duration(others.add(1) - 1)
+			joined = true
+			finest = max(finest, min(ahead*gapPerSpinner, holdLimit))
 		}
 		gap := max(finest, held/gapsPerWait)
 		Pause(gap)

@@ -20,3 +20,14 @@ const (
 	Stalled          // one hold outlasted the limit
 	Declined         // spinning would not pay
 )
+
+// outcomeOf goes by a spinner's last poll.
+func outcomeOf(last Sight) Outcome {
+	switch last {
+	case Taken:
+		return Acquired
+	case Hopeless:
+		return Declined
+	}
+	return Stalled
+}

@@ -49,6 +49,6 @@ func tryFinely(try func() bool) (acquired bool, waited time.Duration) {
 			return Taken
 		}
 		return Held
-	})
+	}, nil)
 	return outcome == Acquired, waited
 }

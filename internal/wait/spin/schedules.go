@@ -52,6 +52,15 @@ const (
 	handOverLimit = 3 * holdLimit
 )
 
+// How a crowd polls.
+const (
+	smallMachine = 4 // CPUs, which cannot make one
+	// Most waits are over by then, and joining moves a line twice.
+	pollsBeforeCrowd = 3
+	// About one short hold with its hand-over, so that each comes back when those before it may have been served.
+	gapPerSpinner = 250 * ns
+)
+
 // A Spinner's account.
 const (
 	// So a goroutine may wait for a third of its time. At a half, two CPUs would do no more than one.

@@ -17,7 +17,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/test/explore/model"
 )
@@ -75,11 +74,11 @@ func run(only, sizeList, cell string) (passed bool, err error) {
 func (s subject) count(cpus int) (float64, error) {
 	debug.SetGCPercent(-1) // a line is known by its address, which must not be used twice
 	model.SetCPUs(cpus)
-	operation, think := s.start(), s.think(cpus)
+	operation := s.start()
 	var ops, movesInWarmUp int
 	err := model.Run(func(cpu int) {
 		for {
-			model.Spend(time.Duration(model.Random().ExpFloat64() * float64(think)))
+			model.Spend(s.think(cpus))
 			operation(cpu)
 			ops++
 			switch ops {

@@ -23,7 +23,7 @@ type subject struct {
 	name string
 	// ops is how many are counted, after as many again.
 	ops int
-	// think is the mean time between one CPU's operations.
+	// think returns the time until a CPU's next operation.
 	think func(cpus int) time.Duration
 	// start makes the shared state, and returns one operation on it.
 	start func() (operation func(cpu int))
@@ -32,12 +32,23 @@ type subject struct {
 const hold = 500 * time.Nanosecond
 
 // saturated asks for more than a lock can give, as soon as there are three CPUs.
-func saturated(int) time.Duration { return hold }
+func saturated(int) time.Duration { return about(hold) }
 
 // busy asks the same of every machine: that a lock be held two thirds of the time, which
 // with its hand-overs is nearly all. That is the worse case for spinning, since no
 // one goroutine waits for much of its time.
-func busy(cpus int) time.Duration { return time.Duration(cpus)*hold*3/2 - hold }
+func busy(cpus int) time.Duration { return about(time.Duration(cpus)*hold*3/2 - hold) }
+
+// inBursts has every CPU come at the same moment, as after a broadcast, with time for all to finish.
+func inBursts(int) time.Duration {
+	const period = 5 * time.Millisecond
+	return period - model.Now()%period + about(hold)
+}
+
+// about returns a random time with the given mean.
+func about(mean time.Duration) time.Duration {
+	return time.Duration(model.Random().ExpFloat64() * float64(mean))
+}
 
 const (
 	// Enough for the sleepers of the largest machine to go round, and for its routes to settle.
@@ -54,8 +65,10 @@ func subjects() []subject {
 		{"mcs", fewOps, saturated, spinning("mcs")},
 		{"tas.Lock, saturated", manyOps, saturated, locking[tas.Lock]},
 		{"tas.Lock, busy", manyOps, busy, locking[tas.Lock]},
+		{"tas.Lock, in bursts", manyOps / 4, inBursts, locking[tas.Lock]},
 		{"lwlock.Lock, saturated", manyOps, saturated, locking[lwlock.Lock]},
 		{"lwlock.Lock, busy", manyOps, busy, locking[lwlock.Lock]},
+		{"lwlock.Lock, in bursts", manyOps / 4, inBursts, locking[lwlock.Lock]},
 		{"lwlock.Lock, reads only", manyOps, saturated, reading[lwlock.Lock](0)},
 		{"lwlock.Lock, 1 write in 1,000", manyOps, saturated, reading[lwlock.Lock](1000)},
 		{"Sharded, reads only", manyOps, saturated, reading[lwlock.Sharded](0)},

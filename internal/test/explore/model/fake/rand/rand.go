@@ -10,6 +10,9 @@ import (
 // IntN returns a number below n.
 func IntN(n int) int { return model.Random().IntN(n) }
 
+// Uint32N returns a number below n.
+func Uint32N(n uint32) uint32 { return model.Random().Uint32N(n) }
+
 // Uint32 returns any number.
 func Uint32() uint32 { return model.Random().Uint32() }
 

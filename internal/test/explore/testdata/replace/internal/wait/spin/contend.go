@@ -22,7 +22,7 @@ func (Spinner) Await(poll func() Sight) Outcome {
 	return Declined
 }
 
-func (s Spinner) Contend(poll func() Sight, _ func() bool) Outcome {
+func (s Spinner) Contend(_ *uint32, poll func() Sight, _ func() bool) Outcome {
 	if explore.Deviate(2) == 1 {
 		return Declined
 	}
