@@ -26,7 +26,8 @@ var (
 //
 // Every item whose send succeeded is received exactly once, and no other is. A send is ordered
 // before the receive of its item, as on a channel. A call that must wait spins briefly, and
-// then sleeps. Sleepers are woken in order, and running goroutines can overtake each only once.
+// then sleeps. Sleepers are woken in order. If one then loses to a goroutine that was running,
+// the next item or slot is kept for it, so nobody starves.
 //
 // A call whose context is done already moves nothing, and returns the context's error.
 type Bounded[T any] struct {

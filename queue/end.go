@@ -20,8 +20,8 @@ import (
 //  4. unlocks, and wakes sleepers of the other end if there are units for them.
 //
 // An end reads the other's count only when it has used up the units that it knew of. So while both
-// are busy they share nothing but the slots. Nobody waits for a unit with a lock held, and only
-// Close holds both. A call that is preempted in mid-move holds up only its own end, whose calls then sleep.
+// are busy they share nothing but the slots. A call that has no unit waits with no lock held, and only
+// Close holds both. One that is preempted in mid-move holds up only its own end, whose calls then sleep.
 //
 // A call that finds no unit sleeps in a line that the other end's lock guards. Once woken, it
 // competes with the calls that are running. If it loses, it reserves a unit and sleeps at the front.
@@ -33,7 +33,7 @@ import (
 //  2. After a release the line is empty, or as many are awake as there are units or CPUs.
 //     Each that is awake ends in another release, which passes on what it has not used.
 //  3. Only a call that has reserved a unit may leave fewer units than reservations. It is woken only when
-//     the units outnumber those awake, so it finds one. So nobody is overtaken twice.
+//     the units outnumber those awake, so it finds one. So nobody loses twice.
 //  4. Whoever takes a sleeper out of the line wakes it, exactly once.
 type end struct {
 	fixed

@@ -138,7 +138,7 @@ func queueSleepers() {
 }
 
 func queueClose() {
-	p := newChecked(1, 2)
+	p := newChecked(1, 3)
 	explore.Go(func() { _ = p.sendTwo() }) // what it sent is on the books
 	for range explore.OneOf(0, 1, 2) {
 		explore.Go(func() {
