@@ -6,6 +6,7 @@ go 1.26.0
 // version in every program that imports any package of this module.
 require (
 	github.com/aclements/go-moremath v0.0.0-20210112150236-f10218a38794
+	github.com/google/pprof v0.0.0-20211214055906-6f57359322fd
 	github.com/klauspost/cpuid/v2 v2.2.9 // names the hypervisor
 	github.com/spf13/cobra v1.5.0 // has FixedCompletions
 	golang.org/x/perf v0.0.0-20230113213139-801c7ef9e5c5 // has benchstat's present statistics
@@ -14,8 +15,6 @@ require (
 	golang.org/x/text v0.7.0
 	gonum.org/v1/plot v0.10.1
 )
-
-require github.com/google/pprof v0.0.0-20211214055906-6f57359322fd
 
 require (
 	git.sr.ht/~sbinet/gg v0.3.1 // indirect
