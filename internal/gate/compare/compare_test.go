@@ -149,14 +149,16 @@ func TestRowLimit(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
-	var text strings.Builder
-	for i := range MaxRows {
-		fmt.Fprintf(&text, "BenchmarkN%d 1 1 ns/op 1 B/op\n", i)
-	}
-	in := strings.NewReader(text.String())
-	_, err := Read("old", in)
-	if testkit.ErrorHas(t, err, "limit of 250000 rows"); in.Len() < text.Len()/3 {
-		t.Error("it read on past the limit")
+	for units, benchmarks := range map[string]int{"1 ns/op": 2 * maxBenchmarks, "1 a 1 b 1 c 1 d 1 e 1 f 1 g 1 h": maxBenchmarks} {
+		var text strings.Builder
+		for i := range benchmarks {
+			fmt.Fprintf(&text, "BenchmarkN%d 1 %s\n", i, units)
+		}
+		in := strings.NewReader(text.String())
+		_, err := Read("old", in)
+		if testkit.ErrorHas(t, err, "limit of 125000 benchmarks, or of 500000 rows"); in.Len() < text.Len()/3 {
+			t.Error("it read on past the limit")
+		}
 	}
 }
 

@@ -21,20 +21,25 @@ type Set struct {
 	Name     string
 	Warnings []string
 
-	skipped map[Key]bool // benchmarks, with no unit and no GOMAXPROCS
-	keys    []Key        // in the order first seen
-	values  map[Key]*[]float64
-	units   benchfmt.UnitMetadataMap
-	machine map[string][]string // every value seen for each of machineKeys
+	skipped    map[Key]bool // benchmarks, with no unit and no GOMAXPROCS
+	keys       []Key        // in the order first seen
+	benchmarks int          // that is, first units of a line
+	values     map[Key]*[]float64
+	units      benchfmt.UnitMetadataMap
+	machine    map[string][]string // every value seen for each of machineKeys
 }
 
 // The configuration lines that describe the machine. All others may differ.
 var machineKeys = []string{"goos", "goarch", "cpu", "cpu-id", "emulated"}
 
-// MaxRows is the limit on one side's rows. Two sides at the limit, with no row in common, take under 1 GB.
-const MaxRows = 250_000
+// The limits on one side. A row takes about 2 KB by the time that it is printed, and
+// a benchmark with -benchmem and a rate has four.
+const (
+	maxBenchmarks = 125_000
+	maxRows       = 4 * maxBenchmarks
+)
 
-var errTooManyRows = fmt.Errorf("more than the limit of %d rows, each of one benchmark in one unit", MaxRows)
+var errTooManyRows = fmt.Errorf("more than the limit of %d benchmarks, or of %d rows, each of one benchmark in one unit", maxBenchmarks, maxRows)
 
 // Read returns the results in one input.
 func Read(name string, in io.Reader) (*Set, error) {
@@ -60,11 +65,16 @@ func (s *Set) config(key, value string) error {
 
 func (s *Set) result(pkg string, r *benchfmt.Result) error {
 	name := string(r.Name)
-	for _, v := range r.Values {
+	for i, v := range r.Values {
 		if v.Value == 0 {
 			_, v.Unit = benchunit.Tidy(1, v.Unit) // the parser leaves a zero in its own unit
 		}
-		if s.add(Key{pkg, name, v.Unit}, v.Value); len(s.keys) > MaxRows {
+		rows := len(s.keys)
+		s.add(Key{pkg, name, v.Unit}, v.Value)
+		if i == 0 && len(s.keys) > rows {
+			s.benchmarks++
+		}
+		if s.benchmarks > maxBenchmarks || len(s.keys) > maxRows {
 			return errTooManyRows
 		}
 	}
