@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
 
 // Lock is a shared/exclusive lock with all that [RWMutex] has, and more. The zero value
@@ -17,6 +18,8 @@ import (
 // overtake the first of them for half a millisecond, and then the next writer to leave
 // hands it the lock. Up to 2²⁴-1 readers can hold the lock.
 type Lock struct {
+	debug lockdebug.Tracker
+
 	state uint32
 	// countdown is nonzero while woken sleepers compete. The release that finds it at 1 looks
 	// at the clock. It is here and not in the queues, so that counting moves no second cache line.
@@ -50,16 +53,24 @@ func (l *Lock) afterReader() unsafe.Pointer { return unsafe.Add(unsafe.Pointer(l
 
 // Lock acquires l exclusively.
 func (l *Lock) Lock() {
+	if lockdebug.On {
+		l.debug.Want(lockdebug.Exclusive)
+	}
 	if !atomic.CompareAndSwapUint32(&l.state, 0, exclusive) {
 		l.lockSlow()
 	}
 	if race.Enabled {
 		race.Acquire(l.afterReader())
 	}
+	if lockdebug.On {
+		l.debug.Got(lockdebug.Exclusive)
+	}
 }
 
 // TryLock acquires l exclusively if it is free, and reports whether it did.
-func (l *Lock) TryLock() bool {
+func (l *Lock) TryLock() bool { return l.debug.GotIf(l.tryLock(), lockdebug.Exclusive) }
+
+func (l *Lock) tryLock() bool {
 	for {
 		s := atomic.LoadUint32(&l.state)
 		if s&(blocked|readers) != 0 {
@@ -76,7 +87,11 @@ func (l *Lock) TryLock() bool {
 // LockContext acquires l exclusively, or returns ctx's error without it. A
 // context that is done already never gets the lock.
 func (l *Lock) LockContext(ctx context.Context) error {
-	if ctx.Err() != nil || !l.TryLock() && !l.lock(ctx) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l.debug.Want(lockdebug.Exclusive)
+	if !l.debug.GotIf(l.tryLock() || l.lock(ctx), lockdebug.Exclusive) {
 		return ctx.Err()
 	}
 	race.Acquire(l.afterReader())
@@ -85,6 +100,9 @@ func (l *Lock) LockContext(ctx context.Context) error {
 
 // Unlock releases the exclusive hold, from any goroutine. It panics if there is none.
 func (l *Lock) Unlock() {
+	if lockdebug.On {
+		l.debug.Release(lockdebug.Exclusive)
+	}
 	if race.Enabled {
 		race.Release(l.afterWriter())
 	}
@@ -96,16 +114,23 @@ func (l *Lock) Unlock() {
 // Downgrade turns the exclusive hold into a shared one, with no writer in
 // between. It panics if there is none.
 func (l *Lock) Downgrade() {
+	l.debug.Downgrade()
 	race.Release(l.afterWriter())
 	l.release(exclusive, 1)
 }
 
 // RLock acquires l shared.
 func (l *Lock) RLock() {
+	if lockdebug.On {
+		l.debug.Want(lockdebug.Shared)
+	}
 	if race.Enabled {
 		l.rlock(context.Background())
 	} else if atomic.AddUint32(&l.state, 1) >= exclusive {
 		l.rlockSlow()
+	}
+	if lockdebug.On {
+		l.debug.Got(lockdebug.Shared)
 	}
 }
 
@@ -121,7 +146,9 @@ func (l *Lock) rlock(ctx context.Context) bool {
 }
 
 // TryRLock acquires l shared if no writer holds it or is next, and reports whether it did.
-func (l *Lock) TryRLock() bool {
+func (l *Lock) TryRLock() bool { return l.debug.GotIf(l.tryRLock(), lockdebug.Shared) }
+
+func (l *Lock) tryRLock() bool {
 	race.Disable()
 	ok := l.tryShare()
 	race.Enable()
@@ -135,7 +162,11 @@ func (l *Lock) TryRLock() bool {
 // RLockContext acquires l shared, or returns ctx's error without it. A context
 // that is done already never gets the lock.
 func (l *Lock) RLockContext(ctx context.Context) error {
-	if ctx.Err() != nil || !l.TryRLock() && !l.rlock(ctx) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l.debug.Want(lockdebug.Shared)
+	if !l.debug.GotIf(l.tryRLock() || l.rlock(ctx), lockdebug.Shared) {
 		return ctx.Err()
 	}
 	return nil
@@ -143,6 +174,9 @@ func (l *Lock) RLockContext(ctx context.Context) error {
 
 // RUnlock releases one shared hold. It panics if there is none.
 func (l *Lock) RUnlock() {
+	if lockdebug.On {
+		l.debug.Release(lockdebug.Shared)
+	}
 	if race.Enabled {
 		race.Release(l.afterReader())
 		race.Disable()
@@ -154,17 +188,25 @@ func (l *Lock) RUnlock() {
 	}
 }
 
-// AssertHeld panics if no writer holds l. It cannot tell who does.
+// AssertHeld panics if no writer holds l. Under the lockdebug build tag it panics
+// unless the calling goroutine is the one that locked it.
 func (l *Lock) AssertHeld() {
 	if l.peek()&exclusive == 0 {
 		panic("lwlock: AssertHeld of a lock that no writer holds")
 	}
+	if !l.debug.CallerMayHold(lockdebug.Exclusive) {
+		panic("lwlock: AssertHeld of a lock that another goroutine holds")
+	}
 }
 
 // AssertRHeld panics if nobody holds l. A writer's hold will do, since a writer may read.
+// Under the lockdebug build tag the hold must be the calling goroutine's.
 func (l *Lock) AssertRHeld() {
 	if l.peek()&(exclusive|readers) == 0 {
 		panic("lwlock: AssertRHeld of unlocked lock")
+	}
+	if !l.debug.CallerMayHold(lockdebug.Shared) {
+		panic("lwlock: AssertRHeld of a lock that only other goroutines hold")
 	}
 }
 

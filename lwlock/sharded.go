@@ -8,6 +8,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
 
 // Sharded is a drop-in for a sync.RWMutex round data that is nearly always read. Once
@@ -29,6 +30,9 @@ type Sharded struct {
 
 // Lock acquires l exclusively.
 func (l *Sharded) Lock() {
+	if lockdebug.On {
+		l.gate.debug.Want(lockdebug.Exclusive)
+	}
 	raw.Inline(func() {
 		hasGate := atomic.CompareAndSwapUint32(&l.gate.state, 0, exclusive)
 		if !hasGate || !l.isQuiet() {
@@ -36,12 +40,17 @@ func (l *Sharded) Lock() {
 		}
 		race.Acquire(l.gate.afterReader())
 	})
+	if lockdebug.On {
+		l.gate.debug.Got(lockdebug.Exclusive)
+	}
 }
 
 // TryLock acquires l exclusively if it is free, and reports whether it did.
-func (l *Sharded) TryLock() bool {
+func (l *Sharded) TryLock() bool { return l.gate.debug.GotIf(l.tryLock(), lockdebug.Exclusive) }
+
+func (l *Sharded) tryLock() bool {
 	// Looking first keeps a try that must fail from turning readers away.
-	if l.tally().readers() > 0 || !l.gate.TryLock() {
+	if l.tally().readers() > 0 || !l.gate.tryLock() {
 		return false
 	}
 	t := l.tally()
@@ -57,7 +66,11 @@ func (l *Sharded) TryLock() bool {
 // LockContext acquires l exclusively, or returns ctx's error without it. A
 // context that is done already never gets the lock.
 func (l *Sharded) LockContext(ctx context.Context) error {
-	if ctx.Err() != nil || !l.lock(ctx, l.gate.TryLock()) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l.gate.debug.Want(lockdebug.Exclusive)
+	if !l.gate.debug.GotIf(l.lock(ctx, l.gate.tryLock()), lockdebug.Exclusive) {
 		return ctx.Err()
 	}
 	race.Acquire(l.gate.afterReader())
@@ -69,6 +82,9 @@ func (l *Sharded) Unlock() { raw.Inline(func() { l.gate.Unlock() }) }
 
 // RLock acquires l shared.
 func (l *Sharded) RLock() {
+	if lockdebug.On {
+		l.gate.debug.Want(lockdebug.Shared)
+	}
 	raw.Inline(func() {
 		if set := l.shards.Load(); set != nil {
 			// This is enterShard, written out. With calls here and in RUnlock, reading was a tenth slower.
@@ -85,11 +101,14 @@ func (l *Sharded) RLock() {
 		}
 		race.Acquire(l.gate.afterWriter())
 	})
+	if lockdebug.On {
+		l.gate.debug.Got(lockdebug.Shared)
+	}
 }
 
 // TryRLock acquires l shared if no writer holds it or is next, and reports whether it did.
 func (l *Sharded) TryRLock() bool {
-	if !l.tryEnter() {
+	if !l.gate.debug.GotIf(l.tryEnter(), lockdebug.Shared) {
 		return false
 	}
 	race.Acquire(l.gate.afterWriter())
@@ -99,7 +118,11 @@ func (l *Sharded) TryRLock() bool {
 // RLockContext acquires l shared, or returns ctx's error without it. A context
 // that is done already never gets the lock.
 func (l *Sharded) RLockContext(ctx context.Context) error {
-	if ctx.Err() != nil || !l.enter() && !l.enterLater(ctx) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l.gate.debug.Want(lockdebug.Shared)
+	if !l.gate.debug.GotIf(l.enter() || l.enterLater(ctx), lockdebug.Shared) {
 		return ctx.Err()
 	}
 	race.Acquire(l.gate.afterWriter())
@@ -109,6 +132,9 @@ func (l *Sharded) RLockContext(ctx context.Context) error {
 // RUnlock releases one shared hold, from any goroutine. It cannot tell if there
 // is none: then the next writer panics.
 func (l *Sharded) RUnlock() {
+	if lockdebug.On {
+		l.gate.debug.Release(lockdebug.Shared)
+	}
 	raw.Inline(func() {
 		race.Release(l.gate.afterReader())
 		if set := l.shards.Load(); set != nil {

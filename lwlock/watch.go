@@ -5,6 +5,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
@@ -16,9 +17,15 @@ import (
 // It is for group commit: whoever held the lock may have done the caller's work,
 // so the caller looks before it tries again.
 func (l *Lock) LockOrWait() (acquired bool) {
-	if l.TryLock() {
-		return true
+	l.debug.Want(lockdebug.Exclusive)
+	acquired = l.tryLock()
+	if !acquired {
+		l.awaitRelease()
 	}
+	return l.debug.GotIf(acquired, lockdebug.Exclusive)
+}
+
+func (l *Lock) awaitRelease() {
 	c := l.newCall(stuck.Never, spin.Me())
 	defer c.end(spin.Me(), false)
 	c.spun = true
@@ -37,7 +44,6 @@ func (l *Lock) LockOrWait() (acquired bool) {
 	}
 	race.Acquire(l.afterWriter())
 	race.Acquire(l.afterReader())
-	return false
 }
 
 // WaitForVar waits until no writer holds l, or v differs from old. It returns

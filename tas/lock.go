@@ -6,6 +6,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/textbook"
+	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
 
 // Mutex is a mutual exclusion lock, and a drop-in for sync.Mutex. It is another
@@ -21,6 +22,8 @@ type Mutex = Lock
 //
 // Unlock never gives up the CPU. Unlike sync.Mutex's, it need not be a full fence.
 type Lock struct {
+	debug lockdebug.Tracker
+
 	state uint32 // 0 or held
 	// countdown is 0 until a sleeper has joined the queue. From then on the holders count
 	// it down to 1, and then serve the queue. Here, that moves no second cache line.
@@ -32,13 +35,26 @@ const held = 1
 
 // Lock acquires l.
 func (l *Lock) Lock() {
+	if lockdebug.On {
+		l.debug.Want(lockdebug.Exclusive)
+	}
 	if atomic.SwapUint32(&l.state, held) != 0 {
 		l.lockSlow()
+	}
+	if lockdebug.On {
+		l.debug.Got(lockdebug.Exclusive)
 	}
 }
 
 // TryLock acquires l if it is free, and reports whether it did.
 func (l *Lock) TryLock() bool {
+	if lockdebug.On {
+		return l.debug.GotIf(l.try(), lockdebug.Exclusive)
+	}
+	return l.try()
+}
+
+func (l *Lock) try() bool {
 	return atomic.LoadUint32(&l.state) == 0 && atomic.CompareAndSwapUint32(&l.state, 0, held)
 }
 
@@ -48,7 +64,10 @@ func (l *Lock) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if l.TryLock() || l.lockContextSlow(ctx) {
+	if lockdebug.On {
+		l.debug.Want(lockdebug.Exclusive)
+	}
+	if l.debug.GotIf(l.try() || l.lockContextSlow(ctx), lockdebug.Exclusive) {
 		return nil
 	}
 	return ctx.Err()
@@ -56,6 +75,9 @@ func (l *Lock) LockContext(ctx context.Context) error {
 
 // Unlock releases l, from any goroutine. It panics if l is not locked.
 func (l *Lock) Unlock() {
+	if lockdebug.On {
+		l.debug.Release(lockdebug.Exclusive)
+	}
 	raw.Inline(func() {
 		// One branch leads to the exchange. With two, an uncontended lock was 10% slower.
 		if n := atomic.LoadUint32(&l.countdown); n|raw.UnlockByStore() == 0 {
@@ -76,9 +98,21 @@ func (l *Lock) Unlock() {
 	})
 }
 
-// AssertHeld panics if nobody holds l. It cannot tell who does.
+// unlockUnseen is Unlock for a hold that lockdebug does not know of.
+func (l *Lock) unlockUnseen() {
+	if lockdebug.On {
+		l.debug.Got(lockdebug.Exclusive)
+	}
+	l.Unlock()
+}
+
+// AssertHeld panics if nobody holds l. Under the lockdebug build tag it panics
+// unless the calling goroutine is the one that locked it.
 func (l *Lock) AssertHeld() {
 	if atomic.LoadUint32(&l.state) != held {
 		panic("tas: AssertHeld of unlocked lock")
+	}
+	if !l.debug.CallerMayHold(lockdebug.Exclusive) {
+		panic("tas: AssertHeld of a lock that another goroutine holds")
 	}
 }

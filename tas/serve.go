@@ -53,7 +53,7 @@ func (l *Lock) serve(q *queue) (released bool) {
 	first := q.sleepers.Front()
 	if first == nil { // the last was cancelled
 		l.giveBack(q)
-		l.Unlock()
+		l.unlockUnseen()
 		return false
 	}
 	q.backstop.stop()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
 
 // Striped is a value that many goroutines update and few read, such as a row of statistics.
@@ -41,7 +42,8 @@ func (s *Striped[T]) Update(f func(*T)) {
 	all := s.load()
 	mine := route.Mine()
 	one := &all[mine.Among(len(all))]
-	if atomic.SwapUint32(&one.lock.state, held) != 0 { // as Lock begins
+	free := atomic.SwapUint32(&one.lock.state, held) == 0 // as Lock begins
+	if !one.lock.debug.GotIf(free, lockdebug.Exclusive) {
 		one = lockAnother(all, mine)
 	}
 	defer one.lock.Unlock()

@@ -72,7 +72,7 @@ func (l *Lock) sleep(ctx context.Context, spun spin.Outcome) bool {
 	w := sleepers.Get()
 	w.Data.watchdog.Start(ctx, stuckPolicy)
 	q, first := l.enqueue(w, spun)
-	acquired := first && l.TryLock() // invariant 2
+	acquired := first && l.try() // invariant 2
 	for !acquired {
 		w.Data.watchdog.Check()
 		// A wake-up says only that the role may have changed.
@@ -121,14 +121,14 @@ func (l *Lock) enqueue(w *sleeper, spun spin.Outcome) (q *queue, first bool) {
 // the lock. If not, its role is asleep again.
 func (l *Lock) compete(q *queue, w *sleeper) bool {
 	// One try mostly succeeds if the lock has room for another CPU, and mostly fails if it has not.
-	if l.TryLock() {
+	if l.try() {
 		return true
 	}
 	if !w.Data.role.CompareAndSwap(competing, asleep) {
 		return true // granted meanwhile
 	}
 	q.alert.Store(true)
-	return l.TryLock() // invariant 2
+	return l.try() // invariant 2
 }
 
 // leave takes out the first sleeper, which holds l. Its Unlock will wake the next.
@@ -151,7 +151,7 @@ func (l *Lock) abandon(q *queue, w *sleeper) {
 	if w.Data.role.Load() == granted {
 		q.Unlock()
 		l.leave(q, w)
-		l.Unlock()
+		l.unlockUnseen()
 		return
 	}
 	first := q.sleepers.Front() == w

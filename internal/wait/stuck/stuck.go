@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
 
 // A Report is called by the goroutine that is stuck, with its own stack.
@@ -91,6 +92,6 @@ func (d *Watchdog) Check() {
 	if waited := clock.Since(d.start); waited >= d.choice.after {
 		report := d.choice.report
 		d.choice = nil
-		report(waited, debug.Stack())
+		report(waited, append(debug.Stack(), lockdebug.Holders()...))
 	}
 }

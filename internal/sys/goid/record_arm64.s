@@ -1,0 +1,9 @@
+//go:build !purego && lockdebug
+
+#include "textflag.h"
+
+// func record() unsafe.Pointer
+//	return g
+TEXT ·record(SB), NOSPLIT, $0-8
+	MOVD	g, ret+0(FP)
+	RET

@@ -1,0 +1,26 @@
+// Package lockdebug finds deadlocks that could happen, under the build tag of the same
+// name. Without the tag its calls do nothing. Those in fast paths are behind
+// "if lockdebug.On" all the same, since even an empty call counts against inlining.
+//
+// It follows which goroutine holds which lock. Wanting one lock while holding another adds
+// an edge to a graph, and an edge that closes a cycle is a finding. So is wanting a lock that
+// the goroutine holds already.
+//
+// But any goroutine may unlock, and a hold that another goroutine ends was never waiting for
+// its first owner. So a finding is only a suspicion at first, which belongs to the hold that it
+// rests on. It is reported when the owner ends that hold itself, or has had time to.
+//
+//	tracker.go  the calls, and who holds what
+//	order.go    the graph
+//	bound.go    what is forgotten
+//	report.go   suspicions, and their text
+package lockdebug
+
+// A Mode is how a lock is held.
+type Mode uint8
+
+// The modes.
+const (
+	Exclusive Mode = iota
+	Shared
+)

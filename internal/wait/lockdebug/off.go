@@ -1,0 +1,30 @@
+//go:build !lockdebug
+
+package lockdebug
+
+// On reports whether the tag is set.
+const On = false
+
+// A Tracker takes no space as a lock's first field.
+type Tracker struct{}
+
+// Want does nothing.
+func (*Tracker) Want(Mode) {}
+
+// Got does nothing.
+func (*Tracker) Got(Mode) {}
+
+// GotIf returns acquired.
+func (*Tracker) GotIf(acquired bool, _ Mode) bool { return acquired }
+
+// Release does nothing.
+func (*Tracker) Release(Mode) {}
+
+// Downgrade does nothing.
+func (*Tracker) Downgrade() {}
+
+// CallerMayHold cannot tell.
+func (*Tracker) CallerMayHold(Mode) bool { return true }
+
+// Holders knows of none.
+func Holders() string { return "" }
