@@ -7,4 +7,7 @@
 //
 // Where nearly every operation is a read, those two are no better than sync.RWMutex, since
 // all readers write to one word. Use [Sharded] there.
+//
+// Under the lockdebug build tag, all three report on standard error when they are used in a
+// way that could deadlock.
 package lwlock

@@ -28,12 +28,20 @@ func write(l *Sharded) {
 	l.Unlock() //nolint:staticcheck // empty on purpose
 }
 
+func overlap(l *Sharded, times int) {
+	l.RLock()
+	defer l.RUnlock()
+	for range times {
+		if l.TryRLock() {
+			l.RUnlock()
+		}
+	}
+}
+
 // withShards returns a lock whose readers have overlapped for long enough.
 func withShards() *Sharded {
 	l := new(Sharded)
-	l.RLock()
-	read(l, overlapsToShard*route.Shards())
-	l.RUnlock()
+	overlap(l, overlapsToShard*route.Shards())
 	return l
 }
 
@@ -43,9 +51,7 @@ func TestShardsComeAndGo(t *testing.T) {
 	small := new(Sharded)
 	testkit.NoAllocs(t, func() { read(small, 10_000); write(small) })
 	for range 100 {
-		small.RLock()
-		read(small, overlapsToShard*route.Shards()-1)
-		small.RUnlock()
+		overlap(small, overlapsToShard*route.Shards()-1)
 		write(small)
 	}
 	expect(t, !hasShards(small), "a few overlaps between writes make no shards")

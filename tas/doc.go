@@ -6,5 +6,6 @@
 // a bottleneck, and where goroutines that only compute compete with its users for the CPUs.
 //
 // [New] returns the textbook locks, for comparison. Under the nospin build tag
-// every lock here sleeps at once.
+// every lock here sleeps at once. Under the lockdebug tag, a [Mutex] reports on standard
+// error when it is used in a way that could deadlock.
 package tas

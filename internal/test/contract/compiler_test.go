@@ -65,3 +65,14 @@ func TestRaceDetector(t *testing.T) {
 		}
 	}
 }
+
+func TestLockdebugLeavesNothingWithoutItsTag(t *testing.T) {
+	t.Parallel()
+	for tags, want := range map[string]bool{"": false, "lockdebug": true} {
+		out, err := testkit.Go(t, forArch("amd64"), "build", "-tags="+tags, "-gcflags=-S", "./tas", "./lwlock")
+		testkit.Must(t, err)
+		if got := regexp.MustCompile(`CALL\s+\S+/lockdebug\.`).MatchString(out); got != want {
+			t.Errorf("with tags %q, the locks call lockdebug: %v", tags, got)
+		}
+	}
+}

@@ -149,9 +149,9 @@ func TestUnlockingElsewhereIsNoFinding(t *testing.T) {
 	eachKind(t, func(t *testing.T, newLock func() locktest.Cancellable) {
 		wantReports(t, 0, func() {
 			a, b := newLock(), newLock()
-			for range 3 { // as a semaphore
+			for _, wait := range []time.Duration{lockdebug.Grace / 2, time.Hour, time.Hour} { // as a semaphore
 				a.Lock()
-				time.AfterFunc(lockdebug.Grace/2, a.Unlock)
+				time.AfterFunc(wait, a.Unlock)
 			}
 			nest(a)
 			for range 2 { // the opposite order comes after, and then before

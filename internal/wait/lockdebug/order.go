@@ -20,6 +20,7 @@ type lock struct {
 
 	later, earlier map[*lock]*edge
 	takenAgain     bool // has been reported
+	handedOver     bool // another goroutine has ended a hold, so one that locks it twice may be waiting for that
 }
 
 // An edge says that one lock was wanted while another was held. It keeps the first time that this was so.

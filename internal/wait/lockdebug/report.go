@@ -45,7 +45,7 @@ var (
 const mostReports = 1000
 
 func takenAgain(held, wanted *hold) *suspicion {
-	if held.lock.takenAgain {
+	if held.lock.takenAgain || held.lock.handedOver {
 		return nil
 	}
 	what := [2][2]string{

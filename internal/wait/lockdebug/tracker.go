@@ -206,6 +206,7 @@ func (l *lock) disownHolds() {
 			e.disowned = true
 			e.remove()
 		}
+		l.handedOver = true
 		h.dismiss()
 		h.end()
 	}
