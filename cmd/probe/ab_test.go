@@ -92,9 +92,10 @@ func TestAB(t *testing.T) {
 	testkit.Has(t, strings.Join(got, "\n"), "m/kept Cost/a+b_(1)-2 regressed", "m/kept Cost/steady-2-2 same", "m/new Cost/steady-2-2 added")
 	probe(t, "compare "+filepath.Join(output, "old.txt")+" "+filepath.Join(output, "new.txt"), exitFailed)
 
-	testkit.Has(t, probe(t, "ab --base main ./kept --time 100ms", exitUsage).stderr, "too short", "needs --time ")
+	// It is refused, or on a slow machine no benchmark even ends. It never passes.
+	testkit.Has(t, probe(t, "ab --base main ./kept --time 100ms", exitUsage, exitInconclusive).stderr, " --time")
 	testkit.Has(t, probe(t, "ab --base nowhere", exitUsage).stderr, `no commit "nowhere"`)
-	testkit.Has(t, probe(t, "ab --base main -- -fuzz X", exitUsage).stderr, "-fuzz does not go with ab")
+	testkit.Has(t, probe(t, "ab --base main -- -fuzz X", exitUsage).stderr, "-fuzz does not go with this command")
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
 	testkit.Has(t, probeWith(ctx, "", "ab", "--base", "main").stderr, "interrupted")

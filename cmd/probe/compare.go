@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spinwright/spinwright/internal/gate/ab"
+	"github.com/spinwright/spinwright/internal/gate/advice"
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/render/html"
@@ -25,11 +27,15 @@ type gate struct {
 func newGate(cmd *cobra.Command) *gate {
 	g := &gate{format: formatFlag(cmd, "html")}
 	f := cmd.Flags()
-	f.StringArrayVar(&g.thresholds, "threshold", nil, "the change that counts: `5%` (the default) for all, or REGEXP=20% for some; may be repeated")
+	g.thresholdFlag(cmd)
 	f.StringArrayVar(&g.ignore, "ignore", nil, "show benchmarks that match `REGEXP` but never fail on them; may be repeated")
 	f.BoolVar(&g.anyMachine, "any-machine", false, "compare results from different machines")
 	f.BoolVar(&g.strict, "strict", false, "exit 3 if any row is unknown, or any benchmark was removed or could not be compared")
 	return g
+}
+
+func (g *gate) thresholdFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&g.thresholds, "threshold", nil, "the change that counts: `5%` (the default) for all, or REGEXP=20% for some; may be repeated")
 }
 
 func (g *gate) options() (compare.Options, error) {
@@ -58,8 +64,12 @@ func (a *app) pronounce(g *gate, res *compare.Result) (err error) {
 	} else {
 		err = showOrJSON(a, *g.format, res, (*render.Doc).Comparison)
 	}
+	return cmp.Or(exitFor(res), err)
+}
+
+func exitFor(res *compare.Result) error {
 	switch res.Outcome {
-	case compare.Fail:
+	case compare.Fail, advice.Deadlock:
 		return exit(exitFailed, res.Reason)
 	case compare.Broken:
 		return exit(exitUsage, res.Reason)
@@ -69,7 +79,7 @@ func (a *app) pronounce(g *gate, res *compare.Result) (err error) {
 		}
 		return exit(exitInconclusive, res.Reason)
 	}
-	return err
+	return nil
 }
 
 func (a *app) compareCommand() *cobra.Command {
@@ -115,9 +125,7 @@ func (a *app) abCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.Explain, "explain", false, "profile each benchmark that regressed, and list the functions that grew most")
 	timeFlag(cmd, &o.Time, "the most time to measure for; building and --explain come on top")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if o.Packages = args; cmd.ArgsLenAtDash() >= 0 {
-			o.Packages, o.TestFlags = args[:cmd.ArgsLenAtDash()], args[cmd.ArgsLenAtDash():]
-		}
+		o.Packages, o.TestFlags = splitAtDash(cmd, args)
 		if o.Base == "" {
 			return errors.New("ab needs --base, such as --base origin/main")
 		}
@@ -128,6 +136,13 @@ func (a *app) abCommand() *cobra.Command {
 		return a.runAB(cmd, g, o, output)
 	}
 	return cmd
+}
+
+func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
 }
 
 func (a *app) runAB(cmd *cobra.Command, g *gate, o ab.Options, output string) (err error) {

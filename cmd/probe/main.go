@@ -59,7 +59,7 @@ func (a *app) command() *cobra.Command {
 		return fmt.Errorf("%w\nThe flags of %s are:\n%s", err, cmd.CommandPath(), strings.TrimRight(cmd.Flags().FlagUsages(), "\n"))
 	})
 	root.AddCommand(a.cpuCommand(), a.listCommand(), a.runCommand(), a.reportCommand(),
-		a.compareCommand(), a.abCommand(), a.checkCommand(), a.coresCommand(), a.emitCommand())
+		a.compareCommand(), a.abCommand(), a.tryCommand(), a.checkCommand(), a.coresCommand(), a.emitCommand())
 	return root
 }
 

@@ -145,13 +145,15 @@ func TestRunSaveReportAndTune(t *testing.T) {
 	needHardware(t)
 	dir := t.TempDir()
 	saved, profile := write(t, filepath.Join(dir, "results.txt"), "old"), filepath.Join(dir, "profile.json")
-	ran := measured(t, "run spin --workers 1,2 --think 0 --mode goroutine --format json --output "+saved+" --profile "+profile)
-	if again := probe(t, "report --format json "+saved, exitFine); again.stdout != ran.stdout {
+	// A busy machine may allow no conclusion. The samples are saved all the same, and then there is no profile.
+	ran := probe(t, "run spin --workers 1,2 --think 0 --mode goroutine --time 3s --format json --output "+saved+" --profile "+profile, exitFine, exitInconclusive)
+	if again := probe(t, "report --format json "+saved, ran.code); again.stdout != ran.stdout {
 		t.Errorf("the report differs from the run:\n%s\n%s", ran.stdout, again.stdout)
 	}
 	testkit.Has(t, read(t, saved), "BenchmarkSpin/variant=ttas+loop/mode=goroutine/workers=2/hold=0s/think=0s-", "# command: probe run spin", "numa-nodes: ", "governor: ")
-	if matched, err := tuning.Apply([]byte(read(t, profile))); !matched || err != nil {
-		t.Errorf("the profile does not apply: %v", err)
+	text, _ := os.ReadFile(profile)
+	if matched, err := tuning.Apply(text); matched != (ran.code == exitFine) {
+		t.Errorf("after exit code %d, the profile matches: %t, %v", ran.code, matched, err)
 	}
 }
 

@@ -87,7 +87,7 @@ func Headline(res *compare.Result) string {
 // GrowthTable returns a title and a table for the functions that grew in a row.
 func GrowthTable(r *compare.Row) (title string, table [][]string) {
 	unit := "sec/op"
-	if r.Unit == "B/op" || r.Unit == "allocs/op" {
+	if r.IsMemory() {
 		unit = r.Unit
 	}
 	table = [][]string{{"function", "old " + unit, "new", "growth", "mostly in"}}

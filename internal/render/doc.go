@@ -70,9 +70,17 @@ func (d *Doc) Line(s string) {
 }
 
 // Command adds a line that is to be copied, and so is neither folded nor escaped.
-func (d *Doc) Command(s string) {
-	// In Markdown, the indent makes it code.
-	d.b.WriteString("    " + textin.Printable(s) + "\n")
+func (d *Doc) Command(s string) { d.Code(textin.Printable(s)) }
+
+// Code adds several such lines.
+func (d *Doc) Code(text string) {
+	for line := range strings.Lines(text) {
+		// In Markdown, the indent makes it code.
+		if line = strings.TrimSuffix(line, "\n"); line != "" {
+			d.b.WriteString("    " + textin.Printable(line))
+		}
+		d.b.WriteByte('\n')
+	}
 	if d.Markdown {
 		d.b.WriteByte('\n')
 	}

@@ -1,4 +1,5 @@
-// Package ab benchmarks a working tree against its merge base.
+// Package ab races the benchmarks of two builds. [Run] takes a working tree and its merge base,
+// and a [Suite] takes a tree and a variant of it, from the second step on.
 //
 //  1. Export the base, and cut each path that would lead its build back to the working tree.
 //  2. Link each side's tests several times, with the functions aligned and in a random order.
@@ -52,16 +53,16 @@ const (
 	sides = control + 1
 )
 
-var sideNames = [sides]string{"the base", "the working tree", "the control"}
-
 type experiment struct {
 	Options
-	flags   goFlags
-	repo    *repository
-	scratch string
-	roots   [trees]string
-	seed    int             // of the first layout
-	edited  map[string]bool // the base's go.mod and go.work files that have been seen to
+	flags     goFlags
+	goal      Goal
+	repo      *repository
+	scratch   string
+	roots     [trees]string
+	sideNames [trees]string
+	seed      int             // of the first layout
+	edited    map[string]bool // the base's go.mod and go.work files that have been seen to
 
 	packages    []*testPackage
 	benchmarks  []*benchmark
@@ -79,16 +80,14 @@ type experiment struct {
 
 // Run builds and measures. If ctx is cancelled while it measures, it judges what it has.
 func Run(ctx context.Context, o Options) (*Outcome, error) {
-	e := &experiment{Options: o, seed: 1 + rand.IntN(1<<30), edited: map[string]bool{}, modulePaths: map[string]bool{}, failures: map[string]bool{}}
-	if err := e.readOptions(ctx); err != nil {
-		return nil, err
-	}
-	scratch, err := os.MkdirTemp("", "probe-ab-")
+	e, err := newExperiment(ctx, o)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
-	e.scratch = realPath(scratch)
+	defer os.RemoveAll(e.scratch)
+	if e.repo, err = findRepository(ctx, e.flags.dir, e.Base); err != nil {
+		return nil, err
+	}
 	// The underscore hides it from "./...", should the temporary folder be in the repository.
 	e.roots = [trees]string{filepath.Join(e.scratch, "_base", "tree"), e.repo.root}
 
@@ -112,10 +111,22 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	return &Outcome{res, e.results[base], e.results[work], e.results[control]}, nil
 }
 
+// newExperiment reads the options, and makes a scratch folder, which the caller removes.
+func newExperiment(ctx context.Context, o Options) (*experiment, error) {
+	e := &experiment{Options: o, seed: 1 + rand.IntN(1<<30), edited: map[string]bool{}, modulePaths: map[string]bool{}, failures: map[string]bool{}}
+	e.sideNames = [trees]string{"the base", "the working tree"}
+	if err := e.readOptions(ctx); err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp("", "probe-")
+	e.scratch = realPath(scratch)
+	return e, err
+}
+
 func (e *experiment) readOptions(ctx context.Context) (err error) {
 	inherited, err := output(command(ctx, os.TempDir(), []string{"GOTOOLCHAIN=local"}, "go", "env", "GOFLAGS"))
 	if err != nil {
-		return fmt.Errorf("ab needs the go command: %w", err)
+		return fmt.Errorf("the go command is needed: %w", err)
 	}
 	if e.flags, err = readFlags(realPath(e.Dir), inherited, e.TestFlags); err != nil {
 		return err
@@ -129,8 +140,7 @@ func (e *experiment) readOptions(ctx context.Context) (err error) {
 	if len(e.Packages) == 0 {
 		e.Packages = []string{"./..."}
 	}
-	e.repo, err = findRepository(ctx, e.flags.dir, e.Base)
-	return err
+	return nil
 }
 
 func (e *experiment) warn(message string) {

@@ -26,16 +26,27 @@ func (b *build) binary(layout int) string {
 
 func (b *build) works() bool { return b != nil && b.err == nil }
 
-// build links the layouts that every benchmark needs. A package that does not build keeps its error.
+// build names the binaries, and links the first ones.
 func (e *experiment) build(ctx context.Context) error {
-	var compile []func()
 	for i, p := range e.packages {
-		p.layouts = 1
 		for side, b := range p.sides {
+			if b.works() {
+				b.prefix = filepath.Join(e.scratch, [trees]string{"old", "new"}[side], fmt.Sprint(i))
+			}
+		}
+	}
+	return e.linkFirst(ctx)
+}
+
+// linkFirst links the layouts that every benchmark needs. A package that does not build keeps its error.
+func (e *experiment) linkFirst(ctx context.Context) error {
+	var compile []func()
+	for _, p := range e.packages {
+		p.layouts = 1
+		for _, b := range p.sides {
 			if !b.works() {
 				continue
 			}
-			b.prefix = filepath.Join(e.scratch, [trees]string{"old", "new"}[side], fmt.Sprint(i))
 			compile = append(compile, func() { b.err = e.link(ctx, p, b, 0) })
 			if !b.module.canLayOut() {
 				e.warn("this toolchain, " + b.module.version + ", cannot vary the layout, so code that only moved may seem to regress; that needs Go 1.25")
@@ -76,6 +87,9 @@ func (e *experiment) addLayouts(ctx context.Context, packages []*testPackage, la
 
 // link gives both sides' layouts the same seed. Then, if no function came or went, they have the same order.
 func (e *experiment) link(ctx context.Context, p *testPackage, b *build, layout int) error {
+	if b.linked[layout] {
+		return nil
+	}
 	flags := slices.Clone(b.module.flags)
 	if layout > 0 {
 		flags = slices.DeleteFunc(flags, func(flag string) bool { return flag == "-a=true" })
@@ -86,6 +100,7 @@ func (e *experiment) link(ctx context.Context, p *testPackage, b *build, layout 
 	}
 	args := slices.Concat([]string{"test", "-c", "-vet=off", "-o", b.binary(layout)}, flags, e.flags.linkFlags(ours), []string{p.path})
 	_, err := b.module.goCommand(ctx, args...)
+	b.linked[layout] = err == nil
 	return err
 }
 

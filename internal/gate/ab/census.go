@@ -69,7 +69,7 @@ func (e *experiment) takeCensus(ctx context.Context, p *testPackage, side int, s
 		err := e.call(ctx, r, p, side, skip, retried)
 		switch {
 		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
+			return c, context.Cause(ctx)
 		case r.ended && r.current != "" || err == nil:
 			return c, nil
 		case errors.Is(err, errTimeout) && side == work && !retried[r.current]:

@@ -191,12 +191,12 @@ func (e *experiment) diagnose(b *benchmark) {
 func (e *experiment) blame(b *benchmark, side int, why string) {
 	b.problem, b.note = compare.BrokenOnBase, "it fails on the base"
 	if side == work {
-		b.problem, b.note = compare.BrokenNow, "it fails in the working tree"
+		b.problem, b.note = compare.BrokenNow, "it fails in "+e.sideNames[work]
 	}
 	// A package that does not build is one failure, however many benchmarks it has.
-	if key := b.pkg.path + " " + sideNames[side] + " " + why; !e.failures[key] {
+	if key := b.pkg.path + " " + e.sideNames[side] + " " + why; !e.failures[key] {
 		e.failures[key] = true
-		e.warn(fmt.Sprintf("in %s, %s of %s failed: %s", sideNames[side], b.label(), b.pkg.path, why))
+		e.warn(fmt.Sprintf("in %s, %s of %s failed: %s", e.sideNames[side], b.label(), b.pkg.path, why))
 	}
 }
 

@@ -47,10 +47,10 @@ func (e *experiment) explain(ctx context.Context, res *compare.Result) {
 		for _, r := range rows[b] {
 			var both [trees]costs
 			var err error
-			switch isMemory := r.Unit == "allocs/op" || r.Unit == "B/op"; {
-			case !regressed(r), !isMemory && profiledTime:
+			switch {
+			case !regressed(r), !r.IsMemory() && profiledTime:
 				continue
-			case isMemory:
+			case r.IsMemory():
 				both, err = e.profileMemory(ctx, b, r)
 			default:
 				both, err = e.profileTime(ctx, b, r, length)
@@ -116,12 +116,16 @@ func (e *experiment) profile(ctx context.Context, b *benchmark, r *compare.Row, 
 	if err != nil {
 		return nil, nil, err
 	}
+	p, err := readProfile(path)
+	return p, s, err
+}
+
+func readProfile(path string) (*profile.Profile, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	p, err := profile.ParseData(data)
-	return p, s, err
+	return profile.ParseData(data)
 }
 
 // charge adds a profile's values of one type to c.

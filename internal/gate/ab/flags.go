@@ -23,6 +23,7 @@ type goFlags struct {
 	own     []string          // for the tests themselves
 
 	bench, benchtime, skip string
+	tests                  string // -run, which does not apply to benchmarks
 	count                  int
 }
 
@@ -34,9 +35,9 @@ var (
 	runSwitches   = strings.Fields("benchmem short v failfast fullpath artifacts")
 	runValues     = strings.Fields("cpu timeout parallel shuffle blockprofilerate memprofilerate mutexprofilefraction fuzztime fuzzminimizetime")
 	runOutputs    = strings.Fields("outputdir cpuprofile memprofile blockprofile mutexprofile coverprofile trace")
-	ourValues     = strings.Fields("C ldflags exec bench benchtime skip count")
-	// ab runs no tests and no vet, and --format says how it prints.
-	idleSwitches, idleValues = []string{"json"}, []string{"run", "vet"}
+	ourValues     = strings.Fields("C ldflags exec bench benchtime run skip count")
+	// No vet is run, and --format says how the result is printed.
+	idleSwitches, idleValues = []string{"json"}, []string{"vet"}
 	// With these go test would run no benchmark, or keep a binary where ab has dozens.
 	refusedSwitches, refusedValues = []string{"c", "n"}, []string{"o", "list", "fuzz"}
 
@@ -98,7 +99,7 @@ func (f *goFlags) set(name, value string) error {
 	among := func(lists ...[]string) bool { return slices.Contains(slices.Concat(lists...), name) }
 	switch {
 	case among(refusedSwitches, refusedValues):
-		return fmt.Errorf("-%s does not go with ab, which builds and runs the benchmarks itself", name)
+		return fmt.Errorf("-%s does not go with this command, which builds and runs the benchmarks itself", name)
 	case among(buildSwitches, buildValues), name == "pgo" && (value == "auto" || value == "off"):
 		f.build = append(f.build, "-"+name+"="+value)
 		delete(f.inputs, name)
@@ -127,6 +128,8 @@ func (f *goFlags) setOurs(name, value string) (err error) {
 		f.wrapper = splitQuoted(value)
 	case "bench":
 		f.bench = value
+	case "run":
+		f.tests = value
 	case "skip":
 		f.skip = value
 		_, err = regexp.Compile(value)

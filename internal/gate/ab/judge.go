@@ -74,7 +74,7 @@ func (e *experiment) conclude() *compare.Result {
 		const most = 10
 		e.warn(fmt.Sprintf("%s skipped and never ran, among them %s", compare.Count(len(e.skipped), "benchmark"), strings.Join(e.skipped[:min(len(e.skipped), most)], ", ")))
 	}
-	if res.Conclude(); res.Outcome == compare.Inconclusive && len(unsettled) > 0 {
+	if res.Conclude(); res.Outcome == compare.Inconclusive && len(unsettled) > 0 && e.goal == findRegressions {
 		res.Settle = e.settleCommand(unsettled, rows)
 	}
 	return res
@@ -132,6 +132,12 @@ func (e *experiment) settleCommand(unsettled []*benchmark, rows map[*benchmark][
 	if len(e.TestFlags) > 0 {
 		words = slices.Concat(words, []string{"--"}, e.TestFlags)
 	}
+	return CommandLine(words)
+}
+
+// CommandLine quotes words for a POSIX shell.
+func CommandLine(words []string) string {
+	words = slices.Clone(words)
 	for i, word := range words {
 		if word == "" || needsQuotes.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

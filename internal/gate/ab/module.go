@@ -59,10 +59,15 @@ func (e *experiment) newModule(ctx context.Context, side int, dir string) (*modu
 		m.flags = append(m.flags, "-"+name+"="+inputs[name])
 	}
 	if err == nil {
-		m.version, err = m.goCommand(ctx, "env", "GOVERSION")
-		m.version, _, _ = strings.Cut(m.version, " ")
+		err = m.readVersion(ctx)
 	}
 	return m, err
+}
+
+func (m *module) readVersion(ctx context.Context) (err error) {
+	m.version, err = m.goCommand(ctx, "env", "GOVERSION")
+	m.version, _, _ = strings.Cut(m.version, " ")
+	return err
 }
 
 // findWorkspace returns the go.work that applies in a folder, or "", and its modules.

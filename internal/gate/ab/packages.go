@@ -26,7 +26,8 @@ type build struct {
 	dir     string
 	sources map[string]fingerprint // by benchmark function
 	prefix  string                 // of its binaries' names
-	err     error                  // it does not build
+	linked  [mostLayouts]bool
+	err     error // it does not build
 }
 
 func (e *experiment) findPackages(ctx context.Context) error {
@@ -198,10 +199,7 @@ func (e *experiment) listPackages(ctx context.Context, side int, m *module) erro
 	}
 	var found []string
 	for _, l := range all {
-		var tests []string
-		for _, name := range slices.Concat(l.TestGoFiles, l.XTestGoFiles) {
-			tests = append(tests, filepath.Join(l.Dir, name))
-		}
+		tests := l.tests()
 		if l.Error != nil && side == work && len(tests) == 0 {
 			return errors.New(l.Error.Err) // on the base, a pattern may name what does not exist yet
 		}
@@ -210,7 +208,7 @@ func (e *experiment) listPackages(ctx context.Context, side int, m *module) erro
 			continue
 		}
 		if _, inside := within(e.roots[side], realPath(l.Dir)); !inside {
-			return fmt.Errorf("%w: for %s, go finds %s in %s; see GOWORK and the replace directives", errWrongTree, sideNames[side], l.ImportPath, l.Dir)
+			return fmt.Errorf("%w: for %s, go finds %s in %s; see GOWORK and the replace directives", errWrongTree, e.sideNames[side], l.ImportPath, l.Dir)
 		}
 		e.packageNamed(l.ImportPath).sides[side] = b
 		e.modulePaths[l.modulePath()] = true
@@ -220,6 +218,13 @@ func (e *experiment) listPackages(ctx context.Context, side int, m *module) erro
 		return e.checkBase(ctx, m, found)
 	}
 	return nil
+}
+
+func (l listed) tests() (paths []string) {
+	for _, name := range slices.Concat(l.TestGoFiles, l.XTestGoFiles) {
+		paths = append(paths, filepath.Join(l.Dir, name))
+	}
+	return paths
 }
 
 func (l listed) modulePath() string {

@@ -14,9 +14,10 @@ import (
 
 // stages says how many rounds a benchmark has had, and on how many layouts, each time that it is
 // judged. Every benchmark has the first. The statistics allow for this many looks.
-var stages = [...]struct{ rounds, layouts int }{{8, 8}, {24, 12}, {48, 16}, {96, 24}, {192, 32}, {384, 32}}
+var stages = [...]struct{ rounds, layouts int }{{8, 8}, {24, 12}, {48, 16}, {96, 24}, {192, mostLayouts}, {384, mostLayouts}}
 
 const (
+	mostLayouts = 32
 	// Many short samples beat a few long ones: pairing cancels only the noise that outlasts a round.
 	minSample, maxSample = 10 * time.Millisecond, 40 * time.Millisecond
 	// batchSize benchmarks take turns at a stage, which spreads each one's rounds over some seconds.
@@ -122,8 +123,8 @@ func (e *experiment) fit(mayRefuse bool) error {
 		slow, rest = slow[:len(slow)-1], need(slow[len(slow)-1]) // the last may have the reserve too
 	}
 	if mayRefuse && rest > max(0, e.left()) {
-		return fmt.Errorf("%v is too short to judge %s; it needs --time %v, or a narrower --bench. The slowest is %s",
-			e.Time, compare.Count(len(all), "benchmark"), roundUp(2*(total+time.Since(e.start))), all[0].label())
+		return fmt.Errorf("%w: %v cannot judge %s; it needs --time %v, or a narrower --bench. The slowest is %s",
+			ErrTooShort, e.Time, compare.Count(len(all), "benchmark"), roundUp(2*(total+time.Since(e.start))), all[0].label())
 	}
 	for _, b := range slow {
 		b.problem, b.note = compare.TooSlow, fmt.Sprintf("it does not fit: its samples need %v", roundUp(b.cost*time.Duration(e.roundsAt(b, 0))))
@@ -141,7 +142,8 @@ const (
 	likely      // and is significant before correction, or has only just regressed
 )
 
-func urgency(r *compare.Row, stage int) int {
+// ofRegression is the urgency of a row in a search for regressions.
+func ofRegression(r *compare.Row, stage int) int {
 	estimate, least, _ := r.Worsening()
 	measured := r.Verdict == compare.Regressed && estimate != least // and not counted exactly
 	switch {
@@ -174,6 +176,7 @@ func (e *experiment) nextBatch() (batch []*benchmark, stopAt time.Duration) {
 		return time.Duration(reserve * float64(e.Time))
 	}
 	rows := e.rowsByBenchmark(e.judge())
+	urgency := e.goal.urgency(e.measurable(), rows)
 	var claims []claim
 	for _, b := range e.measurable() {
 		c := claim{benchmark: b}

@@ -14,6 +14,8 @@ const DefaultThreshold = 0.05
 type Options struct {
 	// Strict makes the outcome inconclusive if any row is unknown, or any benchmark was not compared.
 	Strict bool
+	// SpeedOnly ignores the rows of memory, as if --ignore had named them.
+	SpeedOnly bool
 
 	thresholds []threshold
 	ignore     []*regexp.Regexp

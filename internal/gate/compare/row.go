@@ -73,8 +73,13 @@ type Growth struct {
 
 // NewRow returns a row with no samples.
 func NewRow(key Key, o Options) *Row {
-	return &Row{Package: key.Package, Name: key.Name, Unit: key.Unit, Threshold: o.threshold(key.Name), Ignored: o.Ignores(key.Name)}
+	r := &Row{Package: key.Package, Name: key.Name, Unit: key.Unit, Threshold: o.threshold(key.Name)}
+	r.Ignored = o.Ignores(key.Name) || o.SpeedOnly && r.IsMemory()
+	return r
 }
+
+// IsMemory reports whether the row is one that -benchmem adds.
+func (r *Row) IsMemory() bool { return r.Unit == "B/op" || r.Unit == "allocs/op" }
 
 // Key returns the row's key.
 func (r *Row) Key() Key { return Key{r.Package, r.Name, r.Unit} }
@@ -100,6 +105,20 @@ func (r *Row) exceeds(change float64) bool { return change > r.Threshold+1e-12 }
 func (r *Row) LooksWorse() bool {
 	estimate, _, _ := r.Worsening()
 	return r.exceeds(estimate)
+}
+
+// MayGain reports whether the row is not shown to have improved, nor does its interval exclude that.
+func (r *Row) MayGain() bool {
+	_, least, _ := r.Worsening()
+	return r.Decides() && r.Verdict != Improved && r.exceeds(-least)
+}
+
+// SpeedUp returns how many times faster the new side is, and the least and the most that it may be.
+func (r *Row) SpeedUp() (estimate, least, most float64) {
+	if r.better > 0 {
+		return 1 + r.change, 1 + r.low, 1 + r.high
+	}
+	return 1 / (1 + r.change), 1 / (1 + r.high), 1 / max(0, 1+r.low)
 }
 
 // Suspect reports whether the row is unknown, and yet looks like a regression that is significant before correction.

@@ -38,8 +38,8 @@ func dependencies(t *testing.T, env []string) map[string][]string {
 	testkit.Must(t, err)
 	deps := map[string][]string{}
 	for line := range strings.Lines(out) {
-		if strings.HasPrefix(line, module) {
-			fields := strings.Fields(strings.ReplaceAll(line, module, "./"))
+		if root := strings.TrimSuffix(module, "/"); strings.HasPrefix(line, root) {
+			fields := strings.Fields(strings.NewReplacer(module, "./", root, "./.").Replace(line))
 			deps[strings.TrimPrefix(fields[0], "./")] = fields[1:]
 		}
 	}
@@ -76,7 +76,7 @@ func TestLayers(t *testing.T) {
 				t.Fatalf("%s is not in docs/architecture.md", pkg)
 			}
 			unused = slices.DeleteFunc(unused, func(name string) bool { return name == names[names.depth(pkg)] })
-			if !slices.Contains(public, pkg) && !regexp.MustCompile("^(internal|examples|cmd)/").MatchString(pkg) {
+			if !slices.Contains(public, pkg) && !regexp.MustCompile(`^(internal|examples|cmd)/|^\.$`).MatchString(pkg) {
 				t.Errorf("%s is public, and not in the API listing", pkg)
 			}
 			for _, dep := range deps {

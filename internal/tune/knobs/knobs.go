@@ -93,14 +93,26 @@ var (
 func load() map[string]string {
 	settings, problems := parse(os.Getenv("SPINWRIGHT"))
 	for _, p := range problems {
-		fmt.Fprintln(os.Stderr, p)
+		fmt.Fprintln(os.Stderr, "spinwright: ignoring", p)
 	}
 	v := over(Defaults(), settings)
 	current.Store(&v)
 	return settings
 }
 
-func parse(text string) (settings map[string]string, problems []string) {
+// Check says what is wrong with a value of SPINWRIGHT.
+func Check(text string) error {
+	settings, problems := parse(text)
+	switch {
+	case len(problems) > 0:
+		return problems[0]
+	case len(settings) == 0:
+		return errors.New("it sets nothing")
+	}
+	return nil
+}
+
+func parse(text string) (settings map[string]string, problems []error) {
 	settings = map[string]string{}
 	for field := range strings.SplitSeq(text, ",") {
 		if field = strings.TrimSpace(field); field == "" {
@@ -115,7 +127,7 @@ func parse(text string) (settings map[string]string, problems []string) {
 			_, err = choose([]string{"off", "on"}, value)
 		}
 		if err != nil {
-			problems = append(problems, fmt.Sprintf("spinwright: ignoring %q in SPINWRIGHT: %v", field, err))
+			problems = append(problems, fmt.Errorf("%q in SPINWRIGHT: %w", field, err))
 			continue
 		}
 		settings[key] = value

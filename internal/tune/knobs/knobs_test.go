@@ -36,7 +36,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("delay=isb,acquire=ttas,cpu.lse=off,wal.locks=9")
 	f.Fuzz(func(t *testing.T, text string) {
 		settings, problems := parse(text)
-		if v := over(Defaults(), settings); !v.Delay.Supported() || v.WALLocks < 1 || strings.Contains(strings.Join(problems, ""), "\n") {
+		if v := over(Defaults(), settings); !v.Delay.Supported() || v.WALLocks < 1 || strings.Contains(fmt.Sprint(problems), "\n") {
 			t.Errorf("%+v, %q", v, problems)
 		}
 	})

@@ -16,6 +16,10 @@
 //	report.go   suspicions, and their text
 package lockdebug
 
+// CopiesVariable may name a folder that gets each report as a file. It is for probe, which
+// could not pick them out of a test's other output.
+const CopiesVariable = "SPINWRIGHT_PROBE_REPORTS"
+
 // A Mode is how a lock is held.
 type Mode uint8
 

@@ -3,6 +3,7 @@
 package lockdebug
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"os"
@@ -127,6 +128,24 @@ func (s *suspicion) report() {
 		fmt.Fprintf(&text, "and then, while it held that, %s %#x here:\n%s", st.wanted.verb(), st.wants, st.wanted.trace())
 	}
 	fmt.Fprintln(os.Stderr, text.String())
+	keepCopy(text.String())
+}
+
+var copies = os.Getenv(CopiesVariable)
+
+// keepCopy writes a report to a new file, if a folder was named for that.
+func keepCopy(report string) {
+	if copies == "" {
+		return
+	}
+	f, err := os.CreateTemp(copies, "")
+	if err == nil {
+		_, err = f.WriteString(report)
+		err = errors.Join(err, f.Close())
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "spinwright:", err)
+	}
 }
 
 func (a *acquisition) verb() string {

@@ -1,0 +1,161 @@
+package try
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spinwright/spinwright/internal/gate/ab"
+	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/gate/locks"
+)
+
+// winner returns the best type that has gained and has not been refuted, or nil.
+func (c *candidate) winner() *trial {
+	if i := slices.IndexFunc(c.trials, func(t *trial) bool { return t.verdict == compare.Improved }); i >= 0 {
+		return c.trials[i]
+	}
+	return nil
+}
+
+// confirm races the winners together with new samples, since the best of several trials is likely to have been lucky.
+// While that fails, it takes one winner out and tries again. It returns the swaps that it advises.
+func (s *session) confirm(ctx context.Context, candidates []*candidate, benchmarks []*ab.Benchmark, r ranking) (locks.Swaps, error) {
+	for {
+		winners := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.winner() == nil || c.Fixed != "" })
+		if len(winners) == 0 {
+			return locks.Swaps{}, nil
+		}
+		swaps := locks.Swaps{}
+		for _, c := range winners {
+			swaps[c.Group] = c.winner().Type
+		}
+		if err := s.keepBuildable(ctx, swaps); err != nil {
+			return nil, err
+		} else if len(swaps) < len(winners) {
+			continue
+		}
+		v := winners[0].winner().variant // its binaries are there already
+		if len(winners) > 1 {
+			v = s.variant(swaps)
+		}
+		all := slices.Concat(s.relevant(benchmarks, r, slices.Collect(maps.Keys(swaps))...))
+		chosen := fitting(withHottest(all, winners, r), s.left())
+		f, err := s.race(ctx, v, chosen, ab.ConfirmGain, s.left())
+		if err != nil {
+			return nil, err
+		}
+		if s.show(v, f); f.verdict == compare.Improved {
+			s.accept(winners, f, len(all)-len(chosen))
+			return swaps, nil
+		}
+		s.refute(winners, f, r)
+	}
+}
+
+// withHottest moves each winner's hottest benchmark to the front, so that none goes unconfirmed for lack of time.
+func withHottest(benchmarks []*ab.Benchmark, winners []*candidate, r ranking) []*ab.Benchmark {
+	for _, c := range slices.Backward(winners) {
+		if len(benchmarks) > 0 {
+			hottest := slices.MaxFunc(benchmarks, func(a, b *ab.Benchmark) int {
+				one, _ := r[a].of(c.Group)
+				other, _ := r[b].of(c.Group)
+				return cmp.Compare(one, other)
+			})
+			others := slices.DeleteFunc(slices.Clone(benchmarks), func(b *ab.Benchmark) bool { return b == hottest })
+			benchmarks = append([]*ab.Benchmark{hottest}, others...)
+		}
+	}
+	return benchmarks
+}
+
+func (s *session) accept(winners []*candidate, together finding, leftOut int) {
+	for _, c := range winners {
+		own := c.winner().finding
+		if len(winners) == 1 {
+			own = together // the same swap, without the luck of having been chosen
+		}
+		s.set(c.Group, c.winner().String(), own.reason)
+		for _, l := range c.Locks {
+			s.listed[l].Gain = gainOf(own.row)
+		}
+	}
+	var worst *compare.Row
+	var worstLeast float64
+	for _, row := range together.rows {
+		if _, least, _ := row.SpeedUp(); row.Decides() && row.Verdict == compare.Unknown && (worst == nil || least < worstLeast) {
+			worst, worstLeast = row, least
+		}
+	}
+	if worst != nil {
+		s.suite.Warn("no benchmark was shown to be slower, but a loss is not ruled out everywhere: " + describe(worst))
+	}
+	if leftOut > 0 {
+		s.suite.Warn(fmt.Sprintf("there was no time to check the advice on %s; give more --time", compare.Count(leftOut, "more benchmark")))
+	}
+}
+
+// refute takes out one winner: the least hot of those that the benchmark at fault uses, or else of all.
+func (s *session) refute(winners []*candidate, f finding, r ranking) {
+	out := winners[len(winners)-1]
+	for b, h := range r {
+		for _, c := range winners {
+			if _, used := h.of(c.Group); used && f.row != nil && b.Has(f.row) {
+				out = c
+			}
+		}
+	}
+	t := out.winner()
+	s.suite.Forget(t.variant)
+	if len(winners) > 1 || f.verdict == compare.Unknown {
+		// That does not show this lock to be at fault.
+		f.verdict, f.reason = compare.Unknown, t.reason+", but in the race to confirm that, "+f.reason
+	}
+	t.finding = f
+	s.adviseWithoutWinner(out)
+}
+
+// keepBuildable takes out of swaps, and fixes, each group with which some package of the module would no longer compile.
+// Package locks has seen to nearly all of them; it cannot see into cgo, or what depends on a lock's size.
+func (s *session) keepBuildable(ctx context.Context, swaps locks.Swaps) error {
+	groups := slices.DeleteFunc(slices.Clone(s.program.Groups), func(g *locks.Group) bool { return swaps[g] == locks.Type{} })
+	users := s.program.Users(groups)
+	if len(users) == 0 {
+		return nil
+	}
+	var before map[string]string
+	good := locks.Swaps{}
+	var bisect func(groups []*locks.Group) error
+	bisect = func(groups []*locks.Group) error {
+		next := maps.Clone(good)
+		for _, g := range groups {
+			next[g] = swaps[g]
+		}
+		failures, err := s.suite.Compile(ctx, s.variant(next), users)
+		if err == nil && len(failures) > 0 && before == nil {
+			before, err = s.suite.Compile(ctx, new(ab.Variant), users)
+		}
+		maps.DeleteFunc(failures, func(path, _ string) bool { return before[path] != "" })
+		switch {
+		case err != nil:
+			return err
+		case len(failures) == 0:
+			good = next
+		case len(groups) == 1:
+			first := slices.Min(slices.Collect(maps.Keys(failures)))
+			groups[0].Fixed = "it would not compile: " + strings.Join(strings.Fields(failures[first]), " ")
+			delete(swaps, groups[0])
+		default:
+			if err := bisect(groups[:len(groups)/2]); err != nil {
+				return err
+			}
+			return bisect(groups[len(groups)/2:])
+		}
+		return nil
+	}
+	defer s.noteFixed()
+	return bisect(groups)
+}

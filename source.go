@@ -1,0 +1,17 @@
+package spinwright
+
+import (
+	"embed"
+
+	"github.com/spinwright/spinwright/internal/gate/source"
+)
+
+// The packages that tas and lwlock link, for probe to carry. Only a package at the root can embed them.
+//
+//go:embed tas/*.go lwlock/*.go atomics/*.go delay/*.go u64sim/*.go arch/*/*.go arch/*/*.s arch/*/*.h
+//go:embed internal/raw internal/textbook/*.go internal/tune/knobs/*.go internal/wait/*/*.go
+//go:embed internal/sys/clock internal/sys/cpufeat internal/sys/fence internal/sys/goid
+//go:embed internal/sys/nocopy internal/sys/pointers internal/sys/race internal/sys/route
+var library embed.FS
+
+func init() { source.Library = library }
