@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/test/fixture"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
@@ -50,15 +49,10 @@ func addPackage(t *testing.T, dir, cost string) {
 	write(t, filepath.Join(dir, "cost"), cost)
 }
 
-func snapshot(t *testing.T) map[string]string {
-	files := map[string]string{}
-	testkit.Must(t, filepath.WalkDir(".", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() {
-			files[path] = read(t, path)
-		}
-		return err
-	}))
-	return files
+func checkEmpty(t *testing.T, scratch string) {
+	if left, _ := filepath.Glob(filepath.Join(scratch, "probe-*")); len(left) > 0 {
+		t.Errorf("these were left behind: %v", left)
+	}
 }
 
 func TestAB(t *testing.T) {
@@ -79,7 +73,7 @@ func TestAB(t *testing.T) {
 	git(t, "stash")
 	addPackage(t, "sub/kept", "120")
 	addPackage(t, "sub/new", "100")
-	before := snapshot(t)
+	checkUnchanged := fixture.Unchanged(t, repo)
 
 	t.Chdir("sub")
 	t.Setenv("TMPDIR", scratch)
@@ -100,11 +94,8 @@ func TestAB(t *testing.T) {
 	defer cancel()
 	testkit.Has(t, probeWith(ctx, "", "ab", "--base", "main").stderr, "interrupted")
 
-	t.Chdir(repo)
-	if left, _ := filepath.Glob(filepath.Join(scratch, "probe-*")); !maps.Equal(before, snapshot(t)) || len(left) > 0 {
-		t.Errorf("the repository changed, or these were left behind: %v", left)
-	}
-	t.Chdir("sub")
+	checkUnchanged()
+	checkEmpty(t, scratch)
 	testkit.Must(t, os.Remove("kept/cost"))
 	testkit.Has(t, probe(t, "ab --base main ./kept", exitUsage).stderr, "example.com/m/kept failed")
 

@@ -79,6 +79,8 @@ func TestBadUsageIsRefusedBeforeMeasuring(t *testing.T) {
 		"run fence --mode process": "no mode", "run spin --workers 5000": "thread mode allows", "run fetchadd --variants counter": "only references",
 		"--output " + filepath.Join(dir, "no", "file"): "cannot write", "--output " + dir: "folder", "--profile " + newer: "newer",
 		"compare a": "2 arg", "compare a b --threshold 5": "5%", "compare - -": "no benchmark", "report " + newer: "no benchmark", "ab": "--base",
+		"try --setting delay=nap": "want one of", "try --setting=": "needs a value", "try --setting delay=loop --deadlocks": "does not go with",
+		"try --deadlocks --patch x": "does not go with", "try --patch " + dir: "folder", "try -- -overlay x": "-overlay does not go", "try --bench (": "--bench",
 	} {
 		out := probe(t, line, exitUsage)
 		if testkit.Has(t, out.stderr, want); out.stdout != "" {
@@ -88,7 +90,7 @@ func TestBadUsageIsRefusedBeforeMeasuring(t *testing.T) {
 }
 
 func TestHelp(t *testing.T) {
-	for name := range strings.FieldsSeq("-h cpu list run report compare ab check cores emit-c") {
+	for name := range strings.FieldsSeq("-h cpu list run report compare ab try check cores emit-c") {
 		testkit.Has(t, probe(t, name+" --help", exitFine).stdout, "Examples:\n  ")
 	}
 	testkit.Has(t, probe(t, "--version", exitFine).stdout, "probe version")

@@ -11,7 +11,8 @@ type Goal int
 
 // The goals.
 const (
-	findRegressions Goal = iota
+	// FindLoss is the gate's. It goes on until each row is settled.
+	FindLoss Goal = iota
 	// FindEither stops at the first gain or loss that is beyond doubt.
 	FindEither
 	// ConfirmGain stops at the first loss. After a gain it goes on looking for one.
@@ -23,7 +24,7 @@ const precise = 3
 
 // urgency returns how much a row wants more rounds, given all that is known so far.
 func (g Goal) urgency(benchmarks []*benchmark, rows map[*benchmark][]*compare.Row) func(r *compare.Row, stage int) int {
-	if g == findRegressions {
+	if g == FindLoss {
 		return ofRegression
 	}
 	found := func(verdict string) bool {

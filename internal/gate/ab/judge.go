@@ -74,7 +74,7 @@ func (e *experiment) conclude() *compare.Result {
 		const most = 10
 		e.warn(fmt.Sprintf("%s skipped and never ran, among them %s", compare.Count(len(e.skipped), "benchmark"), strings.Join(e.skipped[:min(len(e.skipped), most)], ", ")))
 	}
-	if res.Conclude(); res.Outcome == compare.Inconclusive && len(unsettled) > 0 && e.goal == findRegressions {
+	if res.Conclude(); res.Outcome == compare.Inconclusive && len(unsettled) > 0 && e.Base != "" {
 		res.Settle = e.settleCommand(unsettled, rows)
 	}
 	return res

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/ab"
 	"github.com/spinwright/spinwright/internal/gate/compare"
@@ -52,7 +53,9 @@ func (s *session) confirm(ctx context.Context, candidates []*candidate, benchmar
 			s.accept(winners, f, len(all)-len(chosen))
 			return swaps, nil
 		}
-		s.refute(winners, f, r)
+		if err := s.refute(ctx, winners, f, chosen); err != nil {
+			return nil, err
+		}
 	}
 }
 
@@ -98,24 +101,33 @@ func (s *session) accept(winners []*candidate, together finding, leftOut int) {
 	}
 }
 
-// refute takes out one winner: the least hot of those that the benchmark at fault uses, or else of all.
-func (s *session) refute(winners []*candidate, f finding, r ranking) {
+// refute takes out one winner. If a benchmark was slower, that is the first with which alone it is slower too.
+// Otherwise it is the least hot.
+func (s *session) refute(ctx context.Context, winners []*candidate, together finding, benchmarks []*ab.Benchmark) error {
 	out := winners[len(winners)-1]
-	for b, h := range r {
-		for _, c := range winners {
-			if _, used := h.of(c.Group); used && f.row != nil && b.Has(f.row) {
-				out = c
+	f := finding{verdict: compare.Unknown, reason: out.winner().reason + ", but in the race to confirm that, " + together.reason}
+	switch {
+	case len(winners) == 1 && together.verdict != compare.Unknown:
+		f = together
+	case together.isLoss() && together.row != nil:
+		atFault := slices.DeleteFunc(slices.Clone(benchmarks), func(b *ab.Benchmark) bool { return !b.Has(together.row) })
+		for _, c := range slices.Backward(winners) {
+			// Half of the time stays for the next confirmation.
+			alone, err := s.race(ctx, c.winner().variant, atFault, ab.FindLoss, s.left()/time.Duration(2*len(winners)))
+			if err != nil {
+				return err
+			}
+			if alone.isLoss() {
+				out, f = c, alone
+				break
 			}
 		}
 	}
 	t := out.winner()
 	s.suite.Forget(t.variant)
-	if len(winners) > 1 || f.verdict == compare.Unknown {
-		// That does not show this lock to be at fault.
-		f.verdict, f.reason = compare.Unknown, t.reason+", but in the race to confirm that, "+f.reason
-	}
 	t.finding = f
 	s.adviseWithoutWinner(out)
+	return nil
 }
 
 // keepBuildable takes out of swaps, and fixes, each group with which some package of the module would no longer compile.

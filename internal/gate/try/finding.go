@@ -23,6 +23,10 @@ type finding struct {
 	rows    []*compare.Row
 }
 
+var verbs = map[ab.Goal]string{ab.FindEither: "racing", ab.ConfirmGain: "confirming", ab.FindLoss: "looking for the loss in"}
+
+func (f finding) isLoss() bool { return f.verdict == compare.Regressed || f.verdict == compare.Broken }
+
 func (s *session) race(ctx context.Context, v *ab.Variant, benchmarks []*ab.Benchmark, goal ab.Goal, limit time.Duration) (finding, error) {
 	none := []*compare.Row{}
 	if len(benchmarks) == 0 {
@@ -31,7 +35,7 @@ func (s *session) race(ctx context.Context, v *ab.Variant, benchmarks []*ab.Benc
 	if limit <= 0 {
 		return finding{verdict: compare.Unknown, reason: "no time was left", rows: none}, nil
 	}
-	s.Log(fmt.Sprintf("%s %s, on %s", map[ab.Goal]string{ab.FindEither: "racing", ab.ConfirmGain: "confirming"}[goal], v.Name, compare.Count(len(benchmarks), "benchmark")))
+	s.Log(fmt.Sprintf("%s %s, on %s", verbs[goal], v.Name, compare.Count(len(benchmarks), "benchmark")))
 	res, took, err := s.suite.Race(ctx, v, benchmarks, goal, limit)
 	s.spent += took
 	switch {

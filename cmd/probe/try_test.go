@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"go/format"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/gate/advice"
+	"github.com/spinwright/spinwright/internal/test/fixture"
+	"github.com/spinwright/spinwright/internal/test/testkit"
+)
+
+var races = flag.Bool("races", false, "run the races of probe try, which link hundreds of test binaries")
+
+// inModule enters a new copy of a module. check fails if that has changed, or if probe has left files behind.
+func inModule(t *testing.T, name string) (check func()) {
+	dir, scratch := fixture.Unpack(t, filepath.Join("testdata", "try", name+".txtar")), t.TempDir()
+	t.Chdir(dir)
+	t.Setenv("TMPDIR", scratch)
+	t.Setenv("GOFLAGS", "-mod=mod") // which lets the go command rewrite go.mod
+	checkUnchanged := fixture.Unchanged(t, dir)
+	return func() {
+		checkUnchanged()
+		checkEmpty(t, scratch)
+	}
+}
+
+func tryJSON(t *testing.T, flags string, code int) (res advice.Result, locks map[string]*advice.Lock) {
+	t.Helper()
+	res, locks = decode[advice.Result](t, probe(t, "try --format json "+flags, code).stdout), map[string]*advice.Lock{}
+	for _, l := range res.Locks {
+		locks[l.Name] = l
+	}
+	return res, locks
+}
+
+func TestTryFindsDeadlocks(t *testing.T) {
+	defer inModule(t, "bank")()
+	res, locks := tryJSON(t, "--deadlocks -- -tags mine", exitFailed)
+	if len(res.Deadlocks) != 1 || !slices.Equal(slices.Sorted(slices.Values(res.Deadlocks[0].Locks)), []string{"bank.Account.mu", "bank.ledger"}) {
+		t.Fatalf("want one report, though two tests come upon it: %+v", res.Deadlocks)
+	}
+	testkit.Has(t, res.Deadlocks[0].Text, "read-locked bank.ledger (0x", "bank.Deposit\n      bank.go:23\n", "bank.go:31")
+	testkit.Has(t, res.Reason+locks["bank.packed.mu"].Reason, "3 tests passed, with 2 of 3 locks watched", "would not compile")
+	testkit.Has(t, strings.Join(res.Warnings, "\n"), "TestWrong failed", "the books do not balance")
+}
+
+func TestTryWithNothingToGoBy(t *testing.T) {
+	defer inModule(t, "bank")()
+	testkit.Has(t, probe(t, "try", exitInconclusive).stdout, "b.RunParallel(", "there is no benchmark")
+	res, _ := tryJSON(t, "-- -tags mine", exitInconclusive)
+	if testkit.Has(t, res.Reason, "no benchmark contends"); len(res.Locks) != 3 || slices.ContainsFunc(res.Locks, (*advice.Lock).Switches) {
+		t.Errorf("%+v", res.Locks)
+	}
+	testkit.Has(t, probe(t, "try --only Acount.mu", exitUsage).stderr, "bank.Account.mu")
+}
+
+func needRaces(t *testing.T) {
+	if !*races {
+		t.Skip("needs -races")
+	}
+}
+
+func TestTryOtherEndings(t *testing.T) {
+	needRaces(t)
+	defer inModule(t, "bank")()
+	testkit.Has(t, probe(t, "try --deadlocks -- -tags mine -run Deposit", exitFine).stdout, "No deadlock was reported; 1 test passed")
+	testkit.Has(t, probe(t, "try --deadlocks -- -tags mine -skip Both", exitInconclusive).stdout, "some tests failed")
+	testkit.Has(t, probe(t, "try --deadlocks", exitInconclusive).stdout, "no test ran")
+	testkit.Has(t, probe(t, "try --setting delay=loop -- -tags mine", exitUsage).stderr, "would change nothing")
+	for _, after := range []time.Duration{50 * time.Millisecond, 2 * time.Second} {
+		ctx, cancel := context.WithTimeout(t.Context(), after)
+		testkit.Has(t, probeWith(ctx, "", "try", "--only", "ledger", "--", "-tags", "mine").stderr, "interrupted")
+		cancel()
+	}
+}
+
+func TestTryAdvises(t *testing.T) {
+	needRaces(t)
+	root, patch := testkit.Root(), filepath.Join(t.TempDir(), "swap.diff")
+	check := inModule(t, "shop")
+	res, locks := tryJSON(t, "--time 10m --patch "+patch+" -- -benchtime 1x", exitFine)
+	check()
+	for name, want := range map[string]string{"RWMutex": "lwlock.RWMutex", "till": "tas.Mutex", "door": "keep", "idle": "keep"} {
+		if l := locks["shop.Shop."+name]; l.Advice != want || l.Hot != (name != "idle") || l.Hot != (l.WaitShare > 0.05) || l.Exported != (name == "RWMutex") {
+			t.Errorf("want %s: %+v", want, l)
+		}
+	}
+	if gain := locks["shop.Shop.till"].Gain; gain == nil || gain.Interval[0] < 3.9 || gain.Interval[1] > 4.1 {
+		t.Errorf("want a gain of 4: %+v", gain)
+	}
+	testkit.Has(t, strings.Join(res.Warnings, "\n"), "raises the go line of example.com/shop from 1.20")
+
+	for _, command := range res.Commands {
+		if out, err := exec.Command("sh", "-c", strings.Replace(command, "../spinwright", root, 1)).CombinedOutput(); err != nil {
+			t.Fatalf("%s: %s", command, out)
+		}
+	}
+	source := read(t, "shop.go")
+	if formatted, err := format.Source([]byte(source)); err != nil || string(formatted) != source {
+		t.Errorf("not formatted:\n%s", source)
+	}
+	testkit.Has(t, strings.Join(strings.Fields(source), " "), "struct { lwlock.RWMutex till tas.Mutex door, safe, idle sync.Mutex }")
+
+	// It now uses the library, and so reads the setting.
+	write(t, "setting_test.go", `package shop
+		import ("os"; "testing")
+		func BenchmarkSetting(b *testing.B) { crowd(b, func() {}, map[string]float64{"": 1000, "delay=loop": 500, "delay=none": 2000, "acquire=cas": 1000}[os.Getenv("SPINWRIGHT")]) }`)
+	testkit.Must(t, os.Unsetenv("SPINWRIGHT"))
+	const flags = " --bench Setting -- -benchtime 1x"
+	testkit.Has(t, probe(t, "try --setting delay=loop"+flags, exitFine).stdout, "Use SPINWRIGHT=delay=loop")
+	testkit.Has(t, probe(t, "try --setting delay=none"+flags, exitFailed).stdout, "Do not use")
+	testkit.Has(t, probe(t, "try --setting acquire=cas"+flags, exitFine).stdout, "does not help")
+}
