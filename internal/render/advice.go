@@ -50,22 +50,26 @@ func (d *Doc) Advice(res *advice.Result) {
 
 // locks has a row for each that is waited for or was tried, and then the reasons.
 func (d *Doc) locks(locks []*advice.Lock) {
-	const worthARow = 0.01
+	const worthARow, worthAReason = 0.01, 0.1 // of the waiting
+	anyHot := slices.ContainsFunc(locks, func(l *advice.Lock) bool { return l.Hot })
 	table := [][]string{{"lock", "at", "waiting", "advice"}}
+	var explained []*advice.Lock
 	for _, l := range locks {
-		if l.Hot || l.WaitShare >= worthARow {
+		hasRow := l.Hot || anyHot && l.WaitShare >= worthARow
+		if hasRow {
 			table = append(table, []string{l.Name, l.Position, fmt.Sprintf("%.0f%%", 100*l.WaitShare), l.Advice})
 		}
+		if l.Hot || hasRow && l.WaitShare >= worthAReason || !anyHot && l.Fixed {
+			explained = append(explained, l)
+		}
 	}
-	ranked := len(table) > 1
-	if ranked {
+	if anyHot {
 		d.Table(table)
 		if more := len(locks) + 1 - len(table); more > 0 {
 			d.Line(fmt.Sprintf("and %s with under %.0f%% of the waiting", compare.Count(more, "more lock"), 100*worthARow))
 		}
 		d.Gap()
 	}
-	explained := slices.DeleteFunc(slices.Clone(locks), func(l *advice.Lock) bool { return !l.Hot && (ranked || !l.Fixed) })
 	for _, l := range explained {
 		d.Line(explanation(l))
 	}

@@ -116,9 +116,9 @@ func (s *Suite) working(p *testPackage, c census) (found []*Benchmark) {
 
 // A Profiled is one run of a benchmark, with its profiles.
 type Profiled struct {
-	Block, CPU *profile.Profile
-	Wall       time.Duration
-	Iterations int // zero if it gave no result under its usual name
+	Block, Mutex, CPU *profile.Profile
+	Wall              time.Duration
+	Iterations        int // zero if it gave no result under its usual name
 }
 
 // Profile runs a benchmark of the plain build for about so long, or for so many iterations if that is not zero.
@@ -128,8 +128,12 @@ func (s *Suite) Profile(ctx context.Context, b *Benchmark, length time.Duration,
 		benchtime = fmt.Sprintf("%dx", iterations)
 	}
 	const blockRate = "10000" // ns; shorter waits are sampled, so that recording does not change them
-	block, cpu := s.Scratch(), s.Scratch()
-	flags = append(flags, "-test.blockprofile="+block, "-test.blockprofilerate="+blockRate, "-test.cpuprofile="+cpu, "-test.benchtime="+cmp.Or(s.e.flags.benchtime, benchtime))
+	var p Profiled
+	kinds, prefix := map[string]**profile.Profile{"block": &p.Block, "mutex": &p.Mutex, "cpu": &p.CPU}, s.Scratch()
+	for kind := range kinds {
+		flags = append(flags, "-test."+kind+"profile="+prefix+kind)
+	}
+	flags = append(flags, "-test.blockprofilerate="+blockRate, "-test.mutexprofilefraction=1", "-test.benchtime="+cmp.Or(s.e.flags.benchtime, benchtime))
 	// Package testing sets it up again for each count that it tries, of which there are about six.
 	seen := b.plain.seen[base]
 	limit := max(time.Second+10*(seen.wall+length*time.Duration(len(seen.results))), s.e.patience())
@@ -138,11 +142,13 @@ func (s *Suite) Profile(ctx context.Context, b *Benchmark, length time.Duration,
 	if err != nil && !errors.Is(err, errNoResult) {
 		return Profiled{}, err
 	}
-	p := Profiled{Wall: time.Since(began), Iterations: cmp.Or(taken, new(sample)).iterations}
-	if p.Block, err = readProfile(block); err == nil {
-		p.CPU, err = readProfile(cpu)
+	p.Wall, p.Iterations = time.Since(began), cmp.Or(taken, new(sample)).iterations
+	for kind, into := range kinds {
+		if *into, err = readProfile(prefix + kind); err != nil {
+			return Profiled{}, err
+		}
 	}
-	return p, err
+	return p, nil
 }
 
 // A variantBuild is the binaries of a Variant, which serve each race that it is in.

@@ -59,6 +59,11 @@ type Group struct {
 	mentions []*mention
 }
 
+// InTests reports whether all its locks are declared in test files.
+func (g *Group) InTests() bool {
+	return !slices.ContainsFunc(g.Locks, func(l *Lock) bool { return !strings.HasSuffix(l.Position.Filename, "_test.go") })
+}
+
 // A Program is the main modules, with their tests.
 type Program struct {
 	Locks  []*Lock

@@ -17,6 +17,8 @@ import (
 const (
 	// trialShare of the time that ranking leaves is for the locks one by one. The rest is for the winners together.
 	trialShare = 0.6
+	// breadthShare of a confirmation may go in first looks, since a loss can be in any benchmark.
+	breadthShare = 0.75
 	// With less than this for each lock, a trial could show nothing but a very large gain.
 	timePerLock = 30 * time.Second
 	// leastLocks are tried however short the time is.
@@ -57,7 +59,7 @@ func (s *session) advise(ctx context.Context) error {
 	}
 	candidates := s.choose(r)
 	if len(candidates) == 0 && !slices.ContainsFunc(s.result.Locks, func(l *advice.Lock) bool { return l.Hot }) {
-		s.concludeNoContention(r)
+		s.concludeNoContention(r, len(benchmarks))
 		return nil
 	}
 	if err := s.tryEach(ctx, candidates, benchmarks, r); err != nil {
@@ -79,16 +81,21 @@ func (s *session) setAll(what, reason string) {
 
 // choose returns the groups to try, the hottest first, and advises on the others.
 func (s *session) choose(r ranking) (candidates []*candidate) {
+	// A lock in a test file is often a benchmark's own yardstick, and no program gains by a swap.
+	programIsHot := r.anyHot(slices.DeleteFunc(slices.Clone(s.program.Groups), (*locks.Group).InTests))
 	for _, g := range s.program.Groups {
 		heat, hot := r.of(g)
-		chosen := hot && len(s.only) == 0 || slices.Contains(s.only, g)
+		isYardstick := programIsHot && g.InTests()
+		chosen := hot && !isYardstick && len(s.only) == 0 || slices.Contains(s.only, g)
 		switch {
 		case chosen:
 			s.set(g, advice.Unknown, "it was not tried")
+		case hot && isYardstick:
+			s.set(g, advice.Keep, "only tests have it")
 		case hot:
 			s.set(g, advice.Unknown, "--only leaves it out")
 		default:
-			s.set(g, advice.Keep, "no benchmark waits for it to speak of")
+			s.set(g, advice.Keep, "no profile showed much waiting for it")
 		}
 		for _, l := range g.Locks {
 			s.listed[l].Hot = chosen
@@ -107,22 +114,23 @@ func (s *session) choose(r ranking) (candidates []*candidate) {
 	return candidates
 }
 
-func (s *session) concludeNoContention(r ranking) {
-	s.setAll(advice.Unknown, "no benchmark contends for any lock")
+func (s *session) concludeNoContention(r ranking, benchmarks int) {
+	s.setAll(advice.Unknown, "no profile showed contention for any lock")
 	s.result.NeedsExample = true
 	reason := "no benchmark contends for a lock that the module declares"
+	if len(r) < benchmarks {
+		reason = fmt.Sprintf("only %d of %s could be profiled, and none of those contends for a lock that the module declares", len(r), compare.Count(benchmarks, "benchmark"))
+		s.result.Settle = s.commandFor()
+	}
 	if b := r.foreign(); b != nil {
 		reason += fmt.Sprintf("; %s does wait, but for a lock of another module or of the standard library", b.Name)
-	}
-	if len(r) == 0 {
-		reason = "no benchmark could be profiled"
 	}
 	s.conclude(compare.Inconclusive, reason)
 }
 
 // tryEach shares the time among the trials. What one does not need goes to those after it.
 func (s *session) tryEach(ctx context.Context, candidates []*candidate, benchmarks []*ab.Benchmark, r ranking) error {
-	stopAt := s.spent + time.Duration(trialShare*float64(s.left()))
+	stopAt := s.spent + portion(trialShare, s.left())
 	var todo int
 	for _, c := range candidates {
 		todo += len(typesFor(s.library, c.Kind))
@@ -130,7 +138,7 @@ func (s *session) tryEach(ctx context.Context, candidates []*candidate, benchmar
 	for _, c := range candidates {
 		// All its types run the same benchmarks, so that they can be ranked.
 		relevant, _ := s.relevant(benchmarks, r, c.Group)
-		relevant = fitting(relevant, (stopAt-s.spent)/time.Duration(todo))
+		relevant = fitting(relevant, (stopAt-s.spent)/time.Duration(todo)/2) // the other half is for the rows that are open
 		for _, typ := range typesFor(s.library, c.Kind) {
 			t := &trial{Type: typ, variant: s.variant(locks.Swaps{c.Group: typ})}
 			var err error
@@ -176,10 +184,8 @@ func (s *session) relevant(benchmarks []*ab.Benchmark, r ranking, groups ...*loc
 	return users, others
 }
 
-// fitting returns the first benchmark, and as many more as leave most of the time for the rows that turn out to be open.
-func fitting(benchmarks []*ab.Benchmark, limit time.Duration) (kept []*ab.Benchmark) {
-	const firstLook = 2 // gets no more than half
-	room := limit / firstLook
+// fitting returns the first benchmark, and as many more as can have a first look in so much time.
+func fitting(benchmarks []*ab.Benchmark, room time.Duration) (kept []*ab.Benchmark) {
 	for _, b := range benchmarks {
 		if len(kept) == 0 || b.Need() <= room {
 			kept, room = append(kept, b), room-b.Need()

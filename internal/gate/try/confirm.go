@@ -44,7 +44,7 @@ func (s *session) confirm(ctx context.Context, candidates []*candidate, benchmar
 			v = s.variant(swaps)
 		}
 		all := slices.Concat(s.relevant(benchmarks, r, slices.Collect(maps.Keys(swaps))...))
-		chosen := fitting(withHottest(all, winners, r), s.left())
+		chosen := fitting(withHottest(all, winners, r), portion(breadthShare, s.left()))
 		f, err := s.race(ctx, v, chosen, ab.ConfirmGain, s.left())
 		if err != nil {
 			return nil, err
@@ -78,6 +78,7 @@ func withHottest(benchmarks []*ab.Benchmark, winners []*candidate, r ranking) []
 func (s *session) accept(winners []*candidate, together finding, leftOut int) {
 	for _, c := range winners {
 		own := c.winner().finding
+		own.reason = "alone, " + own.reason
 		if len(winners) == 1 {
 			own = together // the same swap, without the luck of having been chosen
 		}

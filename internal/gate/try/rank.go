@@ -18,16 +18,16 @@ import (
 	"github.com/spinwright/spinwright/internal/gate/locks"
 )
 
-// A goroutine waits for a lock in two ways. It sleeps, which the block profile shows. Or it spins, or stalls while
-// the lock's cache line comes from another CPU, which is all that readers ever do. That shows as
+// A goroutine waits for a lock in two ways. It sleeps, which the block and mutex profiles show. Or it spins, or stalls
+// while the lock's cache line comes from another CPU, which is all that readers ever do. That shows as
 // CPU time in the lock's methods, beyond what the same work takes on one CPU.
 
 const (
 	// hotPart of a benchmark's time, spent in waiting for one lock, makes that lock hot. With
 	// less, no swap could reach the default threshold.
 	hotPart = 0.03
-	// rankingShare of --time is the most that profiles get.
-	rankingShare = 0.25
+	// rankingShare of --time is the most that profiles get, or searchShare while they have found no hot lock.
+	rankingShare, searchShare = 0.25, 0.6
 	// A profile is no shorter than a few ticks of the CPU profiler, and a longer one would rank no differently.
 	shortestProfile, longestProfile = 100 * time.Millisecond, 500 * time.Millisecond
 )
@@ -59,15 +59,23 @@ func (r ranking) of(g *locks.Group) (sum float64, hot bool) {
 	return sum, hot
 }
 
+func (r ranking) anyHot(groups []*locks.Group) bool {
+	return slices.ContainsFunc(groups, func(g *locks.Group) bool {
+		_, hot := r.of(g)
+		return hot
+	})
+}
+
 // rank profiles as many benchmarks as there is time for.
 func (s *session) rank(ctx context.Context, benchmarks []*ab.Benchmark) (ranking, error) {
 	s.Log(fmt.Sprintf("ranking %s by %s", compare.Count(len(s.program.Locks), "lock"), compare.Count(len(benchmarks), "benchmark")))
 	const runsEach = 5 // a profile's length, with the runs that find the count and the two that follow
-	budget := time.Duration(rankingShare * float64(s.Time))
+	budget := portion(rankingShare, s.Time)
 	length := min(max(budget/time.Duration(runsEach*len(benchmarks)), shortestProfile), longestProfile)
-	r, stopAt := ranking{}, s.spent+budget
+	r, start := ranking{}, s.spent
 	for i, b := range spread(benchmarks) {
-		if i > 0 && s.spent >= stopAt {
+		taken, found := s.spent-start, len(s.only) > 0 || r.anyHot(s.program.Groups)
+		if taken >= portion(searchShare, s.Time) || taken >= budget && found {
 			s.suite.Warn(fmt.Sprintf("there was time to profile only %d of the %d benchmarks; give more --time, or a narrower --bench", i, len(benchmarks)))
 			break
 		}
@@ -79,7 +87,7 @@ func (s *session) rank(ctx context.Context, benchmarks []*ab.Benchmark) (ranking
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case err != nil:
-			s.suite.Warn(fmt.Sprintf("%s of %s could not be profiled: %v", b.Name, b.Package, err))
+			s.suite.Warn(fmt.Sprintf("%s of %s could not be profiled: %s", b.Name, b.Package, strings.Join(strings.Fields(err.Error()), " ")))
 		default:
 			r[b] = h
 		}
@@ -89,13 +97,16 @@ func (s *session) rank(ctx context.Context, benchmarks []*ab.Benchmark) (ranking
 }
 
 // spread orders benchmarks so that each function has one of its sub-benchmarks before any has two.
+// Within each turn, the quickest come first.
 func spread(benchmarks []*ab.Benchmark) []*ab.Benchmark {
 	count, turn := map[string]int{}, map[*ab.Benchmark]int{}
 	for _, b := range benchmarks {
 		turn[b] = count[b.Function()]
 		count[b.Function()]++
 	}
-	return slices.SortedStableFunc(slices.Values(benchmarks), func(a, b *ab.Benchmark) int { return turn[a] - turn[b] })
+	return slices.SortedStableFunc(slices.Values(benchmarks), func(a, b *ab.Benchmark) int {
+		return cmp.Or(turn[a]-turn[b], cmp.Compare(a.Need(), b.Need()))
+	})
 }
 
 // noteShares gives each lock its share of the waiting, and sorts them by it.
@@ -122,11 +133,14 @@ func (s *session) heatOf(ctx context.Context, b *ab.Benchmark, length time.Durat
 		return nil, err
 	}
 	h := heat{}
-	asleep, busy := s.charge(run.Block), s.charge(run.CPU)
-	for l, seconds := range asleep.locks {
-		// With many goroutines, more time is waited than passes.
-		h[l] = seconds / max(run.Wall.Seconds(), asleep.inLocks)
+	// Either would do, but a program may turn one off: servers set the block profile's rate from their options.
+	for _, asleep := range []charges{s.charge(run.Block), s.charge(run.Mutex)} {
+		for l, seconds := range asleep.locks {
+			// With many goroutines, more time is waited than passes.
+			h[l] = max(h[l], seconds/max(run.Wall.Seconds(), asleep.inLocks))
+		}
 	}
+	busy := s.charge(run.CPU)
 	for l := range busy.locks {
 		h[l] += 0 // it was seen
 	}
@@ -139,7 +153,7 @@ func (s *session) heatOf(ctx context.Context, b *ab.Benchmark, length time.Durat
 	}
 	serial, err := s.suite.Profile(ctx, b, length, run.Iterations, "-test.cpu=1")
 	if err != nil {
-		return h, ctx.Err() // it may need its CPUs, and what the block profile said still holds
+		return h, ctx.Err() // it may need its CPUs, and what its sleeps showed still holds
 	}
 	for l, part := range stalls(s.charge(parallel.CPU), s.charge(serial.CPU)) {
 		h[l] = min(1, h[l]+part)

@@ -23,7 +23,7 @@ func (s *session) raceSetting(ctx context.Context) error {
 		return fmt.Errorf("--setting would change nothing, since no benchmark here links %s; without it, probe try says which locks to swap", carry.Published)
 	}
 	v := &ab.Variant{Name: "SPINWRIGHT=" + s.Setting, Env: []string{"SPINWRIGHT=" + s.Setting}}
-	chosen := fitting(spread(benchmarks), s.left())
+	chosen := fitting(spread(benchmarks), portion(breadthShare, s.left()))
 	if len(chosen) < len(benchmarks) {
 		s.suite.Warn(fmt.Sprintf("there was time for only %d of the %d benchmarks; give more --time, or a narrower --bench", len(chosen), len(benchmarks)))
 	}

@@ -85,6 +85,10 @@ func Run(ctx context.Context, o Options) (*advice.Result, error) {
 
 func (s *session) left() time.Duration { return s.Time - s.spent }
 
+func portion(share float64, of time.Duration) time.Duration {
+	return time.Duration(share * float64(of))
+}
+
 func (s *session) load(ctx context.Context) error {
 	env, err := s.suite.GoEnv(ctx, carry.Settings...)
 	if err != nil {
@@ -209,9 +213,9 @@ func (s *session) variant(swaps locks.Swaps) *ab.Variant {
 
 // benchmarks builds the module as it is, and lists the benchmarks that work and are not ignored.
 func (s *session) benchmarks(ctx context.Context) ([]*ab.Benchmark, error) {
-	const share = 5 // a fifth of the time
+	const share = 0.2
 	s.Log("building the benchmarks")
-	found, took, err := s.suite.Benchmarks(ctx, s.Time/share)
+	found, took, err := s.suite.Benchmarks(ctx, portion(share, s.Time))
 	s.spent += took
 	return slices.DeleteFunc(found, func(b *ab.Benchmark) bool { return s.Compare.Ignores(b.Name) }), err
 }
