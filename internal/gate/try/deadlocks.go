@@ -16,7 +16,7 @@ import (
 	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
 
-// Tests that are silent for this long after a report are taken to be in that deadlock.
+// Tests that have been silent for this long, ever since a report, are taken to be in that deadlock.
 const stuckAfter = 15 * time.Second
 
 var errStuck = errors.New("stuck")
@@ -51,7 +51,7 @@ func (s *session) findDeadlocks(ctx context.Context) error {
 	defer stop(nil)
 	began := time.Now()
 	events := newTally(func(test string) { s.Progress(test, time.Since(began)) })
-	go watch(testing, func() bool { return events.silence() > stuckAfter && !isEmpty(reports) }, func() { stop(errStuck) })
+	go watch(testing, func() bool { return isStuck(events.silence(), reports) }, func() { stop(errStuck) })
 	testErr := s.suite.Test(testing, v, s.Time, events)
 	if errors.Is(context.Cause(testing), errStuck) {
 		s.suite.Warn(fmt.Sprintf("the tests were stopped, since they had been silent for %v after a report", stuckAfter))
@@ -87,9 +87,13 @@ func watch(ctx context.Context, condition func() bool, then func()) {
 	}
 }
 
-func isEmpty(dir string) bool {
-	entries, _ := os.ReadDir(dir) // readReports gives the error
-	return len(entries) == 0
+func isStuck(silence time.Duration, reports string) bool {
+	const slack = time.Second         // between a report's file and its last line in the tests' output
+	entries, _ := os.ReadDir(reports) // readReports gives the error
+	return silence > stuckAfter && slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		info, err := entry.Info()
+		return err == nil && time.Since(info.ModTime()) < silence+slack
+	})
 }
 
 func (s *session) readReports(dir string) error {

@@ -1,10 +1,14 @@
 package try
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/gate/locks"
@@ -93,6 +97,15 @@ func TestTally(t *testing.T) {
 	}
 	if got := strings.Join(events.failures(), "|"); events.passed != 1 || got != "a TestB/sub failed:\nwrong|b failed:\n"+timedOut {
 		t.Errorf("%d passed; %q", events.passed, got)
+	}
+}
+
+func TestOnlyASilenceThatBeginsWithAReportIsADeadlock(t *testing.T) {
+	reports := t.TempDir()
+	report, at := filepath.Join(reports, "1"), time.Now().Add(-time.Minute)
+	testkit.Must(t, errors.Join(os.WriteFile(report, nil, 0o600), os.Chtimes(report, at, at)))
+	if !isStuck(time.Since(at), reports) || isStuck(time.Since(at)/2, reports) || isStuck(time.Hour, t.TempDir()) {
+		t.Error("a slow test is taken for a deadlock, or the other way round")
 	}
 }
 

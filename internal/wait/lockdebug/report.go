@@ -176,7 +176,7 @@ func (a *acquisition) trace() string {
 // isPlumbing is true of the runtime's frames, and of the closures through which our fast paths inline.
 func isPlumbing(function string) bool {
 	return strings.HasPrefix(function, "runtime.") || strings.HasSuffix(function, "/internal/raw.Inline") ||
-		strings.HasSuffix(function, "Lock.func1") && (strings.Contains(function, "(*RWMutex).") || strings.Contains(function, "(*Sharded)."))
+		strings.Contains(function, "Lock.func") && (strings.Contains(function, "(*RWMutex).") || strings.Contains(function, "(*Sharded)."))
 }
 
 // Holders says who holds the lock that the caller is waiting for: where each took it, and where it is now.
