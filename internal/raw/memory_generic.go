@@ -35,12 +35,14 @@ func WriteFence() { FullFence() }
 // ReleaseFence is a full fence.
 func ReleaseFence() { FullFence() }
 
-// FullFence is the strongest thing that pure Go has. It is enough, because in
-// this build every relaxed operation is sequentially consistent already.
+// FullFence orders plain accesses too, such as those to mapped memory. The add is a release, which
+// comes after all that is earlier. The load is an acquire, which comes before all that is later. And the two stay in
+// order, being sequentially consistent. The add alone would do on x86, but on Arm without LSE a later load can pass it.
 func FullFence() {
 	var word uint32
 	race.Disable() // a reused address would order unrelated goroutines
 	atomic.AddUint32(&word, 0)
+	atomic.LoadUint32(&word)
 	race.Enable()
 }
 

@@ -18,13 +18,13 @@ type CacheLinePad struct{ _ [%d]byte }
 
 var X86 = struct{ HasCX16, HasAVX bool }{%t, %t}
 
-var ARM64 = struct{ HasATOMICS, HasLRCPC, HasEVTSTRM bool }{%t, %t, %t}
+var ARM64 = struct{ HasATOMICS, HasLRCPC bool }{%t, %t}
 `
 
 func standIns(features bool) map[string][]byte {
 	x86, arm := &cpu.X86, &cpu.ARM64
 	files := systemStandIns(features)
 	files[standInDir+"cpu/cpu.go"] = fmt.Appendf(nil, cpuStandIn, unsafe.Sizeof(cpu.CacheLinePad{}),
-		features && x86.HasCX16, features && x86.HasAVX, features && arm.HasATOMICS, features && arm.HasLRCPC, features && arm.HasEVTSTRM)
+		features && x86.HasCX16, features && x86.HasAVX, features && arm.HasATOMICS, features && arm.HasLRCPC)
 	return files
 }

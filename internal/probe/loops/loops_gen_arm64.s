@@ -24,9 +24,12 @@ count: \
 // sb
 #define DELAY_SB WORD $0xd50330ff
 
-// The exclusive load of the word at R0 arms the monitor, so that the store
-// that frees the lock also ends the sleep.
+// SEVL sets the event register and the first WFE clears it, so that an old event
+// cannot end the sleep. The exclusive load of the word at R0 then arms the
+// monitor, so that the store that frees the lock does end it.
 #define DELAY_WFE(LOADX) \
+	SEVL \
+	WFE \
 	LOADX	(R0), R4 \
 	CBZ	R4, awake \
 	WFE \

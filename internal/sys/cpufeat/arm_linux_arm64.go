@@ -6,6 +6,8 @@ func hasLRCPC() bool { return hwcap(15) }
 func hasLSE2() bool  { return hwcap(25) } // HWCAP_USCAT
 func hasSB() bool    { return hwcap(29) }
 
+func hasEventStream() bool { return hwcap(2) }
+
 func hwcap(bit int) bool {
 	const atHWCap = 16
 	vector, _ := unix.Auxv() // without one, nothing optional runs

@@ -23,7 +23,7 @@ var (
 	LSE2    = LSE && hasLSE2() && allowed("lse2")
 	LRCPC   = hasLRCPC() && allowed("lrcpc")
 	SB      = hasSB() && allowed("sb")
-	EvtStrm = cpu.ARM64.HasEVTSTRM && allowed("evtstrm")
+	EvtStrm = hasEventStream() && allowed("evtstrm")
 
 	// AtomicAVX means that aligned 16-byte vector moves are atomic.
 	AtomicAVX = CX16 && AVX && vendorPromisesAtomicAVX()

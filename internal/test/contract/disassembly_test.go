@@ -33,7 +33,7 @@ func shortName(symbol string) string {
 // disassemble returns each function's instructions, with branches counted in instructions.
 // It uses llvm-objdump, because Go's own cannot decode the raw encodings.
 func disassemble(t *testing.T, path string) map[string][]string {
-	out, err := exec.Command(testkit.Tool(t, "llvm-objdump"), "-d", "--no-show-raw-insn", "--mattr=+lse,+rcpc,+sb", path).Output()
+	out, err := exec.Command(testkit.Tool(t, "llvm-objdump"), "-d", "--no-show-raw-insn", "--no-print-imm-hex", "--mattr=+lse,+rcpc,+sb", path).Output()
 	testkit.Must(t, err)
 	functions, index := map[string][]string{}, map[string]int{}
 	var name string
@@ -146,6 +146,9 @@ func TestArmOrderingsMatchClang(t *testing.T) {
 		got := slices.Compact(orderingOf(code))
 		if strings.Contains(name, "WFE") {
 			got = got[:len(got)-1] // the load that arms the monitor
+			if !strings.Contains(strings.Join(code, "; "), "sevl; wfe; ldxr") {
+				t.Errorf("%s does not clear the event register before it arms the monitor", name)
+			}
 		}
 		var want []string
 		switch form := m[3]; {
@@ -174,6 +177,17 @@ func TestArmOrderingsMatchClang(t *testing.T) {
 	if checked < 100 {
 		t.Errorf("only %d functions were checked", checked)
 	}
+}
+
+// Without LSE an atomic add is LDAXR and STLXR, which a later plain load may pass. LDAR may not, and nothing passes that.
+func TestPureGoFenceIsFullOnArm(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "raw.test")
+	out, err := testkit.Go(t, forArch("arm64"), "test", "-c", "-tags=purego", "-gcflags="+module+"internal/raw=-l", "-o", path, "./barrier")
+	if err != nil {
+		t.Fatal(out)
+	}
+	testkit.Has(t, strings.Join(orderingOf(disassemble(t, path)[module+"internal/raw.FullFence"]), " "), "stlxr ldar")
 }
 
 // A loop that called these would be slower than its rivals for no reason of its own.
