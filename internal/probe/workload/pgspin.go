@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -53,7 +55,7 @@ func pgLoop(p raw.Pair) guardedLoop {
 			return
 		}
 		lock := loops.Lock{Pair: p, FirstTAS: true}
-		pg := pgWorker{run: lock.Func(env.Layout()), limit: lock.Limit(), state: newState(w)}
+		pg := pgWorker{run: lock.Func(env.Layout()), limit: lock.Limit(), state: newState(w), budget: budgetOf(w, p, env)}
 		for i := 0; w.More(i); {
 			ops := w.Batch(i)
 			pg.batch(g, ops)
@@ -63,12 +65,44 @@ func pgLoop(p raw.Pair) guardedLoop {
 	}
 }
 
+// A backend stands for one PostgreSQL process, which adapts its own spin budget all its life.
+type backend struct {
+	cell    harness.Cell
+	pair    raw.Pair
+	control bool
+	id      int
+}
+
+var backends = struct {
+	sync.Mutex
+	budgets map[backend]*padded[textbook.Budget]
+}{budgets: map[backend]*padded[textbook.Budget]{}}
+
+// budgetOf returns a worker's budget as its last sample left it.
+func budgetOf(w *harness.Worker, p raw.Pair, env procs.Env) *textbook.Budget {
+	backends.Lock()
+	defer backends.Unlock()
+	b := backend{env.Cell, p, env.Control, w.ID()}
+	if backends.budgets[b] == nil {
+		backends.budgets[b] = new(padded[textbook.Budget])
+	}
+	return &backends.budgets[b].v
+}
+
+// firstTry is PostgreSQL's TAS, an exchange that only acquires. On x86 there is no weaker one than Go's.
+func firstTry(word *uint32) bool {
+	if runtime.GOARCH == "arm64" {
+		return raw.Poll(raw.TAS, raw.None, word, 1)
+	}
+	return atomic.SwapUint32(word, 1) == 0
+}
+
 // A pgWorker adds PostgreSQL's budget and sleeps to a loop of assembly.
 type pgWorker struct {
 	run    func(*guarded, *loops.State)
 	limit  int // polls in one call
 	state  *loops.State
-	budget textbook.Budget // each PostgreSQL process has its own
+	budget *textbook.Budget
 	sleeps uint64
 }
 
@@ -114,18 +148,19 @@ func (pg *pgWorker) finishWait(g *guarded) {
 }
 
 func pgLoopInGo(p raw.Pair) guardedLoop {
-	layouts := [harness.Layouts]func(*harness.Worker, *guarded, raw.Pair){
+	layouts := [harness.Layouts]func(*harness.Worker, *guarded, raw.Pair, *textbook.Budget){
 		pgInGo[l0], pgInGo[l1], pgInGo[l2], pgInGo[l3], pgInGo[l4], pgInGo[l5], pgInGo[l6], pgInGo[l7],
 	}
-	return func(w *harness.Worker, g *guarded, env procs.Env) { layouts[env.Layout()](w, g, p) }
+	return func(w *harness.Worker, g *guarded, env procs.Env) {
+		layouts[env.Layout()](w, g, p, budgetOf(w, p, env))
+	}
 }
 
 //go:noinline
-func pgInGo[L layout](w *harness.Worker, g *guarded, p raw.Pair) {
-	var budget textbook.Budget
+func pgInGo[L layout](w *harness.Worker, g *guarded, p raw.Pair, budget *textbook.Budget) {
 	shift[L]()
 	for i := 0; w.More(i); i++ {
-		if atomic.SwapUint32(&g.Word, 1) != 0 {
+		if !firstTry(&g.Word) {
 			w.Waited(0, budget.Acquire(p, &g.Word))
 		}
 		g.Count++

@@ -17,6 +17,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func TestMain(m *testing.M) {
@@ -119,6 +120,7 @@ func TestPostgresSleepsAfterItsBudgetOfPolls(t *testing.T) {
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	testkit.Eventually(t, "a wait with a sleep in it", func() bool {
+		clear(backends.budgets)
 		s := waitBehindAHolder(t, harness.Thread, pgLoop(knobs.Defaults().Pair))
 		polls, sleeps := math.Round(s.Polls*float64(s.Ops)), math.Round(s.Sleeps*float64(s.Ops))
 		if polls < 100*sleeps || polls >= 100*(sleeps+1) {
@@ -126,6 +128,23 @@ func TestPostgresSleepsAfterItsBudgetOfPolls(t *testing.T) {
 		}
 		return sleeps > 0
 	})
+}
+
+// A wait that slept takes one poll from the budget, and the next sample starts from there.
+func TestPostgresKeepsItsBudgetBetweenSamples(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, loop := range []guardedLoop{pgLoop(knobs.Defaults().Pair), pgLoopInGo(knobs.Defaults().Pair)} {
+		clear(backends.budgets)
+		testkit.Eventually(t, "a budget that two samples have changed", func() bool {
+			waitBehindAHolder(t, harness.Thread, loop)
+			for _, budget := range backends.budgets {
+				if spins := budget.v.Spins(); spins <= spin.PostgresStart-2*spin.PostgresDown || spins > spin.PostgresStart+spin.PostgresUp {
+					return true
+				}
+			}
+			return false
+		})
+	}
 }
 
 func TestCandidateIsNeverTheDefault(t *testing.T) {

@@ -135,8 +135,8 @@ INLINE void delay(enum delay d, atomic_uint *word)
 		__asm__ volatile("isb");
 	if (d == sb)
 		__asm__ volatile(".inst 0xd50330ff"); /* sb */
-	if (d == wfe) /* the exclusive load arms the monitor, so that the release ends the sleep */
-		__asm__ volatile("ldxr w4, [%0]\ncbz w4, 1f\nwfe\n1:" :: "r"(word) : "x4");
+	if (d == wfe) /* the first two clear any old event; the load arms the monitor, so that the release ends the sleep */
+		__asm__ volatile("sevl\nwfe\nldxr w4, [%0]\ncbz w4, 1f\nwfe\n1:" :: "r"(word) : "x4");
 }
 
 #endif
@@ -507,6 +507,7 @@ static double line_ns(int workers)
 struct cell {
 	int workers, rounds;
 	long long hold, think, spent;
+	short *budgets; /* of each variant's workers, or 0 at first; they last, as a PostgreSQL process does */
 };
 
 struct sample {
@@ -584,7 +585,7 @@ static long steps(long long ns)
 	return ns ? longer(1, (long long)(ns * steps_per_ns)) : 0;
 }
 
-static struct sample measure(const struct cell *c, const struct variant *v, int round, bool control)
+static struct sample measure(struct cell *c, const struct variant *v, int round, bool control)
 {
 	struct lock *l = &locks[round % COUNT(locks)];
 	l->count = 0;
@@ -593,15 +594,20 @@ static struct sample measure(const struct cell *c, const struct variant *v, int 
 	gate.workers = c->workers;
 	gate.slice = slice(c, v->pg);
 	gate.batch = v->copies[(const int[]){0, 5, 2, 7}[round % 4] ^ (control ? 4 : 0)];
+	if (!c->budgets && !(c->budgets = calloc(2 * COUNT(variants) * c->workers, sizeof *c->budgets)))
+		fail(1, "out of memory", "");
+	short *budgets = c->budgets + (2 * (v - variants) + control) * c->workers;
 	long long began = now(), used = cpu_time();
 	for (int i = 0; i < c->workers; i++) {
-		crew[i] = (struct worker){.lock = l, .hold = steps(c->hold), .think = steps(c->think), .budget = 100, .seed = rand(), .id = i};
+		crew[i] = (struct worker){.lock = l, .hold = steps(c->hold), .think = steps(c->think), .seed = rand(), .id = i};
+		crew[i].budget = budgets[i] ? budgets[i] : 100;
 		start(&crew[i].thread, run_worker, &crew[i]);
 	}
 	struct sample s = {0};
 	double in_slice = 0;
 	for (int i = 0; i < c->workers; i++) {
 		pthread_join(crew[i].thread, NULL);
+		budgets[i] = (short)crew[i].budget;
 		s.ops += crew[i].ops;
 		s.polls += crew[i].polls;
 		s.sleeps += crew[i].sleeps;
