@@ -107,6 +107,7 @@ type Cell struct {
 
 // Run measures the questions, or the core ones if there is none. Nothing else
 // should be running, and GOMAXPROCS and the process's CPU affinity change meanwhile.
+// Both are restored. If GOMAXPROCS had its default value, it follows the CPU quota again.
 // If ctx is cancelled, or the time is too short, the report has what was measured
 // and its reasons say so.
 func Run(ctx context.Context, o Options, questions ...Question) (*Report, error) {

@@ -25,7 +25,8 @@ func Bounce(a, b int, d time.Duration) (float64, error) {
 		minBatches       = 5  // so that their median outlasts an interrupt or two
 	)
 	if runtime.GOMAXPROCS(0) < 2 {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+		defer affinity.KeepGOMAXPROCS()()
+		runtime.GOMAXPROCS(2)
 	}
 	ball := &new(atomics.Padded[atomic.Uint32]).Value
 	volley := func(n int) {

@@ -45,15 +45,15 @@ func NewPlan(m host.Machine, o Options, questions []*Question) (*Plan, error) {
 	if len(questions) == 0 {
 		return nil, errors.New("there is no question to measure")
 	}
+	if (o.Pin != "" || len(o.CPUs) > 0) && (!affinity.Supported || len(m.Topology) == 0) {
+		return nil, fmt.Errorf("probe cannot pin threads on %s, so it cannot place workers or limit CPUs", m.OS)
+	}
 	o.rename(questions)
 	if err := o.validate(questions, m.CPUs); err != nil {
 		return nil, err
 	}
 	if o.Pin != "" && !slices.Contains(host.Placements, o.Pin) {
 		return nil, fmt.Errorf("no placement %q; want near, compact or spread", o.Pin)
-	}
-	if (o.Pin != "" || len(o.CPUs) > 0) && (!affinity.Supported || len(m.Topology) == 0) {
-		return nil, fmt.Errorf("probe cannot pin threads on %s, so it cannot place workers or limit CPUs", m.OS)
 	}
 	o.Time = cmp.Or(o.Time, DefaultTime)
 	p := &Plan{machine: m, options: o, gauge: gauge, shuffle: rand.Perm}

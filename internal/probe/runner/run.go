@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/procs"
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
@@ -25,7 +25,7 @@ func (p *Plan) Run(ctx context.Context) (*results.Run, error) {
 	defer running.Unlock()
 	defer procs.Shutdown()
 	defer spin.RefreshParallel()
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	defer affinity.KeepGOMAXPROCS()()
 
 	run := &results.Run{Machine: p.machine}
 	var first, then []*job

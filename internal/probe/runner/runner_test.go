@@ -90,9 +90,10 @@ func TestPlanConfinesWorkersUnderAQuota(t *testing.T) {
 
 func TestPlanPlacesWorkers(t *testing.T) {
 	o := runner.Options{Workers: []int{2}, Modes: []string{harness.Thread}, Thinks: []time.Duration{0}, Pin: host.Spread, CPUs: []int{4}}
+	// Outside Linux a machine has no topology. That is the error, though it also has too few CPUs.
+	_, err := runner.NewPlan(host.Machine{OS: "darwin", CPUs: 3}, o, workload.All()[:1])
+	testkit.ErrorHas(t, err, "cannot pin threads on darwin")
 	if !affinity.Supported {
-		_, err := runner.NewPlan(host.Detect(), o, workload.All()[:1])
-		testkit.ErrorHas(t, err, "cannot pin")
 		return
 	}
 	for want, m := range map[string]host.Machine{

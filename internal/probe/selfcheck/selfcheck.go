@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/tune/host"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
@@ -76,7 +77,8 @@ func Run(ctx context.Context, m host.Machine, budget time.Duration, progress fun
 
 func run(ctx context.Context, m host.Machine, budget time.Duration, progress func(string, time.Duration), families []family) *Report {
 	defer spin.RefreshParallel()
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(2, m.CPUs)))
+	defer affinity.KeepGOMAXPROCS()()
+	runtime.GOMAXPROCS(max(2, m.CPUs))
 	spin.RefreshParallel()
 	// A reordering is much rarer than a lost update.
 	weight := map[bool]time.Duration{true: 6, false: 1}
