@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,10 @@ func MachineFacts(m host.Machine) [][]string {
 		{"cache line", count(m.CacheLine)}, {"sockets", count(m.Sockets)}, {"NUMA nodes", count(m.NUMANodes)},
 		{"cores", count(m.Cores)}, {"threads", count(m.Threads)}, {"usable CPUs", count(m.CPUs)},
 		{"virtual", virtual}, {"emulated", yes[m.Emulated]}, {"kernel", m.Kernel}, {"governor", m.Governor},
+	}
+	if m.Intrinsics != "" {
+		after := slices.IndexFunc(rows, func(row []string) bool { return row[0] == "atomics" })
+		rows = slices.Insert(rows, after+1, []string{"intrinsics", m.Intrinsics})
 	}
 	for _, kind := range m.Topology.Kinds() {
 		if kind != "" {

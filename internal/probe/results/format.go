@@ -72,7 +72,10 @@ func (r *Run) header() []field {
 
 // optionalHeader lists the lines that are written only if they have a value.
 func (r *Run) optionalHeader() []field {
-	return []field{text("harness", &r.Harness), text("# former-cpu", &r.Machine.Former.CPU), text("# former-cpu-id", &r.Machine.Former.ID)}
+	return []field{
+		text("harness", &r.Harness), text("intrinsics", &r.Machine.Intrinsics),
+		text("# former-cpu", &r.Machine.Former.CPU), text("# former-cpu-id", &r.Machine.Former.ID),
+	}
 }
 
 var units = [...]string{"ns/op", "cpu-ns/op", "switches/op", "fairness", "p99-wait-ns", "p999-wait-ns", "max-wait-ns", "polls/op", "sleeps/op", "busy-cpus", "line-ns"}

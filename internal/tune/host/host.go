@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
+	"golang.org/x/sys/cpu"
 
 	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/sys/cpufeat"
@@ -31,7 +32,8 @@ type Machine struct {
 	Vendor     string   `json:"vendor"`
 	Microarch  string   `json:"microarchitecture"`
 	Features   []string `json:"features"`
-	Atomics    string   `json:"atomics"`
+	Atomics    string   `json:"atomics"`              // as our assembly makes them
+	Intrinsics string   `json:"intrinsics,omitempty"` // as the compiler's do, on arm64
 	CacheLine  int      `json:"cache_line"`
 	Cores      int      `json:"cores"`
 	Threads    int      `json:"threads"`
@@ -64,6 +66,9 @@ func Detect() Machine {
 		OS: runtime.GOOS, Features: cpufeat.Present(), Atomics: atomicsForm(),
 		CacheLine: cpuid.CPU.CacheLine, Cores: cpuid.CPU.PhysicalCores, Threads: cpuid.CPU.LogicalCores,
 		CPUs: runtime.NumCPU(), Kernel: kernel(),
+	}
+	if runtime.GOARCH == "arm64" {
+		m.Intrinsics = thisBuild().intrinsics(cpu.ARM64.HasATOMICS)
 	}
 	m.identify(root)
 	if runtime.GOOS == "linux" {

@@ -43,6 +43,45 @@ func TestKindsOfCore(t *testing.T) {
 	}
 }
 
+// eachCPU gives every one of n CPUs a file.
+func eachCPU(files map[string]string, n int, name string, text func(cpu int) string) map[string]string {
+	for cpu := range n {
+		files[fmt.Sprintf("sys/devices/system/cpu/cpu%d/%s", cpu, name)] = text(cpu)
+	}
+	return files
+}
+
+func TestSocketsWithoutPackageIDs(t *testing.T) {
+	layout := hosttest.Layout{Sockets: 2, Caches: 1, Cores: 4, Threads: 1}
+	for _, id := range []string{"-1", "0"} {
+		for name, sets := range map[string][2]string{"core_siblings_list": {"0-3", "4-7"}, "core_siblings": {"00000000,0000000f", "00000000,000000f0"}} {
+			files := eachCPU(map[string]string{}, 8, "topology/physical_package_id", func(int) string { return id })
+			m := layout.Machine(nil, eachCPU(files, 8, "topology/"+name, func(cpu int) string { return sets[cpu/4] }))
+			if m.Sockets != 2 || m.Topology[3].Socket != 0 || m.Topology[4].Socket != 1 {
+				t.Errorf("ID %s and %s: %d sockets, %v", id, name, m.Sockets, m.Topology)
+			}
+		}
+	}
+}
+
+func TestKernelWithNoListOfOnlineCPUs(t *testing.T) {
+	files := hosttest.TwoSockets.Files(map[string]string{"sys/devices/system/cpu/cpu15/online": "0", "sys/devices/system/cpu/cpufreq/boost": "1"})
+	delete(files, "sys/devices/system/cpu/online")
+	var m host.Machine
+	if m.ReadLinux(files, nil); m.Threads != 15 || m.Cores != 8 || m.Topology[10].ID != 10 {
+		t.Errorf("%+v", m)
+	}
+}
+
+func TestHybridWithNoListOfAtoms(t *testing.T) {
+	files := eachCPU(map[string]string{}, 8, "cpu_capacity", func(int) string { return "1024" })
+	eachCPU(files, 8, "cache/index0/size", func(cpu int) string { return [2]string{"48K", "32K"}[cpu/4] })
+	m := hosttest.Layout{Sockets: 1, Caches: 1, Cores: 8, Threads: 1}.Machine(nil, files)
+	if got := fmt.Sprint(m.Topology.Kinds(), m.Topology.OfKind("slow").IDs()); got != "[fast slow] [4 5 6 7]" {
+		t.Error(got)
+	}
+}
+
 func TestQuota(t *testing.T) {
 	for want, files := range map[int]map[string]string{
 		2:  {"proc/self/cgroup": "0::/pod/app", "sys/fs/cgroup/pod/cpu.max": "250000 100000", "sys/fs/cgroup/pod/app/cpu.max": "max 100000"},

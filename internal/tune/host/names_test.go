@@ -63,6 +63,28 @@ func TestOtherArchitecturesHaveIdentities(t *testing.T) {
 	}
 }
 
+func TestIntrinsics(t *testing.T) {
+	for _, c := range []struct {
+		build  build
+		hasLSE bool
+		want   string
+	}{
+		{build{"linux", "go1.26.8", "v8.0", ""}, true, "lse"},
+		{build{"linux", "go1.26.8", "v8.0", ""}, false, "ll/sc"},
+		{build{"linux", "go1.26.8", "v8.0", "gctrace=1,cpu.atomics=off"}, true, "ll/sc"},
+		{build{"linux", "go1.26.8", "v8.0", "cpu.all=off,cpu.atomics=on"}, true, "lse"},
+		{build{"windows", "go1.26.8", "v8.0", ""}, true, "ll/sc"},
+		{build{"windows", "go1.26.8", "v8.0,lse", ""}, true, "lse"},
+		{build{"windows", "go1.26.8", "v8.1", "cpu.all=off"}, true, "lse"},
+		{build{"windows", "go1.27.0", "v8.0", ""}, true, "lse"},
+		{build{"netbsd", "go1.27.0", "", ""}, true, "ll/sc"},
+	} {
+		if got := c.build.intrinsics(c.hasLSE); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
 func FuzzCPUInfo(f *testing.F) {
 	f.Add("CPU implementer : 0x41\nCPU part : 0xd4e\n")
 	f.Add("isa : rv64i\nrevision : (pvr 0080 0200)\nprocessor 0: machine = 8561")

@@ -32,70 +32,11 @@ func (m *Machine) ReadLinux(root fs.FS, allowed []int) {
 	if q := quota(root); q < float64(m.CPUs) {
 		m.CPUs = max(1, int(q)) // a fraction of a CPU cannot run a worker in parallel
 	}
-	m.NUMANodes = len(parseList(read(root, "sys/devices/system/node/online")))
+	m.NUMANodes = len(online(root, "node"))
 	m.Governor = read(root, cpuDir+"cpu0/cpufreq/scaling_governor")
 	if n, err := strconv.Atoi(read(root, cpuDir+"cpu0/cache/index0/coherency_line_size")); err == nil && !m.Emulated {
 		m.CacheLine = n
 	}
-}
-
-func readTopology(root fs.FS) Topology {
-	efficient := parseList(read(root, "sys/devices/cpu_atom/cpus"))
-	var t Topology
-	var capacities []int
-	for _, id := range parseList(read(root, cpuDir+"online")) {
-		dir := cpuDir + "cpu" + strconv.Itoa(id) + "/"
-		lowest := func(file string, otherwise int) int {
-			if ids := parseList(read(root, dir+file)); len(ids) > 0 {
-				return ids[0]
-			}
-			return otherwise
-		}
-		c := CPU{ID: id, Core: lowest("topology/thread_siblings_list", id), Socket: lowest("topology/physical_package_id", 0)}
-		c.Cache = lowest("cache/index3/shared_cpu_list", lowest("cache/index2/shared_cpu_list", c.Core))
-		capacity := lowest("cpu_capacity", 1024)
-		if len(efficient) > 0 {
-			if capacity = 1024; slices.Contains(efficient, id) {
-				capacity = 512
-			}
-		}
-		t, capacities = append(t, c), append(capacities, capacity)
-	}
-	// Cores of one kind differ by a few percent in their top frequency.
-	for i, capacity := range capacities {
-		top, bottom := slices.Max(capacities), slices.Min(capacities)
-		switch {
-		case bottom*10 >= top*9:
-		case capacity*10 >= top*9:
-			t[i].Kind = "fast"
-		case capacity*9 <= bottom*10:
-			t[i].Kind = "slow"
-		default:
-			t[i].Kind = "medium"
-		}
-	}
-	return t
-}
-
-// parseList reads the kernel's "0-3,8" syntax. It returns nil for anything else.
-func parseList(text string) []int {
-	const limit = 1 << 16
-	var ids []int
-	for part := range strings.SplitSeq(text, ",") {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		lo, errLo := strconv.Atoi(from)
-		hi, errHi := strconv.Atoi(to)
-		if errLo != nil || errHi != nil || hi > limit || len(ids) > limit {
-			return nil
-		}
-		for id := lo; id <= hi; id++ {
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }
 
 // quota returns the tightest CPU quota on this process's cgroup or any parent.
