@@ -9,6 +9,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spinwright/spinwright/internal/sys/textin"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -80,14 +81,24 @@ func Parse(data []byte) (*Profile, error) {
 	return p, nil
 }
 
-// Find returns the entry for the first of a CPU's identities that has one, or nil.
+// Find returns the entry for the first of a CPU's identities that has one, or nil. An exact
+// match wins over one that differs in white space, as a name that was copied from another tool may.
 func (p *Profile) Find(identities ...host.Model) *Entry {
 	for _, m := range identities {
-		if i := slices.IndexFunc(p.Entries, func(e Entry) bool { return e.Model == m }); i >= 0 {
+		i := slices.IndexFunc(p.Entries, func(e Entry) bool { return e.Model == m })
+		if i < 0 {
+			i = slices.IndexFunc(p.Entries, func(e Entry) bool { return withoutSpace(e.Model) == withoutSpace(m) })
+		}
+		if i >= 0 {
 			return &p.Entries[i]
 		}
 	}
 	return nil
+}
+
+func withoutSpace(m host.Model) host.Model {
+	strip := func(s string) string { return strings.Join(strings.Fields(s), "") }
+	return host.Model{Arch: strip(m.Arch), CPU: strip(m.CPU), ID: strip(m.ID)}
 }
 
 // Merge puts e's settings into the entry for its model. An empty value removes a setting.

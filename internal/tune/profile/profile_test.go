@@ -48,6 +48,20 @@ func TestFormerIdentityStillApplies(t *testing.T) {
 	}
 }
 
+func TestWhiteSpaceInANameDoesNotMatter(t *testing.T) {
+	xeon := host.Model{Arch: "amd64", CPU: "Intel(R) Xeon(R) CPU X5550 @ 2.67GHz", ID: "6-26"}
+	for _, name := range []string{"Intel(R) Xeon(R) CPU           X5550  @ 2.67GHz", " " + xeon.CPU + "\t", strings.ReplaceAll(xeon.CPU, " ", "\u00a0")} {
+		p := &Profile{Entries: []Entry{{Model: host.Model{Arch: "amd64", CPU: name, ID: "6-26"}, Settings: map[string]string{"delay": "loop"}}}}
+		p.Merge(Entry{Model: xeon, Settings: map[string]string{"acquire": "cas"}})
+		if len(p.Entries) != 1 || fmt.Sprint(p.Find(xeon).Settings) != "map[acquire:cas delay:loop]" {
+			t.Errorf("%q: %+v", name, p.Entries)
+		}
+		if other := (host.Model{Arch: "amd64", CPU: "Intel(R) Xeon(R) CPU X5560 @ 2.67GHz", ID: "6-26"}); p.Find(other) != nil {
+			t.Errorf("%q matches %q", name, other.CPU)
+		}
+	}
+}
+
 func TestBadProfilesAreNeverOverwritten(t *testing.T) {
 	good := sample(t)
 	for want, text := range map[string]string{
