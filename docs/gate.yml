@@ -24,7 +24,7 @@ jobs:
       - run: probe ab --base "origin/$GITHUB_BASE_REF" --time 5m --explain --format markdown --output results -- -benchmem | tee -a "$GITHUB_STEP_SUMMARY"
         env:
           GOTOOLCHAIN: auto # setup-go turns this off; with it, go fetches any newer Go that go.mod asks for
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: benchmark-results

@@ -16,9 +16,10 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: stable
+          check-latest: true
       - run: go run ./cmd/probe run --time 5m --output ${{ matrix.os }}.txt
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: results-${{ matrix.os }}
           path: ${{ matrix.os }}.txt
@@ -30,8 +31,9 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
-      - uses: actions/download-artifact@v5
+          go-version: stable
+          check-latest: true
+      - uses: actions/download-artifact@v8
         with:
           pattern: results-*
           path: results
@@ -40,7 +42,7 @@ jobs:
           go build ./cmd/probe
           ./probe report results/*.txt --format markdown >>"$GITHUB_STEP_SUMMARY"
           ./probe report results/*.txt --format html --profile profile.json >report.html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: report
           path: |

@@ -11,7 +11,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: stable
+          check-latest: true
       - run: go test -short ./...
       - run: scripts/release "$GITHUB_REF_NAME"
       - run: gh release create "$GITHUB_REF_NAME" dist/* --generate-notes
