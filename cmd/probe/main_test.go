@@ -147,15 +147,16 @@ func TestRunSaveReportAndTune(t *testing.T) {
 	needHardware(t)
 	dir := t.TempDir()
 	saved, profile := write(t, filepath.Join(dir, "results.txt"), "old"), filepath.Join(dir, "profile.json")
-	// A busy machine may allow no conclusion. The samples are saved all the same, and then there is no profile.
+	// A busy machine may allow no conclusion. The samples are saved all the same, and the profile only if a setting was measured.
 	ran := probe(t, "run spin --workers 1,2 --think 0 --mode goroutine --time 3s --format json --output "+saved+" --profile "+profile, exitFine, exitInconclusive)
-	if again := probe(t, "report --format json "+saved, ran.code); again.stdout != ran.stdout {
+	tooFew := regexp.MustCompile(`too few samples[^")]*`) // only the run knows how much time it would have needed
+	if again := probe(t, "report --format json "+saved, ran.code); tooFew.ReplaceAllString(again.stdout, "") != tooFew.ReplaceAllString(ran.stdout, "") {
 		t.Errorf("the report differs from the run:\n%s\n%s", ran.stdout, again.stdout)
 	}
 	testkit.Has(t, read(t, saved), "BenchmarkSpin/variant=ttas+loop/mode=goroutine/workers=2/hold=0s/think=0s-", "# command: probe run spin", "numa-nodes: ", "governor: ")
 	text, _ := os.ReadFile(profile)
-	if matched, err := tuning.Apply(text); matched != (ran.code == exitFine) {
-		t.Errorf("after exit code %d, the profile matches: %t, %v", ran.code, matched, err)
+	if matched, err := tuning.Apply(text); matched != strings.Contains(ran.stderr, "CPU models updated: 1") {
+		t.Errorf("the profile matches: %t, %v, after %q", matched, err, ran.stderr)
 	}
 }
 
