@@ -2,7 +2,9 @@ package shm
 
 import (
 	"errors"
+	"runtime"
 	"runtime/debug"
+	"strings"
 )
 
 var errFault = errors.New("the region is truncated: part of its memory is gone")
@@ -11,11 +13,11 @@ var errFault = errors.New("the region is truncated: part of its memory is gone")
 func surviveFault(f func()) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		switch p := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
+		// Go names the address of a fault only if the system does, which qemu-user on arm64 does not.
+		p := recover()
+		if fault, ok := p.(runtime.Error); ok && strings.Contains(fault.Error(), "invalid memory address") {
 			err = errFault
-		default:
+		} else if p != nil {
 			panic(p)
 		}
 	}()

@@ -1,4 +1,5 @@
-// Package tas has a mutex that spins well, textbook spinlocks, and a sequence lock.
+// Package tas has a mutex that spins well, and what is built on one: a condition variable that can be
+// cancelled, a value with a copy for each CPU, and a sequence lock.
 //
 // Use [Mutex] where a sync.Mutex is hot and its critical section is short. It is a
 // drop-in: change the type, and nothing else. Waits for it show in the mutex and block

@@ -138,4 +138,9 @@ var faults = []fault{
 	{"gate: rounds of one layout count as independent", "internal/gate/compare/paired.go", "layouts[p.layout] = append(layouts[p.layout], change(p))", "layouts[len(layouts)] = []float64{change(p)}", "./internal/gate/compare"},
 	{"gate: the base keeps the working tree's paths", "internal/gate/ab/base.go", "return e.onSide(base, path)", "return path", "./internal/gate/ab -run Repositories"},
 	{"gate: it cannot fail", "cmd/probe/compare.go", "exit(exitFailed, res.Reason)", "nil", "./cmd/probe -run Agrees"},
+	{"try: a likely loss does not stop the advice", "internal/gate/try/finding.go", "(*compare.Row).Suspect); i >= 0", "(*compare.Row).Suspect); i < -1", "./internal/gate/try"},
+	{"try: a loss beside a gain is advised", "internal/gate/try/finding.go", "has(compare.Regressed)); i >= 0", "has(compare.Regressed)); i < -1", "./internal/gate/try"},
+	{"try: a lock that unsafe code reads is swapped", "internal/gate/locks/uses.go", `name == "unsafe.Pointer" ||`, "", "./internal/gate/locks"},
+	{"try: the copy raises the go line", "internal/gate/carry/carry.go", "goMod(Carried, goLine)", `goMod(Carried, "1.26")`, "./internal/gate/carry"},
+	{"try: the copy is built in the user's old language", "internal/gate/carry/carry.go", `directive+Language+"\n\n"`, `""`, "./internal/gate/carry"},
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
-// The constant Cost is 1 on the base, and 2 in the working tree.
+// The constant Cost is 1 on the base, and 2 in the working tree. Only the first run, which lists the benchmarks, is verbose.
 const badBenchmarks = `
 func on(side int, bad func(*testing.B)) func(*testing.B) {
 	return func(b *testing.B) {
@@ -25,7 +25,7 @@ func BenchmarkBase(b *testing.B) {
 	b.Run("exits", on(1, func(*testing.B) { os.Exit(0) }))
 	b.Run("fails", on(1, func(b *testing.B) { b.Fatal("the fixture moved") }))
 	b.Run("hangs", on(1, func(*testing.B) { time.Sleep(time.Hour) }))
-	b.Run("later", on(1, func(b *testing.B) { if b.N > 1 { b.Fatal() } }))
+	b.Run("later", on(1, func(b *testing.B) { if !testing.Verbose() { b.Fatal() } }))
 	b.Run("panics", on(1, func(*testing.B) { panic("boom") }))
 	b.Run("skips", on(1, func(b *testing.B) { b.Skip() }))
 	b.Run("well", on(0, nil))
@@ -33,7 +33,7 @@ func BenchmarkBase(b *testing.B) {
 func BenchmarkName(b *testing.B) { b.Run(fmt.Sprint(time.Now().UnixNano()), on(0, nil)) }
 func BenchmarkNow(b *testing.B) {
 	b.Run("hangs", on(2, func(*testing.B) { time.Sleep(time.Hour) }))
-	b.Run("later", on(2, func(b *testing.B) { if b.N > 1 { panic("boom") } }))
+	b.Run("later", on(2, func(b *testing.B) { if !testing.Verbose() { panic("boom") } }))
 	b.Run("skips", on(2, func(b *testing.B) { b.Skip() }))
 }
 func BenchmarkSized(b *testing.B) {
@@ -59,7 +59,8 @@ func TestBadBenchmarksCostTheOthersNothing(t *testing.T) {
 	o, err := compare.NewOptions(nil, []string{"Now"}, false)
 	testkit.Must(t, err)
 	rows := []string{"Base/fails broken-on-base", "Base/well same", "Now/later broken"}
-	p.want(Options{Bench: "Base/fails|Base/well|Now/later", Compare: o}, compare.Pass, rows...)
+	res = p.want(Options{Bench: "Base/fails|Base/well|Now/later", Compare: o}, compare.Pass, rows...)
+	testkit.Has(t, res.Reason, "up to 0.0%")
 	o.Strict = true
 	p.want(Options{Bench: "Base/fails|Base/well|Now/later", Compare: o}, compare.Inconclusive, rows...)
 }

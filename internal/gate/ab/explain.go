@@ -70,7 +70,10 @@ func (e *experiment) explain(ctx context.Context, res *compare.Result) {
 // profileTime takes turns between the sides, and over several layouts.
 func (e *experiment) profileTime(ctx context.Context, b *benchmark, r *compare.Row, length time.Duration) (both [trees]costs, err error) {
 	part := length / profileLayouts
-	looping := max(b.cost/trees-2*b.seen[work].wall, b.timed, time.Microsecond)
+	// A sample's time less its start-up. Noise can make that difference tiny, so the loop is taken to be
+	// no shorter than its timed part, or than a quarter of the sample where nothing is timed.
+	sampleTime := b.cost / trees
+	looping := max(sampleTime-2*b.seen[work].wall, cmp.Or(b.timed, sampleTime/4), time.Microsecond)
 	iterations := int(max(1, min(mostIterations, float64(b.iterations)*float64(part)/float64(looping))))
 	both = [trees]costs{{}, {}}
 	for layout := range profileLayouts {

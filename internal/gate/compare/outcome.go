@@ -85,7 +85,7 @@ func couldHide(rows []*Row) string {
 	if math.IsInf(worst, +1) {
 		return "a slowdown of any size could have hidden"
 	}
-	return fmt.Sprintf("a slowdown of up to %.1f%% could have hidden", math.Ceil(1000*worst-1e-9)/10)
+	return fmt.Sprintf("a slowdown of up to %.1f%% could have hidden", max(0, math.Ceil(1000*worst-1e-9)/10))
 }
 
 // leftOpen describes what the verdicts do not cover. anyGap is what --strict refuses.

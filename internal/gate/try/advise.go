@@ -153,7 +153,7 @@ func (s *session) tryEach(ctx context.Context, candidates []*candidate, benchmar
 				s.listed[l].Trials = append(s.listed[l].Trials, advice.Trial{Type: t.String(), Verdict: t.verdict, Rows: t.rows})
 			}
 		}
-		slices.SortStableFunc(c.trials, func(a, b *trial) int { return a.finding.compare(b.finding) })
+		slices.SortStableFunc(c.trials, func(a, b *trial) int { return a.compare(b.finding) })
 		if s.adviseWithoutWinner(c); s.result.Raced == "" {
 			s.show(c.trials[0].variant, c.trials[0].finding)
 		}

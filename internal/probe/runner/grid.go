@@ -76,7 +76,7 @@ func (p *Plan) grid(q *Question, o Options) ([]plannedCell, error) {
 		}
 	})
 	cells = cross(cells, o.Workers, func(c plannedCell) Axis[int] { return q.Workers(c.CPUs) }, func(c *plannedCell, n int) { c.Workers = n })
-	cells = append(slices.DeleteFunc(cells, func(c plannedCell) bool { return c.Workers == 0 }), real...)
+	cells = append(cells, real...)
 	cells = cross(cells, nil, func(c plannedCell) Axis[string] { return p.placements(c, o) }, func(c *plannedCell, pin string) { c.Pin = pin })
 
 	var out []plannedCell

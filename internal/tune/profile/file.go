@@ -38,7 +38,7 @@ func Load(path string) (*Profile, error) {
 func Update(path string, entries ...Entry) error {
 	// The file is replaced, so writers take turns on its folder, where the OS allows.
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		defer dir.Close()
+		defer file.Unlock(dir) //nolint:errcheck // it was only read
 		_ = file.Lock(dir)
 	}
 	p, err := Load(path)

@@ -64,11 +64,11 @@ func plan(folder Folder, segmentSize uint64, repair bool) (*recovery, error) {
 		return nil, err
 	}
 	refusal := s.refusal()
-	r := &recovery{survey: s, careful: refusal != nil || s.control.fromSpare()}
-	if refusal == nil || repair {
-		return r, nil //nolint:nilerr // Repair is for what would be refused.
+	damaged := refusal != nil
+	if damaged && !repair {
+		return nil, refusal
 	}
-	return nil, refusal
+	return &recovery{survey: s, careful: damaged || s.control.fromSpare()}, nil
 }
 
 func (r *recovery) run() (*control, error) {
