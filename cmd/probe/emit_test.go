@@ -75,7 +75,8 @@ func TestEmittedC(t *testing.T) {
 	}
 }
 
-func TestEmittedCOnArm(t *testing.T) {
+func TestSlowEmittedCOnArm(t *testing.T) {
+	testkit.Slow(t)
 	source := probe(t, "emit-c", exitFine).stdout
 	for _, compiler := range [][]string{{"aarch64-linux-gnu-gcc", "-static"}, {"clang", "--target=aarch64-linux-gnu", "-static"}} {
 		t.Run(compiler[0], func(t *testing.T) {

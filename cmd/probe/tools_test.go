@@ -74,7 +74,8 @@ func TestCompareAgreesWithBenchstat(t *testing.T) {
 	}
 }
 
-func TestReportInABrowser(t *testing.T) {
+func TestSlowReportInABrowser(t *testing.T) {
+	testkit.Slow(t)
 	chromium, dir := testkit.Tool(t, "chromium"), t.TempDir()
 	results := write(t, filepath.Join(dir, "results.txt"), strings.Replace(read(t, "testdata/v2.txt"), "\ncpu: ", "\ncpu: "+hostile, 1))
 	page := probe(t, "report --format html testdata/v1.txt "+results, exitFine).stdout

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"flag"
 	"go/format"
 	"os"
 	"os/exec"
@@ -16,8 +15,6 @@ import (
 	"github.com/spinwright/spinwright/internal/test/fixture"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
-
-var races = flag.Bool("races", false, "run the races of probe try, which link hundreds of test binaries")
 
 // inModule enters a new copy of a module. check fails if that has changed, or if probe has left files behind.
 func inModule(t *testing.T, name string) (check func()) {
@@ -62,14 +59,8 @@ func TestTryWithNothingToGoBy(t *testing.T) {
 	testkit.Has(t, probe(t, "try --only Acount.mu", exitUsage).stderr, "bank.Account.mu")
 }
 
-func needRaces(t *testing.T) {
-	if !*races {
-		t.Skip("needs -races")
-	}
-}
-
-func TestTryOtherEndings(t *testing.T) {
-	needRaces(t)
+func TestSlowTryOtherEndings(t *testing.T) {
+	testkit.Slow(t)
 	defer inModule(t, "bank")()
 	testkit.Has(t, probe(t, "try --deadlocks -- -tags mine -run Deposit", exitFine).stdout, "No deadlock was reported; 1 test passed")
 	testkit.Has(t, probe(t, "try --deadlocks -- -tags mine -skip Both", exitInconclusive).stdout, "some tests failed")
@@ -82,8 +73,8 @@ func TestTryOtherEndings(t *testing.T) {
 	}
 }
 
-func TestTryAdvises(t *testing.T) {
-	needRaces(t)
+func TestSlowTryAdvises(t *testing.T) {
+	testkit.Slow(t)
 	root, patch := testkit.Root(), filepath.Join(t.TempDir(), "swap.diff")
 	check := inModule(t, "shop")
 	res, locks := tryJSON(t, "--time 10m --patch "+patch+" -- -benchtime 1x", exitFine)

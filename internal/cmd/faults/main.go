@@ -76,7 +76,7 @@ func goTest(dir, args string) ([]byte, error) {
 		command = "run ./internal/cmd/explore lines -cpus 192 -run " + rows
 	}
 	cmd := exec.Command("go", strings.Fields(command)...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "NEED_TOOLS=1")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "NEED_TOOLS=1", "SLOW_TESTS=1")
 	return cmd.CombinedOutput()
 }
 

@@ -103,7 +103,8 @@ var repositories = map[string]func(project) Options{
 	},
 }
 
-func TestRepositoriesAsTheyAre(t *testing.T) {
+func TestSlowRepositoriesAsTheyAre(t *testing.T) {
+	testkit.Slow(t)
 	for name, make := range repositories {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)

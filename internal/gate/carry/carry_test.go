@@ -79,7 +79,8 @@ func TestTheCopyChangesNothingElse(t *testing.T) {
 }
 
 // This fails when tas or lwlock begins to use a package that is not embedded, or a name that has no stand-in.
-func TestTheCopyIsWhole(t *testing.T) {
+func TestSlowTheCopyIsWhole(t *testing.T) {
+	testkit.Slow(t)
 	testkit.Tool(t, "go")
 	dir := t.TempDir()
 	testkit.Must(t, writeLibrary(dir, "1.16", true))

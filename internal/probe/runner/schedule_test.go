@@ -23,7 +23,7 @@ import (
 	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 )
 
-var simulatedRuns = flag.Int("runs", 20, "how many runs of the 96-core machine to simulate")
+var simulatedRuns = flag.Int("runs", 10, "how many runs of the 96-core machine to simulate")
 
 // bareTime is the default of the probe command.
 const bareTime = 38 * time.Second

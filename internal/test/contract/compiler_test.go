@@ -46,7 +46,8 @@ func TestVetReportsCopies(t *testing.T) {
 	}
 }
 
-func TestRaceDetector(t *testing.T) {
+func TestSlowRaceDetector(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	testkit.Tool(t, "cc")
 	bin := filepath.Join(t.TempDir(), "races.exe")

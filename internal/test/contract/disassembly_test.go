@@ -180,7 +180,8 @@ func TestArmOrderingsMatchClang(t *testing.T) {
 }
 
 // Without LSE an atomic add is LDAXR and STLXR, which a later plain load may pass. LDAR may not, and nothing passes that.
-func TestPureGoFenceIsFullOnArm(t *testing.T) {
+func TestSlowPureGoFenceIsFullOnArm(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "raw.test")
 	out, err := testkit.Go(t, forArch("arm64"), "test", "-c", "-tags=purego", "-gcflags="+module+"internal/raw=-l", "-o", path, "./barrier")
@@ -191,7 +192,8 @@ func TestPureGoFenceIsFullOnArm(t *testing.T) {
 }
 
 // A loop that called these would be slower than its rivals for no reason of its own.
-func TestMeasuredLoopsInlineTheHarness(t *testing.T) {
+func TestSlowMeasuredLoopsInlineTheHarness(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	out, err := testkit.Go(t, forArch("amd64"), "build", "-gcflags=-S", "./internal/probe/workload")
 	testkit.Must(t, err)

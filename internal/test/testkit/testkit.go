@@ -156,6 +156,18 @@ func Tool(t *testing.T, name string) string {
 	return path
 }
 
+// Slow skips a test unless SLOW_TESTS is set. It is for tests that link dozens of binaries, or
+// compile the standard library once more. CI finds them by their names, which begin with TestSlow.
+func Slow(t *testing.T) {
+	t.Helper()
+	if !strings.HasPrefix(t.Name(), "TestSlow") {
+		t.Fatal("CI would never run this test: its name must begin with TestSlow")
+	}
+	if os.Getenv("SLOW_TESTS") == "" {
+		t.Skip("needs SLOW_TESTS=1")
+	}
+}
+
 // trackSources looks at every file of the module. go test reuses a result unless a
 // file that the test itself touched has changed, and cannot see what a tool reads.
 var trackSources = sync.OnceFunc(func() {

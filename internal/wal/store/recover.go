@@ -63,12 +63,14 @@ func plan(folder Folder, segmentSize uint64, repair bool) (*recovery, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	refusal := s.refusal()
-	damaged := refusal != nil
-	if damaged && !repair {
-		return nil, refusal
+	r := &recovery{survey: s, careful: s.control.fromSpare()}
+	if refusal := s.refusal(); refusal != nil {
+		if !repair {
+			return nil, refusal
+		}
+		r.careful = true
 	}
-	return &recovery{survey: s, careful: damaged || s.control.fromSpare()}, nil
+	return r, nil
 }
 
 func (r *recovery) run() (*control, error) {

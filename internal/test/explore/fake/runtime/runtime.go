@@ -1,7 +1,14 @@
 // Package runtime is the part of package runtime that the library uses, under the explorer.
 package runtime
 
-import "github.com/spinwright/spinwright/internal/test/explore"
+import (
+	"runtime"
+
+	"github.com/spinwright/spinwright/internal/test/explore"
+)
+
+// Error is the real one.
+type Error = runtime.Error
 
 // Gosched lets another thread run.
 func Gosched() { explore.Yield() }
