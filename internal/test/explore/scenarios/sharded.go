@@ -28,8 +28,8 @@ const overlapsToShard, writesToRetire = 32, 17
 func (x *sharded) overlap(times int) {
 	x.l.RLock()
 	for range times {
-		x.l.RLock() // there is no writer
-		x.l.RUnlock()
+		x.l.RLock()   // there is no writer
+		x.l.RUnlock() //nolint:staticcheck // empty on purpose
 	}
 	x.l.RUnlock()
 }
@@ -42,7 +42,7 @@ func (x *sharded) shard() {
 	explore.Assert(!x.isZero(), "the lock has shards")
 }
 
-func (x *sharded) isZero() bool { return x.l == lwlock.Sharded{} } //nolint:govet // the copy is only compared
+func (x *sharded) isZero() bool { return x.l == lwlock.Sharded{} }
 
 func (x *sharded) writeIf(acquired bool) {
 	if acquired {
