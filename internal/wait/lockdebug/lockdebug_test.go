@@ -178,7 +178,7 @@ func TestUnlockingElsewhereIsNoFinding(t *testing.T) {
 			elsewhere(l.RLock)
 			elsewhere(l.RUnlock) // for either of the two
 			l.RLock()
-			l.RUnlock()
+			l.RUnlock() //nolint:staticcheck // empty on purpose
 			nest(other)
 			elsewhere(l.RUnlock)
 			nest(l)

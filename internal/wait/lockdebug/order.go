@@ -38,7 +38,7 @@ var (
 	locksSeen uint64
 
 	// Storing a lock here, which never happens, keeps every lock off the stack, where its address could change.
-	escape      *Tracker
+	escape      *Tracker //nolint:unused // only the store matters
 	neverEscape bool
 )
 
