@@ -50,7 +50,7 @@ func addPackage(t *testing.T, dir, cost string) {
 }
 
 func checkEmpty(t *testing.T, scratch string) {
-	if left, _ := filepath.Glob(filepath.Join(scratch, "probe-*")); len(left) > 0 {
+	if left, _ := filepath.Glob(filepath.Join(scratch, "*")); len(left) > 0 {
 		t.Errorf("these were left behind: %v", left)
 	}
 }

@@ -59,6 +59,18 @@ func TestTryWithNothingToGoBy(t *testing.T) {
 	testkit.Has(t, probe(t, "try --only Acount.mu", exitUsage).stderr, "bank.Account.mu")
 }
 
+func TestTryDoesNotTakeASyntaxErrorForNoLocks(t *testing.T) {
+	testkit.Tool(t, "go")
+	t.Chdir(t.TempDir())
+	write(t, "go.mod", "module example.com/m\n")
+	write(t, "m.go", "package m\n")
+	testkit.Has(t, probe(t, "try", exitInconclusive).stdout, "declares no sync.Mutex")
+	write(t, "m.go", "package m\nimport \"sync\"\n/* var mu sync.Mutex\n")
+	for _, command := range []string{"try", "try --deadlocks"} {
+		testkit.Has(t, probe(t, command, exitUsage).stderr, "example.com/m does not compile", "m.go:3:1: comment not terminated")
+	}
+}
+
 func TestSlowTryOtherEndings(t *testing.T) {
 	testkit.Slow(t)
 	defer inModule(t, "bank")()

@@ -1,5 +1,6 @@
 // Faults plants faults in a copy of the source, one at a time, and checks that the
-// tests catch each. It takes some minutes, so CI checks only that each still applies:
+// tests catch each. Some show only while two CPUs run at once, so the machine must be otherwise idle.
+// It takes about twenty minutes, so CI checks only that each still applies:
 //
 //	go run ./internal/cmd/faults [REGEXP]
 package main

@@ -50,7 +50,9 @@ func (e *experiment) newModule(ctx context.Context, side int, dir string) (*modu
 		}
 		workspace, members = "off", []string{dir}
 	}
-	m := &module{dir: dir, workspace: workspace, env: []string{noFlags, "GOWORK=" + workspace}, flags: slices.Clone(e.flags.build)}
+	// What an interrupted go command leaves behind must go with the scratch folder.
+	env := []string{noFlags, "GOWORK=" + workspace, "GOTMPDIR=" + e.scratch}
+	m := &module{dir: dir, workspace: workspace, env: env, flags: slices.Clone(e.flags.build)}
 	inputs := maps.Clone(e.flags.inputs)
 	if side == base {
 		err = e.confine(ctx, m, members, inputs)

@@ -176,7 +176,16 @@ type listed struct {
 		Path, Version string
 		Replace       *struct{ Version string }
 	}
-	Error *struct{ Err string }
+	Error *listError
+}
+
+type listError struct{ Pos, Err string }
+
+func (e *listError) Error() string {
+	if e.Pos == "" {
+		return strings.TrimSpace(e.Err)
+	}
+	return e.Pos + ": " + strings.TrimSpace(e.Err)
 }
 
 func (m *module) list(ctx context.Context, flags, patterns []string) (all []listed, err error) {
@@ -201,7 +210,7 @@ func (e *experiment) listPackages(ctx context.Context, side int, m *module) erro
 	for _, l := range all {
 		tests := l.tests()
 		if l.Error != nil && side == work && len(tests) == 0 {
-			return errors.New(l.Error.Err) // on the base, a pattern may name what does not exist yet
+			return l.Error // on the base, a pattern may name what does not exist yet
 		}
 		b := &build{module: m, dir: l.Dir, sources: readSources(tests)}
 		if !e.mayMatch(b.sources) {

@@ -75,7 +75,7 @@ func (s *Suite) buildPlain(ctx context.Context) error {
 	dir := s.Scratch()
 	for i, l := range all {
 		if l.Error != nil && len(l.tests()) == 0 && len(l.GoFiles) == 0 {
-			return errors.New(l.Error.Err)
+			return l.Error
 		}
 		b := &build{module: s.plain, dir: l.Dir, sources: readSources(l.tests()), prefix: filepath.Join(dir, fmt.Sprint(i))}
 		if e.mayMatch(b.sources) {

@@ -150,7 +150,7 @@ func (s *Suite) Compile(ctx context.Context, v *Variant, packages []string) (map
 	failures := map[string]string{}
 	for _, l := range all {
 		if l.Error != nil {
-			failures[l.ImportPath] = strings.TrimSpace(l.Error.Err)
+			failures[l.ImportPath] = l.Error.Error()
 		}
 	}
 	return failures, cmp.Or(ctx.Err(), err)
@@ -169,8 +169,6 @@ func (s *Suite) Test(ctx context.Context, v *Variant, limit time.Duration, event
 		args = append(args, `-exec="`+strings.Join(f.wrapper, `" "`)+`"`)
 	}
 	cmd := command(ctx, m.dir, m.env, "go", slices.Concat(args, []string{"-args"}, f.own)...)
-	// What a go command that is killed leaves behind must go with the rest.
-	cmd.Env = append(cmd.Env, "GOTMPDIR="+s.e.scratch)
 	killWhole(cmd)
 	var stderr transcript
 	cmd.Stdout, cmd.Stderr = events, &stderr

@@ -44,8 +44,7 @@ func byShare(a, b *advice.Lock) int { return cmp.Compare(b.WaitShare, a.WaitShar
 func (s *session) advise(ctx context.Context) error {
 	s.listLocks()
 	if len(s.program.Locks) == 0 {
-		s.conclude(compare.Inconclusive, "the module declares no sync.Mutex or sync.RWMutex")
-		return nil
+		return s.concludeNoLocks(ctx, "the module declares no sync.Mutex or sync.RWMutex")
 	}
 	s.setAll(advice.Unknown, "it was not measured")
 	benchmarks, err := s.benchmarks(ctx)

@@ -36,8 +36,7 @@ func (s *session) findDeadlocks(ctx context.Context) error {
 	}
 	watched := s.noteWatched(swaps)
 	if len(swaps) == 0 && !s.usesLibrary() {
-		s.conclude(compare.Inconclusive, "the module has no sync.Mutex or sync.RWMutex that can be swapped")
-		return nil
+		return s.concludeNoLocks(ctx, "the module has no sync.Mutex or sync.RWMutex that can be swapped")
 	}
 	reports := s.suite.Scratch()
 	if err := os.Mkdir(reports, 0o700); err != nil {

@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,11 +39,12 @@ type Options struct {
 // A session is one run of the command.
 type session struct {
 	Options
-	suite   *ab.Suite
-	wiring  *carry.Wiring
-	library string // the module path under which the swaps import us
-	program *locks.Program
-	only    []*locks.Group
+	suite    *ab.Suite
+	wiring   *carry.Wiring
+	library  string   // the module path under which the swaps import us
+	packages []string // the user's, or else all
+	program  *locks.Program
+	only     []*locks.Group
 
 	spent  time.Duration // of Time
 	result *advice.Result
@@ -103,13 +105,13 @@ func (s *session) load(ctx context.Context) error {
 		tags := strings.Fields(strings.ReplaceAll(s.suite.Flag("tags"), ",", " "))
 		common.Flags = append(common.Flags, "-tags="+strings.Join(append(tags, "lockdebug"), ","))
 	}
-	packages := s.Packages
-	if len(packages) == 0 && env["GOMOD"] == os.DevNull {
-		packages = []string{"work"} // at the top of a workspace, ./... is in no module
-	} else if len(packages) == 0 {
-		packages = []string{"./..."}
+	s.packages = s.Packages
+	if len(s.packages) == 0 && env["GOMOD"] == os.DevNull {
+		s.packages = []string{"work"} // at the top of a workspace, ./... is in no module
+	} else if len(s.packages) == 0 {
+		s.packages = []string{"./..."}
 	}
-	if err := s.suite.Prepare(ctx, common, packages); err != nil {
+	if err := s.suite.Prepare(ctx, common, s.packages); err != nil {
 		return err
 	}
 	// A program that has the library already gets no second one, whose deadlock detector would not see the first's locks.
@@ -136,6 +138,20 @@ func (s *session) readOnly() error {
 			s.only = append(s.only, l.Group)
 		}
 	}
+	return nil
+}
+
+// concludeNoLocks first makes sure that the module compiles, since a syntax error hides the locks after it.
+func (s *session) concludeNoLocks(ctx context.Context, reason string) error {
+	failures, err := s.suite.Compile(ctx, new(ab.Variant), s.packages)
+	if err != nil {
+		return err
+	}
+	if len(failures) > 0 {
+		first := slices.Min(slices.Collect(maps.Keys(failures)))
+		return fmt.Errorf("%s does not compile: %s", first, failures[first])
+	}
+	s.conclude(compare.Inconclusive, reason)
 	return nil
 }
 
