@@ -38,6 +38,9 @@ func (m *module) canLayOut() bool {
 	return !isGCCGo && (!version.IsValid(m.version) || version.Compare(m.version, "go1.25") >= 0)
 }
 
+// goEnv is for every build. What an interrupted go command leaves behind goes with the scratch folder.
+func (e *experiment) goEnv() []string { return []string{noFlags, "GOTMPDIR=" + e.scratch} }
+
 // newModule settles the workspace and the flags for a folder.
 func (e *experiment) newModule(ctx context.Context, side int, dir string) (*module, error) {
 	workspace, members, err := e.findWorkspace(ctx, side, dir)
@@ -50,9 +53,7 @@ func (e *experiment) newModule(ctx context.Context, side int, dir string) (*modu
 		}
 		workspace, members = "off", []string{dir}
 	}
-	// What an interrupted go command leaves behind must go with the scratch folder.
-	env := []string{noFlags, "GOWORK=" + workspace, "GOTMPDIR=" + e.scratch}
-	m := &module{dir: dir, workspace: workspace, env: env, flags: slices.Clone(e.flags.build)}
+	m := &module{dir: dir, workspace: workspace, env: append(e.goEnv(), "GOWORK="+workspace), flags: slices.Clone(e.flags.build)}
 	inputs := maps.Clone(e.flags.inputs)
 	if side == base {
 		err = e.confine(ctx, m, members, inputs)

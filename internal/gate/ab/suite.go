@@ -100,7 +100,7 @@ func (s *Suite) Invocation(ctx context.Context) (env, flags []string) {
 }
 
 func (s *Suite) moduleFor(ctx context.Context, v *Variant) (*module, error) {
-	m := &module{dir: s.Dir(), env: slices.Concat([]string{noFlags}, s.common.Env, v.Env), flags: slices.Clone(s.e.flags.build)}
+	m := &module{dir: s.Dir(), env: slices.Concat(s.e.goEnv(), s.common.Env, v.Env), flags: slices.Clone(s.e.flags.build)}
 	for _, name := range slices.Sorted(maps.Keys(s.e.flags.inputs)) {
 		m.flags = append(m.flags, "-"+name+"="+s.e.flags.inputs[name])
 	}
