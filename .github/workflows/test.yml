@@ -28,3 +28,4 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - run: git config --global --add safe.directory '*' && .ci/run
+      - run: .ci/run thorough
