@@ -1,6 +1,7 @@
 package spin
 
 import (
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -39,6 +40,7 @@ type account struct {
 	credit     word // for waits that are not charged
 	paidOff    word // when the debt will be, as a time since origin
 	nextSurvey word // likewise; see StandAside
+	transfers  word // what the last short wait that was timed took beyond its pauses
 }
 
 // A word does not order the goroutines that share it, for the race detector.
@@ -123,16 +125,30 @@ func (s Spinner) Slept() {
 }
 
 func (s Spinner) await(poll func() Sight, others *crowd, start, debt time.Duration) Outcome {
+	sampled := rand.Uint32N(shortWaitsPerTiming) == 0
 	outcome, paused := pollFinely(poll, others)
-	// Only the clock sees the line's transfers. But it also sees interrupts and changes of hands, which say nothing of the lock.
-	waited := min(origin.Elapsed()-start, 2*paused+mostTransfers)
-	charge := debtPerWait * (waited + unseenWait)
+	charge := debtPerWait * (s.lengthOfWait(start, paused, sampled) + unseenWait)
 	if credit := time.Duration(s.account.credit.get()); credit > 0 {
 		s.account.credit.set(int64(credit - charge))
 		charge = 0
 	}
 	s.account.paidOff.set(int64(start + debt + charge))
 	return outcome
+}
+
+// lengthOfWait adds the line's transfers to the pauses. Only the clock sees those, but reading
+// it lengthens the hold that has just begun. So a short wait mostly borrows an earlier one's figure.
+func (s Spinner) lengthOfWait(start, paused time.Duration, sampled bool) time.Duration {
+	short := paused < shortWait
+	if short && !sampled {
+		return paused + time.Duration(s.account.transfers.get())
+	}
+	// The clock also sees interrupts and changes of hands, which say nothing of the lock.
+	waited := min(origin.Elapsed()-start, 2*paused+mostTransfers)
+	if short {
+		s.account.transfers.set(int64(max(0, waited-paused)))
+	}
+	return waited
 }
 
 func pollOnce(poll func() Sight) Outcome {

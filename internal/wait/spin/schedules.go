@@ -69,6 +69,11 @@ const (
 	unseenWait = 30 * ns
 	// A few transfers between sockets.
 	mostTransfers = 1 * µs
+	// Reading the clock takes under a twentieth of a longer one.
+	shortWait = 500 * ns
+	// With none timed, a saturated lock goes unnoticed and is five times slower. With all
+	// timed, one that has 100 ns of work between its holds is 15% slower on nearby CPUs.
+	shortWaitsPerTiming = 8
 
 	// This much lets one wait of a few microseconds pass.
 	debtLimit = 12 * µs
