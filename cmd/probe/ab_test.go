@@ -55,7 +55,8 @@ func checkEmpty(t *testing.T, scratch string) {
 	}
 }
 
-func TestAB(t *testing.T) {
+func TestSlowAB(t *testing.T) {
+	testkit.Slow(t)
 	repo, scratch := t.TempDir(), t.TempDir()
 	t.Chdir(repo)
 	git(t, "init", "-b", "main")

@@ -42,7 +42,8 @@ func BenchmarkSized(b *testing.B) {
 }
 `
 
-func TestBadBenchmarksCostTheOthersNothing(t *testing.T) {
+func TestSlowBadBenchmarksCostTheOthersNothing(t *testing.T) {
+	testkit.Slow(t)
 	p := newProject(t)
 	p.module(".", "m", "")
 	p.cost(".", "1")

@@ -55,7 +55,8 @@ func overlayFlag(t *testing.T, files map[string][]byte) string {
 	return "-overlay=" + filepath.Join(dir, "overlay")
 }
 
-func TestTheCopyChangesNothingElse(t *testing.T) {
+func TestSlowTheCopyChangesNothingElse(t *testing.T) {
+	testkit.Slow(t)
 	root := fixture.Unpack(t, "testdata/modules.txtar")
 	t.Cleanup(fixture.Unchanged(t, root))
 	for _, name := range []string{"old", "lineless", "recent", "vendored", "work/a", "workvendored/a"} {

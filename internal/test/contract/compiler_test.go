@@ -10,7 +10,14 @@ import (
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
-func TestFastPathsInline(t *testing.T) {
+func TestFastPathsInline(t *testing.T) { checkInlining(t, "amd64") }
+
+func TestSlowFastPathsInlineOnArm(t *testing.T) {
+	testkit.Slow(t)
+	checkInlining(t, "arm64")
+}
+
+func checkInlining(t *testing.T, arch string) {
 	t.Parallel()
 	want := map[string][]string{
 		"./tas": {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).TryLock"},
@@ -25,14 +32,12 @@ func TestFastPathsInline(t *testing.T) {
 			want["./atomics"] = append(want["./atomics"], "(*"+typ+")."+method)
 		}
 	}
-	for _, arch := range []string{"amd64", "arm64"} {
-		for pkg, names := range want {
-			out, err := testkit.Go(t, forArch(arch), "build", "-gcflags=-m=2", pkg)
-			testkit.Must(t, err)
-			for _, name := range names {
-				if !strings.Contains(out, ": can inline "+name+" with cost") {
-					t.Errorf("%s, %s: %s", arch, pkg, regexp.MustCompile(`cannot inline `+regexp.QuoteMeta(name)+`:.*`).FindString(out))
-				}
+	for pkg, names := range want {
+		out, err := testkit.Go(t, forArch(arch), "build", "-gcflags=-m=2", pkg)
+		testkit.Must(t, err)
+		for _, name := range names {
+			if !strings.Contains(out, ": can inline "+name+" with cost") {
+				t.Errorf("%s, %s: %s", arch, pkg, regexp.MustCompile(`cannot inline `+regexp.QuoteMeta(name)+`:.*`).FindString(out))
 			}
 		}
 	}

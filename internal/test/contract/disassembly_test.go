@@ -99,7 +99,8 @@ func orderingOf(code []string) []string {
 }
 
 // An emulator on x86 hides a missing Arm barrier, so this is the only test that would see one.
-func TestDisassembly(t *testing.T) {
+func TestSlowDisassembly(t *testing.T) {
+	testkit.Slow(t)
 	for _, arch := range []string{"amd64", "arm64"} {
 		t.Run(arch, func(t *testing.T) {
 			t.Parallel()
@@ -119,12 +120,12 @@ func TestDisassembly(t *testing.T) {
 			dir := filepath.Join(testkit.Root(), "arch", arch, "testdata")
 			testkit.Golden(t, filepath.Join(dir, "disassembly.txt"), listing.String())
 			testkit.Golden(t, filepath.Join(dir, "public.txt"), public.String())
-
 		})
 	}
 }
 
-func TestArmOrderingsMatchClang(t *testing.T) {
+func TestSlowArmOrderingsMatchClang(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	ours := assembly(t, "arm64")
 	clang := map[string]map[string][]string{}
