@@ -93,7 +93,7 @@ var faults = []fault{
 	{"explore: a follower does not look again", "internal/wal/buffer/follow.go", "if !ready() {\n\t\tw.Sleep", "if true {\nw.Sleep", "explore log/follow"},
 	{"explore: shm's Close does not wait for a Send", "shm/region.go", "e.awaitCalls()", "", "explore shm/send-close"},
 	{"explore: shm's woken waiter forgets the others", "shm/lockword.go", "l.try(sleeperBit)", "l.try(0)", "explore shm/mutex"},
-	{"explore: shm's reaper clears entered too soon", "shm/rwmutex.go", "s.writer.Or(dirtyBit)\n\t\t\tatomic.StoreUint32(&s.entered, 0)", "atomic.StoreUint32(&s.entered, 0)\ns.writer.Or(dirtyBit)", "explore shm/rwmutex"},
+	{"explore: shm's reaper clears entered too soon", "shm/rwmutex.go", "s.writer.Or(dirtyBit)\n\t\t\tatomic.StoreUint32(&s.entered, 0)", "atomic.StoreUint32(&s.entered, 0)\ns.writer.Or(dirtyBit)", "explore shm/reaper-death"},
 	{"explore: shm's reader does not look again", "shm/rwmutex.go", "if m.shared.writer.Load()&ownerMask == 0 {\n\t\t\tm.afterWriter", "if true {\nm.afterWriter", "explore shm/rwmutex"},
 	{"explore: shm's fast reader does not look again", "shm/rwmutex.go", "s.writer.Load() == 0 && atomic.LoadUint32(&s.visited)&m.bit != 0 && s.writer.Load() == 0", "true", "explore shm/rwmutex"},
 	{"explore: shm's receiver reads the sender's state last", "shm/receiver.go", "e.readPeer()\n", "e.readPeer()\nstate = e.peerState()\n", "explore shm/queue$"},

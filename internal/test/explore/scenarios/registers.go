@@ -29,7 +29,7 @@ func registerScenarios() (scenarios []scenario) {
 	}{{"u64sim", newU64Sim}, {"uint128", newUint128}, {"seq", newSeq}} {
 		scenarios = append(scenarios,
 			scenario{r.name + "/linearizable", 60, func() { linearizable(r.new()) }},
-			scenario{r.name + "/ordering", 6, func() { ordering(r.new(), r.new()) }})
+			scenario{r.name + "/ordering", 20, func() { ordering(r.new(), r.new()) }})
 	}
 	return scenarios
 }
@@ -150,6 +150,7 @@ func explains(history []event, state value) bool {
 
 // ordering runs message passing and store buffering on two registers.
 func ordering(x, y register) {
+	explore.Set().UnfencedUnlock = true // or the fence in a Seq's lock would hide the lack of another
 	one := value{1, 1}
 	var message explore.Data
 	var sawX, sawY bool

@@ -18,6 +18,7 @@ func shmScenarios() []scenario {
 		{"shm/mutex-death", 50, func() { shmLocks(mutexOf, true, (*client).write, (*client).tryWrite) }},
 		{"shm/rwmutex", 40, func() { shmLocks(rwMutexOf, false, (*client).write, (*client).read) }},
 		{"shm/rwmutex-death", 60, func() { shmLocks(rwMutexOf, true, (*client).write, (*client).read, (*client).tryWrite) }},
+		{"shm/reaper-death", 10, shmReaperDeath},
 		{"shm/cancel", 30, shmCancel},
 		{"shm/close", 20, shmClose},
 		{"shm/queue", 20, shmQueue},
@@ -159,6 +160,18 @@ func shmLocks(open func(*shm.Region) exclusiveLock, deaths bool, operations ...f
 			}
 		})
 	}
+	checkFree(clients)
+}
+
+// shmReaperDeath kills a writer in the middle of the data, and then the process that is reaping it, at any step.
+func shmReaperDeath() {
+	clients := newClients(3, explore.OneOf(mutexOf, rwMutexOf))
+	writer, reaper := clients[0], clients[1]
+	writer.Run(func() { get(writer.lock.Lock()) })
+	writer.shared.torn = true
+	writer.die()
+	reaper.Go(reaper.tryWrite)
+	explore.Go(reaper.die)
 	checkFree(clients)
 }
 
