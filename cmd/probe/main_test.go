@@ -161,8 +161,8 @@ func TestRunSaveReportAndTune(t *testing.T) {
 }
 
 func TestTooShortATime(t *testing.T) {
-	if host.Detect().Emulated {
-		t.Skip("emulation is the first reason")
+	if m := host.Detect(); m.Emulated || m.CPUs < 2 {
+		t.Skip("the machine is the first reason")
 	}
 	saved := write(t, filepath.Join(t.TempDir(), "results.txt"), "precious")
 	if testkit.Has(t, probe(t, "run --time 50ms --output "+saved, exitInconclusive).stderr, "too short", "needs --time "); read(t, saved) != "precious" {

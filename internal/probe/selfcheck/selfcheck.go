@@ -72,14 +72,14 @@ type subject struct {
 
 // Run takes about the given time. If ctx is cancelled it returns the rows so far.
 func Run(ctx context.Context, m host.Machine, budget time.Duration, progress func(string, time.Duration)) *Report {
+	defer spin.RefreshParallel()
+	defer affinity.KeepGOMAXPROCS()()
+	runtime.GOMAXPROCS(max(2, m.CPUs)) // first, since the tests are made for so many workers
+	spin.RefreshParallel()
 	return run(ctx, m, budget, progress, append(litmusTests(), integrityTests()...))
 }
 
 func run(ctx context.Context, m host.Machine, budget time.Duration, progress func(string, time.Duration), families []family) *Report {
-	defer spin.RefreshParallel()
-	defer affinity.KeepGOMAXPROCS()()
-	runtime.GOMAXPROCS(max(2, m.CPUs))
-	spin.RefreshParallel()
 	// A reordering is much rarer than a lost update.
 	weight := map[bool]time.Duration{true: 6, false: 1}
 	var shares time.Duration

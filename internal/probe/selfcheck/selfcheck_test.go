@@ -7,6 +7,7 @@ import (
 
 	"github.com/spinwright/spinwright/barrier"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
@@ -14,6 +15,7 @@ import (
 func quiet(string, time.Duration) {}
 
 func TestThisMachine(t *testing.T) {
+	locktest.Procs(t, 1) // as under a container's quota, which Run overrides
 	for _, row := range Run(t.Context(), host.Detect(), time.Duration(testkit.Scale(3000))*time.Millisecond, quiet).Rows {
 		if row.Result == Failed {
 			t.Errorf("%+v", row)
