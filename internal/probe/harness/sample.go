@@ -159,9 +159,9 @@ func (g *Gate) Summarise(tallies []Tally, used Usage, elapsed time.Duration, che
 		return Sample{}, ErrUnscheduled
 	}
 	s.NsPerOp = round(float64(g.closed.Load()-g.opened.Load())/sum, 6)
-	s.P99 = round(min(waits.quantile(0.99), s.Max), 6)
+	s.P99 = min(round(waits.quantile(0.99), 6), s.Max)
 	if g.timesAll {
-		s.P999 = round(min(waits.quantile(0.999), s.Max), 6)
+		s.P999 = min(round(waits.quantile(0.999), 6), s.Max)
 	}
 	s.Polls = round(float64(polls)/float64(s.Ops), 6)
 	s.Sleeps = round(float64(sleeps)/float64(s.Ops), 6)
