@@ -225,7 +225,7 @@ func Self(t testing.TB, env []string, args ...string) *exec.Cmd {
 }
 
 var (
-	released = flag.String("released", "", "this package's test binary, as the last release built it")
+	released = flag.String("released", "", "this package's test binary, as a release built it")
 	siblings atomic.Int32
 )
 
