@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/probe/workload"
@@ -133,8 +134,35 @@ func run(least time.Duration, rounds int, only []string) (err error) {
 	return nil
 }
 
+// mostRuns bounds the repeats of a workload that is short of rounds.
+const mostRuns = 4
+
+// measure runs a race, and then again those of its workloads that could not be judged.
+// A round is dropped if the CPUs move during it, so long rounds often are.
 func (r race) measure(m host.Machine, least time.Duration, rounds int) (*verdict.Verdict, error) {
-	o, questions := runner.Options{Time: time.Nanosecond, KeepLosers: true}, []*runner.Question{r.Question}
+	var runs []*results.Run
+	judged := map[harness.Cell]bool{}
+	for {
+		run, err := r.runExcept(judged, m, least, rounds)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+		pooled := results.Pool(runs)[0]
+		v := verdict.Question(pooled, m, "")
+		for _, c := range v.Cells {
+			if c.Judged() {
+				judged[c.Conditions()] = true
+			}
+		}
+		if len(judged) == len(pooled.Cells) || len(runs) == mostRuns {
+			return v, nil
+		}
+	}
+}
+
+func (r race) runExcept(skip map[harness.Cell]bool, m host.Machine, least time.Duration, rounds int) (*results.Run, error) {
+	o, questions := runner.Options{Time: time.Nanosecond, KeepLosers: true, Skip: skip}, []*runner.Question{r.Question}
 	plan, err := runner.NewPlan(m, o, questions)
 	if err != nil {
 		return nil, err
@@ -143,11 +171,7 @@ func (r race) measure(m host.Machine, least time.Duration, rounds int) (*verdict
 	if plan, err = runner.NewPlan(m, o, questions); err != nil {
 		return nil, err
 	}
-	results, err := plan.Run(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	return verdict.Question(results.Questions[0], m, ""), nil
+	return plan.Run(context.Background())
 }
 
 // ratios shows our time, and our throughput as a multiple of each peer's. Each

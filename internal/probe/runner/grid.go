@@ -91,6 +91,9 @@ func (p *Plan) grid(q *Question, o Options) ([]plannedCell, error) {
 		if c.Workers > limit || !asked && c.Mode != harness.Goroutine && c.Workers > maxPerCPU*c.CPUs {
 			continue
 		}
+		if o.Skip[c.Cell] {
+			continue
+		}
 		if q.Slice != nil {
 			c.MinSlice = q.Slice(c.Cell)
 		}

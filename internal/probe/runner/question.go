@@ -128,6 +128,8 @@ type Options struct {
 	Confirm bool
 	// KeepLosers measures every variant in every round, whatever is open.
 	KeepLosers bool
+	// Skip leaves cells out of the grid.
+	Skip map[harness.Cell]bool
 	// Progress is called between rounds.
 	Progress func(question string, elapsed time.Duration)
 }

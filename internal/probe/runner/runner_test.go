@@ -106,6 +106,24 @@ func TestPlanPlacesWorkers(t *testing.T) {
 	}
 }
 
+func TestPlanSkipsCells(t *testing.T) {
+	m := hosttest.Chiplets.Machine(nil, nil)
+	all, _ := plan(t, m, runner.Options{Time: time.Hour}, "lock").Cells("lock")
+	skip := map[harness.Cell]bool{}
+	for c := range all {
+		skip[c] = c.Think == 0
+	}
+	rest, _ := plan(t, m, runner.Options{Time: time.Hour, Skip: skip}, "lock").Cells("lock")
+	if len(rest) == 0 || len(rest) == len(all) {
+		t.Fatalf("%d cells of %d are left", len(rest), len(all))
+	}
+	for c, skipped := range skip {
+		if _, planned := rest[c]; planned == skipped {
+			t.Errorf("%v: skipped is %v, and so is planned", c, skipped)
+		}
+	}
+}
+
 func TestWrongVariantFailsTheRun(t *testing.T) {
 	q := workload.Custom("q", []runner.Variant{{Name: "cheat", New: func(harness.Setup) (harness.Trial, error) {
 		return harness.Trial{Loop: func(w *harness.Worker) {
