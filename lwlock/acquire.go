@@ -136,7 +136,7 @@ func (l *Lock) share(ctx context.Context) bool {
 	if !acquired {
 		c.spun = true
 		l.dropShare()
-		l.standAside(&c)
+		l.standAside(&c, spin.SaturatedLock)
 		outcome := l.contend(&c, l.tryShare)
 		acquired = outcome == spin.Acquired || l.sleepInLine(&c, false, outcome)
 	}
@@ -145,8 +145,8 @@ func (l *Lock) share(ctx context.Context) bool {
 }
 
 // standAside is for a reader that a writer has turned away.
-func (l *Lock) standAside(c *call) {
+func (l *Lock) standAside(c *call, ratio float64) {
 	if c.ctx.Done() == nil && l.outlook() == spin.Held && !l.callerIsWaker() {
-		c.spinner.StandAside(&l.state)
+		c.spinner.StandAside(&l.state, ratio)
 	}
 }

@@ -170,7 +170,7 @@ func (l *Sharded) tryEnter() bool { return !l.hasWriter() && l.enter() }
 func (l *Sharded) enterLater(ctx context.Context) bool {
 	c := l.gate.newCall(ctx, spin.Me())
 	if l.shards.Load() == nil {
-		l.gate.standAside(&c) // the central count is on the gate's line
+		l.gate.standAside(&c, spin.SaturatedSharded) // the central count is on the gate's line
 	}
 	outcome := l.gate.contend(&c, l.tryEnter)
 	acquired := outcome == spin.Acquired

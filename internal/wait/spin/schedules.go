@@ -125,10 +125,15 @@ const (
 
 // How a reader tells that a lock's cache line is saturated.
 const (
-	surveyLoads = 256 // about half a microsecond's worth, which spans several transfers
-	// Where another CPU made readers slower this was 2.7 to 3.8 on Zen 3, and elsewhere at most 2.
-	saturatedRatio = 2.25
-	surveyEvery    = 20 * µs // a survey takes 1 to 2 µs
+	// SaturatedLock is the ratio for lwlock.Lock. On Zen 3 a survey found 2.7 to 3.8 where
+	// another CPU made readers slower, and elsewhere at most 2.
+	SaturatedLock = 2.25
+	// SaturatedSharded is lower, because Sharded's operations are a third longer, and so
+	// take the line less often. At 1.75 its readers stood off where they could have overlapped.
+	SaturatedSharded = 2.0
+
+	surveyLoads = 256     // about half a microsecond's worth, which spans several transfers
+	surveyEvery = 20 * µs // a survey takes 1 to 2 µs
 	// About half a millisecond. Once back, a reader slows the others until the next write.
 	standOffsPerReader = 6
 )

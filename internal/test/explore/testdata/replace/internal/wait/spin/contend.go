@@ -29,5 +29,5 @@ func (s Spinner) Contend(_ *uint32, poll func() Sight, _ func() bool) Outcome {
 	return s.Await(poll)
 }
 
-func (Spinner) Slept()             {}
-func (Spinner) StandAside(*uint32) {}
+func (Spinner) Slept()                      {}
+func (Spinner) StandAside(*uint32, float64) {}
