@@ -111,7 +111,7 @@ func run(least time.Duration, rounds int, only []string) (err error) {
 	}
 	defer os.RemoveAll(scratch)
 	m := host.Detect()
-	fmt.Printf("%s (%s), %d CPUs, Linux %s\n\n", m.CPU, m.Microarch, m.CPUs, m.Kernel)
+	fmt.Printf("%s, kernel %s\n\n", render.MachineLine(m), m.Kernel)
 	for _, r := range all {
 		if len(only) > 0 && !slices.Contains(only, r.Name) {
 			continue
