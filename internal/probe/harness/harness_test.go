@@ -157,3 +157,23 @@ func TestLoads(t *testing.T) {
 		}
 	}
 }
+
+// The gauge waits like this for its second thread, which may itself be waiting for a collection.
+func TestCollectionFinishesWhileAThreadYields(t *testing.T) {
+	if !testkit.WithoutSignals(t) {
+		return
+	}
+	var yielding, collected atomic.Bool
+	testkit.Parallel(t, 2, func(id int) {
+		if id == 0 {
+			yielding.Store(true)
+			for !collected.Load() {
+				YieldThread()
+			}
+			return
+		}
+		testkit.Eventually(t, "the thread to yield", yielding.Load)
+		runtime.GC()
+		collected.Store(true)
+	})
+}

@@ -4,10 +4,17 @@ import (
 	"errors"
 	"syscall"
 	"time"
+
+	"github.com/spinwright/spinwright/internal/raw"
 )
 
-// YieldThread offers the CPU to another thread.
-func YieldThread() { _, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
+// YieldThread offers the CPU to another thread. A loop may do nothing else.
+func YieldThread() {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0)
+	// A raw system call has no stack check, and a signal to preempt nearly always arrives
+	// inside it. Without this, such a loop holds up a collection for tens of seconds.
+	raw.Checkpoint()
+}
 
 // SleepThread sleeps in the kernel, as C does. Go's own timers would round a
 // millisecond up, and wake a second thread to pass the news on.
