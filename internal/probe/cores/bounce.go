@@ -11,6 +11,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/probe/harness"
+	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 )
@@ -23,6 +24,9 @@ func Bounce(a, b int, d time.Duration) (float64, error) {
 		ping, pong, stop = 1, 0, 2
 		trips            = 50 // between readings of the clock, which then add about 1%
 		minBatches       = 5  // so that their median outlasts an interrupt or two
+		// A collection may stop one side, and must then be able to stop the other.
+		// A stack check after this many tries is too rare to show in the time.
+		triesPerCheck = 1 << 12
 	)
 	if runtime.GOMAXPROCS(0) < 2 {
 		defer affinity.KeepGOMAXPROCS()()
@@ -31,7 +35,10 @@ func Bounce(a, b int, d time.Duration) (float64, error) {
 	ball := &new(atomics.Padded[atomic.Uint32]).Value
 	volley := func(n int) {
 		for range n {
-			for !ball.CompareAndSwap(pong, ping) {
+			for tries := 1; !ball.CompareAndSwap(pong, ping); tries++ {
+				if tries%triesPerCheck == 0 {
+					raw.Checkpoint()
+				}
 			}
 		}
 	}
@@ -45,7 +52,10 @@ func Bounce(a, b int, d time.Duration) (float64, error) {
 		}
 		ball.Store(stop)
 	}, func() {
-		for ball.CompareAndSwap(ping, pong) || ball.Load() != stop {
+		for tries := 1; ball.CompareAndSwap(ping, pong) || ball.Load() != stop; tries++ {
+			if tries%triesPerCheck == 0 {
+				raw.Checkpoint()
+			}
 		}
 	})
 	return batches.Quantile(0.5), err

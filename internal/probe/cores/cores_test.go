@@ -2,9 +2,12 @@ package cores
 
 import (
 	"fmt"
+	"runtime"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host/hosttest"
 )
@@ -39,4 +42,29 @@ func TestLargeMachineIsSampled(t *testing.T) {
 	if _, err := Measure(t.Context(), hosttest.TwoSockets.Machine([]int{3}, nil), time.Second, nil); err == nil {
 		t.Error("one CPU was measured against itself")
 	}
+}
+
+func TestCollectionFinishesWhileALineBounces(t *testing.T) {
+	cpus := affinity.Allowed()
+	if len(cpus) < 2 {
+		t.Skip("needs two CPUs that threads can be pinned to")
+	}
+	if !testkit.WithoutSignals(t) {
+		return
+	}
+	var collected atomic.Bool
+	testkit.Parallel(t, 2, func(id int) {
+		if id == 0 {
+			for range 20 {
+				runtime.GC()
+			}
+			collected.Store(true)
+		}
+		for id == 1 && !collected.Load() {
+			if _, err := Bounce(cpus[0], cpus[1], time.Millisecond); err != nil {
+				t.Error(err)
+				return
+			}
+		}
+	})
 }
