@@ -22,6 +22,7 @@ var faults = []fault{
 	{"u64sim: a reader does not validate", "u64sim/u64sim.go", "x.seq.Valid(token)", "token%2 == 0", "./atomics"},
 	{"delay: For is short", "delay/delay.go", "left > 0; left", "left > d/2; left", "./delay"},
 	{"raw: no stack check between polls", "internal/raw/compiler.go", "//go:noinline\nfunc Checkpoint() { opaque() }", "func Checkpoint() {}", "./internal/probe/workload -run Collection"},
+	{"raw: no stack check in a delay", "internal/raw/delay_amd64.go", "//go:noinline\nfunc (d Delay) Spin() {", "//go:nosplit\nfunc (d Delay) Spin() {", "./internal/test/contract -run Collection"},
 	{"harness: no stack check between yields", "internal/probe/harness/thread_linux.go", "\traw.Checkpoint()", "\t_ = raw.Checkpoint", "./internal/probe/harness -run Collection"},
 	{"tas: no backstop", "tas/wait.go", "q.backstop.start(l, w.Bubbled())", "", "./tas -run Missed"},
 	{"tas: a cancelled waiter keeps its wake-up", "tas/wait.go", "l.serveIfFree() //", "//", "./tas -run TestLock"},

@@ -163,17 +163,9 @@ func TestCollectionFinishesWhileAThreadYields(t *testing.T) {
 	if !testkit.WithoutSignals(t) {
 		return
 	}
-	var yielding, collected atomic.Bool
-	testkit.Parallel(t, 2, func(id int) {
-		if id == 0 {
-			yielding.Store(true)
-			for !collected.Load() {
-				YieldThread()
-			}
-			return
+	testkit.CollectDuring(t, func(collected *atomic.Bool) {
+		for !collected.Load() {
+			YieldThread()
 		}
-		testkit.Eventually(t, "the thread to yield", yielding.Load)
-		runtime.GC()
-		collected.Store(true)
 	})
 }

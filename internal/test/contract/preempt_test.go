@@ -1,7 +1,6 @@
 package contract
 
 import (
-	"runtime"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,30 +16,14 @@ func TestCollectionFinishesWhileGoroutinesSpin(t *testing.T) {
 	if !testkit.WithoutSignals(t) {
 		return
 	}
-	var collected atomic.Bool
-	while := func(step func()) {
-		collected.Store(false)
-		var started atomic.Bool
-		testkit.Parallel(t, 2, func(id int) {
-			for id == 0 && !collected.Load() {
-				started.Store(true)
-				step()
-			}
-			if id == 1 {
-				testkit.Eventually(t, "the spinner", started.Load)
-				runtime.GC()
-				collected.Store(true)
-			}
-		})
-	}
 	held := uint32(1)
 	for _, p := range raw.Pairs() {
-		while(func() {
+		testkit.CollectDuring(t, func(collected *atomic.Bool) {
 			for !collected.Load() && !raw.Poll(p.Acquire, p.Delay, &held, spin.Polls(p.Delay)) {
 				raw.Checkpoint()
 			}
 		})
-		while(func() {
+		testkit.CollectDuring(t, func(collected *atomic.Bool) {
 			for !collected.Load() {
 				delay.Kind(p.Delay).Spin()
 			}
@@ -53,5 +36,9 @@ func TestCollectionFinishesWhileGoroutinesSpin(t *testing.T) {
 		l.Lock()
 		go l.Lock()
 	}
-	while(delay.Spin)
+	testkit.CollectDuring(t, func(collected *atomic.Bool) {
+		for !collected.Load() {
+			delay.Spin()
+		}
+	})
 }

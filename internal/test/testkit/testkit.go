@@ -199,6 +199,23 @@ func WithoutSignals(t *testing.T) bool {
 	return false
 }
 
+// CollectDuring runs a garbage collection while another goroutine is in spin, which must loop until
+// collected is set. The loop is the caller's, since each call of a function value would pass a stack check.
+func CollectDuring(t *testing.T, spin func(collected *atomic.Bool)) {
+	t.Helper()
+	var started, collected atomic.Bool
+	Parallel(t, 2, func(id int) {
+		if id == 0 {
+			started.Store(true)
+			spin(&collected)
+			return
+		}
+		Eventually(t, "the spinner", started.Load)
+		runtime.GC()
+		collected.Store(true)
+	})
+}
+
 // Go runs the go command in the module's folder, and returns all that it printed.
 func Go(t *testing.T, env []string, args ...string) (string, error) {
 	t.Helper()
