@@ -39,7 +39,11 @@ type stripe[T any] struct {
 // Update calls f with one of the copies, locked. Which one may change from call to call.
 // f must not keep the pointer, or call Update or Each. If it panics, the copy is unlocked.
 func (s *Striped[T]) Update(f func(*T)) {
-	all := s.load()
+	made := s.stripes.Load()
+	if made == nil { // as a function these lines are not inlined, and Update is a tenth slower
+		made = s.allocate()
+	}
+	all := made.all
 	mine := route.Mine()
 	one := &all[mine.Among(len(all))]
 	free := atomic.SwapUint32(&one.lock.state, held) == 0 // as Lock begins
@@ -70,7 +74,11 @@ func lockAnother[T any](all []stripe[T], mine route.Route) *stripe[T] {
 // before Each was called, and all or nothing of any other. It may change the copy, to reset
 // it for example, and has Update's limits.
 func (s *Striped[T]) Each(f func(*T)) {
-	all := s.load()
+	made := s.stripes.Load()
+	if made == nil {
+		made = s.allocate()
+	}
+	all := made.all
 	for i := range all {
 		all[i].visit(f)
 	}
@@ -82,15 +90,8 @@ func (one *stripe[T]) visit(f func(*T)) {
 	f(&one.value)
 }
 
-func (s *Striped[T]) load() []stripe[T] {
-	if made := s.stripes.Load(); made != nil {
-		return made.all
-	}
-	return s.allocate()
-}
-
-func (s *Striped[T]) allocate() []stripe[T] {
+func (s *Striped[T]) allocate() *stripes[T] {
 	all := make([]stripe[T], 1+route.Shards())[1:] // the spare pads the first
 	s.stripes.CompareAndSwap(nil, &stripes[T]{all: all})
-	return s.stripes.Load().all
+	return s.stripes.Load()
 }
