@@ -144,7 +144,8 @@ func (e *end) advance(n int) {
 	}
 	e.next = next
 	raw.Put32(&e.moved, atomic.LoadUint32(&e.moved)+uint32(n))
-	if e.line.Len() == 0 {
+	// In these cases release would wake nobody, and with many goroutines it takes a tenth of an item's time.
+	if e.line.Len() == 0 || e.awake >= spin.CPUs() {
 		e.lock.Unlock()
 	} else {
 		e.release()

@@ -115,6 +115,7 @@ var faults = []fault{
 	{"queue: a sleeper that joins is not looked at", "queue/wait.go", "PushBack(w)\n\t}\n\te.release()", "PushBack(w)\n\t}\n\te.lock.Unlock()", "explore ^queue/"},
 	{"queue: a woken call passes nothing on", "queue/wait.go", "e.other.release()", "e.other.lock.Unlock()", "explore ^queue/"},
 	{"queue: a cancelled call keeps its reservation", "queue/wait.go", "e.unreserve(w)\n\t\t\t\te.lock.Unlock()", "e.lock.Unlock()", "explore queue/cancel"},
+	{"queue: a move never wakes a sleeper", "queue/end.go", "e.awake >= spin.CPUs()", "e.awake >= 0", "explore ^queue/"},
 	{"queue: reservations are not kept", "queue/end.go", "e.units()-e.reserved", "e.units()", "explore queue/overtaking"},
 	{"queue: Close leaves senders their room", "queue/bounded.go", "q.send.known = 0\n", "", "explore queue/close"},
 	{"queue: a batch keeps its references", "queue/bounded.go", "clear(second)", "", "./queue -run Reference"},
