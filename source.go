@@ -10,7 +10,7 @@ import (
 //
 //go:embed tas/*.go lwlock/*.go atomics/*.go delay/*.go u64sim/*.go arch/*/*.go arch/*/*.s arch/*/*.h
 //go:embed internal/raw internal/textbook/*.go internal/tune/knobs/*.go internal/wait/*/*.go
-//go:embed internal/sys/clock internal/sys/cpufeat internal/sys/fence internal/sys/goid
+//go:embed internal/sys/clock internal/sys/cpufeat internal/sys/goid
 //go:embed internal/sys/nocopy internal/sys/pointers internal/sys/race internal/sys/route
 var library embed.FS
 

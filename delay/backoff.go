@@ -10,6 +10,10 @@ import (
 )
 
 const (
+	// The spins are budgeted in time, since one PAUSE costs 10 cycles on one CPU and 140 on another.
+	firstSpin = 64 * time.Nanosecond // about one transfer of a cache line
+	spinSteps = 8                    // which add up to 16 µs, about what sleeping and waking cost
+
 	yields = 8 // after the spins
 
 	firstSleep = 16 * time.Microsecond
@@ -25,12 +29,11 @@ type Backoff struct {
 // about 16 µs are spent it returns false without waiting, as it always does with
 // one usable CPU, where spinning only delays the goroutine that is waited for.
 func (b *Backoff) Spin() bool {
-	spinSteps := uint8(len(spin.Backoff))
 	if b.step >= spinSteps || !spin.Parallel() {
 		b.step = max(b.step, spinSteps)
 		return false
 	}
-	spin.Pause(spin.Backoff[b.step])
+	spin.Pause(firstSpin << b.step)
 	b.step++
 	return true
 }
@@ -41,7 +44,6 @@ func (b *Backoff) Wait() {
 	if b.Spin() {
 		return
 	}
-	spinSteps := len(spin.Backoff)
 	if sleeps := int(b.step) - spinSteps - yields; sleeps < 0 {
 		runtime.Gosched()
 	} else {
@@ -49,7 +51,7 @@ func (b *Backoff) Wait() {
 		d := firstSleep << sleeps
 		clock.Sleep(d/2 + rand.N(d/2)) // jitter keeps waiters from waking in step
 	}
-	b.step = min(b.step+1, uint8(spinSteps+yields+sleepSteps))
+	b.step = min(b.step+1, spinSteps+yields+sleepSteps)
 }
 
 // Reset returns to the shortest wait.

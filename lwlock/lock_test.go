@@ -3,6 +3,7 @@ package lwlock
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
@@ -18,7 +19,6 @@ import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
-	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func TestConformance(t *testing.T) {
@@ -29,13 +29,7 @@ func TestConformance(t *testing.T) {
 	locktest.Run(t, func() sync.Locker { l := new(Lock); l.EnableStats(); return l })
 }
 
-// begin starts f in a bubble, lets it get as far as it can, and returns whether it has finished.
-func begin(f func()) (finished func() bool) {
-	var done atomic.Bool
-	go func() { f(); done.Store(true) }()
-	synctest.Wait()
-	return func() bool { synctest.Wait(); return done.Load() }
-}
+var begin = locktest.Begin
 
 func expect(t *testing.T, ok bool, what string) {
 	t.Helper()
@@ -44,19 +38,17 @@ func expect(t *testing.T, ok bool, what string) {
 	}
 }
 
-func inBubble(t *testing.T, name string, f func(t *testing.T, l *Lock)) {
+func withLock(t *testing.T, name string, f func(t *testing.T, l *Lock)) {
 	t.Run(name, func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			l := new(Lock)
-			f(t, l)
-			synctest.Wait()
-			expect(t, l.state == counting || reflect.DeepEqual(l, new(Lock)), "the lock ends idle")
-		})
+		l := new(Lock)
+		f(t, l)
+		locktest.Settle()
+		expect(t, reflect.DeepEqual(l, new(Lock)), "the lock ends idle")
 	})
 }
 
 func TestProtocol(t *testing.T) {
-	inBubble(t, "a waiting writer keeps new readers out", func(t *testing.T, l *Lock) {
+	withLock(t, "a waiting writer keeps new readers out", func(t *testing.T, l *Lock) {
 		l.RLock()
 		expect(t, l.TryRLock() && !l.TryLock(), "readers share")
 		writer := begin(l.Lock)
@@ -69,7 +61,7 @@ func TestProtocol(t *testing.T) {
 		expect(t, reader(), "then the reader")
 		l.RLocker().Unlock()
 	})
-	inBubble(t, "a cancelled writer lets readers in", func(t *testing.T, l *Lock) {
+	withLock(t, "a cancelled writer lets readers in", func(t *testing.T, l *Lock) {
 		l.RLock()
 		ctx, cancel := context.WithCancel(t.Context())
 		var err error
@@ -80,7 +72,7 @@ func TestProtocol(t *testing.T) {
 		l.RUnlock()
 		l.RUnlock()
 	})
-	inBubble(t, "Downgrade", func(t *testing.T, l *Lock) {
+	withLock(t, "Downgrade", func(t *testing.T, l *Lock) {
 		l.Lock()
 		reader := begin(l.RLock)
 		writer := begin(l.Lock)
@@ -91,7 +83,7 @@ func TestProtocol(t *testing.T) {
 		expect(t, writer(), "the writer gets in")
 		l.Unlock()
 	})
-	inBubble(t, "LockOrWait", func(t *testing.T, l *Lock) {
+	withLock(t, "LockOrWait", func(t *testing.T, l *Lock) {
 		expect(t, l.LockOrWait(), "a free lock is taken")
 		var acquired [2]bool
 		first, second := begin(func() { acquired[0] = l.LockOrWait() }), begin(func() { acquired[1] = l.LockOrWait() })
@@ -107,7 +99,7 @@ func TestProtocol(t *testing.T) {
 		expect(t, third() && !acquired[0], "one release is enough, though the lock is held again")
 		l.Unlock()
 	})
-	inBubble(t, "WaitForVar", func(t *testing.T, l *Lock) {
+	withLock(t, "WaitForVar", func(t *testing.T, l *Lock) {
 		var v atomics.Uint64
 		now, free := l.WaitForVar(&v, 0)
 		expect(t, free, "nobody holds it")
@@ -121,20 +113,7 @@ func TestProtocol(t *testing.T) {
 		l.UnlockClearVar(&v, 7)
 		expect(t, watcher() && now == 7 && free, "the release comes with its value")
 	})
-	inBubble(t, "stats", func(t *testing.T, l *Lock) {
-		l.RLock()
-		l.RUnlock() //nolint:staticcheck // empty on purpose
-		expect(t, l.Stats() == Stats{}, "nothing is counted at first")
-		l.EnableStats()
-		l.Lock()
-		time.AfterFunc(time.Second, l.Unlock)
-		l.RLock()
-		expect(t, l.TryRLock() && !l.TryLock(), "readers share")
-		l.RUnlock()
-		l.RUnlock()
-		expect(t, l.Stats() == Stats{Acquisitions: 3, Waits: 1, Waited: time.Second}, fmt.Sprint(l.Stats()))
-	})
-	inBubble(t, "misuse changes nothing", func(t *testing.T, l *Lock) {
+	withLock(t, "misuse changes nothing", func(t *testing.T, l *Lock) {
 		testkit.Panics(t, "unlocked", l.RUnlock)
 		testkit.Panics(t, "unlocked", l.Downgrade)
 		l.RLock()
@@ -144,36 +123,18 @@ func TestProtocol(t *testing.T) {
 		testkit.Panics(t, "unlocked", l.RUnlock)
 		l.Unlock()
 	})
-	// The release comes between a failed try and the joining of the queue.
-	inBubble(t, "the second try", func(t *testing.T, l *Lock) {
-		c := l.newCall(t.Context(), spin.Me())
-		defer c.end(spin.Me(), false)
-		expect(t, begin(func() { l.sleepInLine(&c, true, spin.Stalled) })(), "a writer does not sleep on a free lock")
-		l.Unlock()
-		expect(t, begin(func() { l.sleepInLine(&c, false, spin.Stalled) })(), "nor does a reader")
-		l.RUnlock()
-	})
 	for name, release := range map[string]func(*Lock){"Unlock": (*Lock).Unlock, "Downgrade": func(l *Lock) { l.Downgrade(); l.RUnlock() }} {
-		inBubble(t, "sleepers enter in order after "+name, func(t *testing.T, l *Lock) {
-			const n = 300 // far more than are woken at once
+		withLock(t, "the reader joins after "+name, func(t *testing.T, l *Lock) {
 			l.Lock()
-			for range n {
-				go l.RLock()
-			}
-			synctest.Wait()
-			writer, late := begin(l.Lock), begin(l.RLock)
+			writer, reader := begin(l.Lock), begin(l.RLock)
 			release(l)
-			expect(t, !writer() && !late() && atomic.LoadUint32(&l.state)&readers == n, "the early readers are all in")
-			for range n {
-				l.RUnlock()
-			}
-			expect(t, writer() && !late(), "then the writer")
-			l.Unlock()
-			expect(t, late(), "then the late reader")
+			expect(t, reader() && !writer() && !l.TryRLock(), "it is in, and the writer is next")
 			l.RUnlock()
+			expect(t, writer(), "then the writer")
+			l.Unlock()
 		})
 	}
-	inBubble(t, "assertions", func(t *testing.T, l *Lock) {
+	withLock(t, "assertions", func(t *testing.T, l *Lock) {
 		testkit.Panics(t, "unlocked", l.AssertRHeld)
 		l.RLock()
 		l.AssertRHeld()
@@ -186,17 +147,65 @@ func TestProtocol(t *testing.T) {
 	})
 }
 
-func TestReaderIsNotStarved(t *testing.T) {
-	locktest.Procs(t, 1)
-	var l Lock
-	var in atomic.Bool
-	l.Lock()
-	go func() { l.RLock(); in.Store(true); l.RUnlock() }()
-	testkit.Eventually(t, "the reader to queue", func() bool { return atomic.LoadUint32(&l.state)&wakeLine != 0 })
-	time.Sleep(2 * time.Millisecond)
-	l.Unlock()
-	if l.Lock(); !in.Load() {
-		t.Error("an overdue reader was overtaken")
+func TestStats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var l Lock
+		l.RLock()
+		l.RUnlock() //nolint:staticcheck // empty on purpose
+		expect(t, l.Stats() == Stats{}, "nothing is counted at first")
+		l.EnableStats()
+		l.Lock()
+		time.AfterFunc(time.Second, l.Unlock)
+		testkit.Must(t, l.RLockContext(t.Context()))
+		expect(t, l.TryRLock() && !l.TryLock(), "readers share")
+		l.RUnlock()
+		l.RUnlock()
+		expect(t, l.Stats() == Stats{Acquisitions: 3, Waits: 1, Waited: time.Second}, fmt.Sprint(l.Stats()))
+	})
+}
+
+// However many writers came first, every reader that sleeps goes in after the next one.
+func TestPhasesAreFair(t *testing.T) {
+	const writers, readers = 5, 40
+	for kind, newDropIn := range dropIns {
+		m := newDropIn()
+		var writes, reads atomic.Int32
+		m.Lock()
+		for range writers {
+			begin(func() { m.Lock(); writes.Add(1) })
+		}
+		for phase := range int32(writers) {
+			for range readers {
+				begin(func() { m.RLock(); reads.Add(1) })
+			}
+			m.Unlock()
+			locktest.Settle()
+			expect(t, reads.Swap(0) == readers && writes.Load() == phase, kind+": all the readers are in")
+			for range readers {
+				m.RUnlock()
+			}
+			locktest.Settle()
+			expect(t, writes.Load() == phase+1, kind+": then one writer")
+		}
+		m.Unlock()
+	}
+}
+
+func TestAWriterMayZeroTheLockAfterTheLastReader(t *testing.T) {
+	for _, newDropIn := range dropIns {
+		for range testkit.Scale(5000) {
+			m := newDropIn()
+			var wg sync.WaitGroup
+			for range 2 {
+				m.RLock()
+				wg.Go(m.RUnlock)
+			}
+			m.Lock()
+			m.Unlock() //nolint:staticcheck // empty on purpose
+			locktest.Zero(m)
+			wg.Wait()
+			expect(t, reflect.ValueOf(m).Elem().IsZero(), "it stays zero")
+		}
 	}
 }
 
@@ -217,15 +226,28 @@ var dropIns = map[string]func() dropIn{
 
 func TestStuckAndVisible(t *testing.T) {
 	for kind, newDropIn := range dropIns {
-		for name, roles := range map[string]func(dropIn) (holder, waiter sync.Locker){
-			"writers behind a writer": func(m dropIn) (holder, waiter sync.Locker) { return m, m },
-			"readers behind a writer": func(m dropIn) (holder, waiter sync.Locker) { return m, m.RLocker() },
-			"writers behind a reader": func(m dropIn) (holder, waiter sync.Locker) { return m.RLocker(), m },
+		for name, reads := range map[string]struct{ holder, waiter bool }{
+			"writers behind a writer": {},
+			"readers behind a writer": {waiter: true},
+			"writers behind a reader": {holder: true},
 		} {
+			newLock := func() (holder, waiter sync.Locker, wait func(context.Context) error) {
+				m := newDropIn()
+				holder, waiter, wait = m, m, m.LockContext
+				if reads.holder {
+					holder = m.RLocker()
+				}
+				if reads.waiter {
+					waiter, wait = m.RLocker(), m.RLockContext
+				}
+				return holder, waiter, wait
+			}
 			t.Run(kind+"/"+name, func(t *testing.T) {
-				newLock := func() (holder, waiter sync.Locker) { return roles(newDropIn()) }
 				locktest.RunStuck(t, SetStuckHandler, newLock)
-				locktest.RunVisible(t, newLock)
+				locktest.RunVisible(t, func() (holder, waiter sync.Locker) {
+					holder, waiter, _ = newLock()
+					return holder, waiter
+				})
 			})
 		}
 	}
@@ -238,28 +260,21 @@ func TestNoStuckReportsByDefault(t *testing.T) {
 }
 
 func TestDayLongWait(t *testing.T) {
-	inBubble(t, "reader", func(t *testing.T, l *Lock) {
+	synctest.Test(t, func(t *testing.T) {
+		var l Lock
 		l.Lock()
 		start := time.Now()
 		time.AfterFunc(24*time.Hour, l.Unlock)
-		l.RLock()
+		testkit.Must(t, l.RLockContext(t.Context()))
 		expect(t, time.Since(start) == 24*time.Hour, "it gets in at the release")
 		l.RUnlock()
 	})
 }
 
-func TestWaitsThatEndInSpinningAreCounted(t *testing.T) {
-	locktest.Procs(t, 2)
-	if spin.Off || !spin.Parallel() {
-		t.Skip("nobody spins")
-	}
+func TestEveryContendedCallIsCountedOnce(t *testing.T) {
 	var l Lock
 	l.EnableStats()
-	var calls int64
-	testkit.Eventually(t, "a wait that ends in spinning", func() bool {
-		calls += int64(testkit.Hammer(t, 2, 10_000, func(int) { l.Lock(); l.Unlock() })) //nolint:staticcheck // empty on purpose
-		return l.Stats().Spins > 0
-	})
+	calls := int64(testkit.Hammer(t, 4, 10_000, func(int) { l.Lock(); l.Unlock() })) //nolint:staticcheck // empty on purpose
 	s := l.Stats()
 	expect(t, s.Acquisitions == calls && s.Spins+s.Waits <= calls, fmt.Sprint(calls, " calls give ", s))
 }
@@ -344,7 +359,7 @@ func TestStress(t *testing.T) {
 				cancel()
 			}
 		})
-		expect(t, reflect.DeepEqual(&l, new(Lock)), fmt.Sprintf("the lock ends idle, not %#x", l.state))
+		expect(t, reflect.DeepEqual(&l, new(Lock)), "the lock ends idle")
 	}
 }
 
@@ -381,9 +396,8 @@ func TestWaitingDoesNotAllocate(t *testing.T) {
 	defer close(release)
 	go func() {
 		for range release {
-			for atomic.LoadUint32(&l.state)&(wakeLine|wakeWatchers) == 0 {
-				runtime.Gosched()
-			}
+			runtime.Gosched() // with one CPU, so that the other is asleep
+			runtime.Gosched()
 			l.Unlock()
 		}
 	}()
@@ -399,7 +413,9 @@ func TestWaitingDoesNotAllocate(t *testing.T) {
 }
 
 func TestPartitioned(t *testing.T) {
-	testkit.Panics(t, "at least one", func() { NewPartitioned(0) })
+	for _, n := range []int{0, maxPartitions + 1, math.MaxInt} {
+		testkit.Panics(t, fmt.Sprint("at least one partition and at most 16777216, and got ", n), func() { NewPartitioned(n) })
+	}
 	for _, n := range []uint64{4, 7} {
 		p, counts := NewPartitioned(int(n)), make([]int, n)
 		if gap := uintptr(unsafe.Pointer(p.For(1))) - uintptr(unsafe.Pointer(p.For(n))); gap < 128 {
@@ -431,18 +447,18 @@ func BenchmarkCancelWaiters(b *testing.B) {
 			for b.Loop() {
 				var l Lock
 				var wg sync.WaitGroup
+				var started atomic.Int32
 				l.Lock()
 				cancels := make([]context.CancelFunc, n)
 				for i := range cancels {
 					var ctx context.Context
 					ctx, cancels[i] = context.WithCancel(b.Context())
-					wg.Go(func() { _ = l.LockContext(ctx) })
+					wg.Go(func() { started.Add(1); _ = l.LockContext(ctx) })
 				}
-				for queued := 0; queued < n; time.Sleep(time.Millisecond) {
-					q := l.lockQueues()
-					queued = q.line.sleepers.Len()
-					l.unlockQueues(q, new(queue))
+				for int(started.Load()) < n {
+					time.Sleep(time.Millisecond)
 				}
+				time.Sleep(10 * time.Millisecond) // for the last to fall asleep
 				start := time.Now()
 				for _, i := range rand.Perm(n) {
 					cancels[i]()

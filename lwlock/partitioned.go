@@ -1,6 +1,7 @@
 package lwlock
 
 import (
+	"fmt"
 	"math/bits"
 	"unsafe"
 
@@ -18,10 +19,13 @@ type partition struct {
 	Lock
 }
 
-// NewPartitioned returns n unlocked locks. It panics if n is less than 1.
+// maxPartitions take 2 GiB, or more where cache lines are longer. A count beyond that is a mistake.
+const maxPartitions = 1 << 24
+
+// NewPartitioned returns n unlocked locks. It panics unless n is from 1 to 2²⁴.
 func NewPartitioned(n int) *Partitioned {
-	if n < 1 {
-		panic("lwlock: NewPartitioned needs at least one partition")
+	if n < 1 || n > maxPartitions {
+		panic(fmt.Sprintf("lwlock: NewPartitioned needs at least one partition and at most %d, and got %d", maxPartitions, n))
 	}
 	return &Partitioned{make([]partition, n+1)[:n]} // the spare pads the last
 }

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/internal/raw"
-	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/sys/route"
 	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
@@ -23,6 +22,7 @@ import (
 // that it holds already.
 type Sharded struct {
 	gate     Lock // shards.go has the protocol
+	holds    holdCount
 	central  count
 	overlaps count // of readers in the central count, since the last write
 	shards   atomic.Pointer[shardSet]
@@ -34,11 +34,11 @@ func (l *Sharded) Lock() {
 		l.gate.debug.Want(lockdebug.Exclusive)
 	}
 	raw.Inline(func() {
-		hasGate := atomic.CompareAndSwapUint32(&l.gate.state, 0, exclusive)
+		hasGate := l.gate.latch.LockFast()
 		if !hasGate || !l.isQuiet() {
 			l.lockSlow(hasGate)
 		}
-		race.Acquire(l.gate.afterReader())
+		l.gate.latch.EnteredAsWriter()
 	})
 	if lockdebug.On {
 		l.gate.debug.Got(lockdebug.Exclusive)
@@ -50,16 +50,16 @@ func (l *Sharded) TryLock() bool { return l.gate.debug.GotIf(l.tryLock(), lockde
 
 func (l *Sharded) tryLock() bool {
 	// Looking first keeps a try that must fail from turning readers away.
-	if l.tally().readers() > 0 || !l.gate.tryLock() {
+	if l.tally().readers() > 0 || !l.gate.latch.TryLock() {
 		return false
 	}
 	t := l.tally()
 	if t.readers() > 0 {
-		l.gate.giveUp()
+		l.gate.latch.GiveUp()
 		return false
 	}
 	l.beginWrite(t)
-	race.Acquire(l.gate.afterReader())
+	l.gate.latch.EnteredAsWriter()
 	return true
 }
 
@@ -70,10 +70,10 @@ func (l *Sharded) LockContext(ctx context.Context) error {
 		return err
 	}
 	l.gate.debug.Want(lockdebug.Exclusive)
-	if !l.gate.debug.GotIf(l.lock(ctx, l.gate.tryLock()), lockdebug.Exclusive) {
+	if !l.gate.debug.GotIf(l.lock(ctx, l.gate.latch.LockFast()), lockdebug.Exclusive) {
 		return ctx.Err()
 	}
-	race.Acquire(l.gate.afterReader())
+	l.gate.latch.EnteredAsWriter()
 	return nil
 }
 
@@ -86,10 +86,10 @@ func (l *Sharded) RLock() {
 		l.gate.debug.Want(lockdebug.Shared)
 	}
 	raw.Inline(func() {
-		if set := l.shards.Load(); set != nil {
+		if set := l.loadShards(); set != nil {
 			// This is enterShard, written out. With calls here and in RUnlock, reading was a tenth slower.
 			mine := route.Mine()
-			entered := &set.shards[mine.Among(len(set.shards))].entered
+			entered := &set.at(mine).entered
 			if entered.increment() {
 				mine.Change()
 			}
@@ -99,7 +99,7 @@ func (l *Sharded) RLock() {
 		} else if readers := l.central.add(1); readers != 1 || l.hasWriter() {
 			l.rlockCentral(readers)
 		}
-		race.Acquire(l.gate.afterWriter())
+		l.hasEntered()
 	})
 	if lockdebug.On {
 		l.gate.debug.Got(lockdebug.Shared)
@@ -111,7 +111,7 @@ func (l *Sharded) TryRLock() bool {
 	if !l.gate.debug.GotIf(l.tryEnter(), lockdebug.Shared) {
 		return false
 	}
-	race.Acquire(l.gate.afterWriter())
+	l.hasEntered()
 	return true
 }
 
@@ -125,25 +125,27 @@ func (l *Sharded) RLockContext(ctx context.Context) error {
 	if !l.gate.debug.GotIf(l.enter() || l.enterLater(ctx), lockdebug.Shared) {
 		return ctx.Err()
 	}
-	race.Acquire(l.gate.afterWriter())
+	l.hasEntered()
 	return nil
 }
 
-// RUnlock releases one shared hold, from any goroutine. It cannot tell if there
-// is none: then the next writer panics.
+// RUnlock releases one shared hold, from any goroutine. It panics if there is none. While there are shards
+// it can tell that only under the race detector and the lockdebug tag. Otherwise the next writer panics,
+// unless a reader's hold makes up for the surplus.
 func (l *Sharded) RUnlock() {
 	if lockdebug.On {
 		l.gate.debug.Release(lockdebug.Shared)
 	}
 	raw.Inline(func() {
-		race.Release(l.gate.afterReader())
-		if set := l.shards.Load(); set != nil {
+		l.holds.leave()
+		l.gate.latch.LeavingAsReader()
+		if set := l.loadShards(); set != nil {
 			mine := route.Mine()
-			if set.shards[mine.Among(len(set.shards))].left.increment() {
+			if set.at(mine).left.increment() {
 				mine.Change()
 			}
-		} else {
-			l.central.add(minusOne)
+		} else if int32(l.central.add(minusOne)) < 0 {
+			l.undoSurplus()
 		}
 		if l.writerSleeps() {
 			l.wakeWriter()

@@ -6,14 +6,16 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/sys/route"
 	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/wait/lockdebug"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func read(l *Sharded, times int) {
@@ -38,10 +40,12 @@ func overlap(l *Sharded, times int) {
 	}
 }
 
+func enoughOverlaps() int { return overlapsToShard * readsPerWrite(route.ShardsPerCPU*spin.CPUs()) }
+
 // withShards returns a lock whose readers have overlapped for long enough.
 func withShards() *Sharded {
 	l := new(Sharded)
-	overlap(l, overlapsToShard*route.Shards())
+	overlap(l, enoughOverlaps())
 	return l
 }
 
@@ -51,18 +55,18 @@ func TestShardsComeAndGo(t *testing.T) {
 	small := new(Sharded)
 	testkit.NoAllocs(t, func() { read(small, 10_000); write(small) })
 	for range 100 {
-		overlap(small, overlapsToShard*route.Shards()-1)
+		overlap(small, enoughOverlaps()-1)
 		write(small)
 	}
 	expect(t, !hasShards(small), "a few overlaps between writes make no shards")
 
 	l := withShards()
 	for range 100 {
-		read(l, readsPerWrite*route.Shards())
+		read(l, readsPerWrite(route.Shards()))
 		write(l)
 	}
 	expect(t, hasShards(l), "they stay while the reads pay for the writes")
-	for range mostCredit/readsPerWrite + 1 {
+	for range mostCredit + 1 {
 		write(l)
 	}
 	expect(t, !hasShards(l) && l.isQuiet(), "a run of writes retires them, and keeps the sum")
@@ -74,11 +78,9 @@ func TestShardedProtocol(t *testing.T) {
 	both := func(name string, f func(t *testing.T, l *Sharded)) {
 		for kind, l := range map[string]*Sharded{"central": new(Sharded), "shards": withShards()} {
 			t.Run(kind+"/"+name, func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) {
-					f(t, l)
-					synctest.Wait()
-					expect(t, l.TryLock(), "the lock ends free")
-				})
+				f(t, l)
+				locktest.Settle()
+				expect(t, l.TryLock(), "the lock ends free")
 			})
 		}
 	}
@@ -108,15 +110,25 @@ func TestShardedProtocol(t *testing.T) {
 	})
 	both("a cancelled reader is not counted", func(t *testing.T, l *Sharded) {
 		l.Lock()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
 		expect(t, l.RLockContext(ctx) != nil, "it gives up")
 		l.Unlock()
 	})
-	both("a surplus RUnlock panics in the next writer", func(t *testing.T, l *Sharded) {
+	both("a surplus RUnlock panics", func(t *testing.T, l *Sharded) {
 		for _, writer := range []func(){l.Lock, func() { l.TryLock() }, func() { _ = l.LockContext(t.Context()) }} {
+			if hasShards(l) && !race.Enabled && !lockdebug.On {
+				l.RUnlock()
+				testkit.Panics(t, "RUnlock of unlocked", writer)
+				continue
+			}
+			testkit.Panics(t, "RUnlock of unlocked", l.RUnlock)
+			l.Lock()
+			testkit.Panics(t, "RUnlock of unlocked", l.RUnlock)
+			l.Unlock()
+			l.RLock()
+			expect(t, !l.TryLock(), "the next reader keeps writers out")
 			l.RUnlock()
-			testkit.Panics(t, "RUnlock of unlocked", writer)
 		}
 	})
 }
@@ -176,7 +188,7 @@ func TestShardedStress(t *testing.T) {
 		rng := rand.New(rand.NewPCG(3, uint64(id)))
 		for range testkit.Scale(200) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(rng.IntN(400))*time.Microsecond)
-			for range rng.IntN(4 * overlapsToShard * route.Shards()) {
+			for range rng.IntN(4 * enoughOverlaps()) {
 				if !l.TryRLock() && l.RLockContext(ctx) != nil {
 					l.RLock()
 				}
@@ -186,7 +198,7 @@ func TestShardedStress(t *testing.T) {
 					endRead(a)
 				}
 			}
-			for range rng.IntN(2) * rng.IntN(mostCredit) {
+			for range rng.IntN(2) * rng.IntN(4*mostCredit) {
 				writeIf(l.TryLock() || l.LockContext(ctx) == nil)
 			}
 			cancel()

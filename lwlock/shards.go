@@ -9,6 +9,7 @@ import (
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/wait/latch"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
@@ -34,9 +35,11 @@ import (
 //     counted before it had the gate, and of one who backs out it cannot see only the undoing.
 //  2. Shards are added only by a reader that holds the lock, and retired only by a writer that does.
 //     So RUnlock never meets retired shards. RLock may, and so looks at them again in step 2.
-//  3. A writer that sleeps in its step 2 is the gate's claimant: it sets wakeClaimant, and then reads the
+//  3. A writer that sleeps in its step 2 is the gate's claimant: it sets a flag there, and then reads the
 //     sum. Whoever lowers a count reads that flag afterwards, and if it is set, the sum. So the
 //     last to lower one either is seen by the writer, or wakes it.
+//  4. After it has lowered a count, RUnlock only reads the lock, unless a writer sleeps there. So the
+//     last user may zero it. Those reads are hidden from the race detector.
 type shardSet struct {
 	shards []shard
 
@@ -53,15 +56,17 @@ type shard struct {
 	_             [raw.LinePad - 2*unsafe.Sizeof(count{})]byte
 }
 
-// When shards pay. Each is in reads for each shard, since that is what a write's cost grows with.
+// readsPerWrite is how many reads pay for one write, on so many shards. A write moves a busy shard's line twice,
+// and half of the shards are busy. That is one move a shard, and a read saves at most one. The second
+// is for reads that would not have met, and the rest for the lines that any write moves.
+func readsPerWrite(shards int) int { return 2*shards + 8 }
+
+// These are in writes' worth of reads.
 const (
-	// A write moves a busy shard's line twice, and half of the shards are busy. That is
-	// one move a shard, and a read saves at most one. The rest is for reads that would not have met.
-	readsPerWrite = 4
-	// The shards outlast a burst of 16 writes, so that they are not made and dropped by turns.
-	mostCredit = 16 * readsPerWrite
-	// Between two writes. This many pay for allocating the shards.
-	overlapsToShard = 4 * readsPerWrite
+	// The shards outlast a burst of so many writes, so that they are not made and dropped by turns.
+	mostCredit = 16
+	// So many overlaps between two writes pay for allocating the shards.
+	overlapsToShard = 4
 )
 
 // A count wraps round. It does not order the readers that share it, for the race detector.
@@ -89,14 +94,31 @@ func (c *count) increment() (collided bool) {
 	return c.add(1) != before+1
 }
 
-func (l *Sharded) hasWriter() bool    { return l.gate.peek()&blocked != 0 }
-func (l *Sharded) writerSleeps() bool { return l.gate.peek()&wakeClaimant != 0 }
+// The shards are hidden from the race detector too, so whatever touches a shardSet's fields is marked go:norace.
+func (l *Sharded) loadShards() *shardSet {
+	race.Disable()
+	set := l.shards.Load()
+	race.Enable()
+	return set
+}
+
+func (l *Sharded) replaceShards(old, next *shardSet) {
+	race.Disable()
+	l.shards.CompareAndSwap(old, next)
+	race.Enable()
+}
+
+//go:norace
+func (set *shardSet) at(r route.Route) *shard { return &set.shards[r.Among(len(set.shards))] }
+
+func (l *Sharded) hasWriter() bool    { return l.gate.latch.HasWriter() }
+func (l *Sharded) writerSleeps() bool { return l.gate.latch.WriterSleeps() }
 
 // The reader's side.
 
 // enter is the reader's steps 1 and 2. If it may not stay, it has backed out.
 func (l *Sharded) enter() bool {
-	if set := l.shards.Load(); set != nil {
+	if set := l.loadShards(); set != nil {
 		return l.enterShard(set)
 	}
 	return l.stayCentral(l.central.add(1))
@@ -117,7 +139,7 @@ func (l *Sharded) rlockCentral(readers uint32) {
 
 func (l *Sharded) enterShard(set *shardSet) bool {
 	mine := route.Mine()
-	entered := &set.shards[mine.Among(len(set.shards))].entered
+	entered := &set.at(mine).entered
 	if entered.increment() {
 		mine.Change()
 	}
@@ -129,7 +151,7 @@ func (l *Sharded) enterShard(set *shardSet) bool {
 }
 
 // mayStay is step 2 for a reader that has added itself to one of the given shards.
-func (l *Sharded) mayStay(set *shardSet) bool { return !l.hasWriter() && l.shards.Load() == set }
+func (l *Sharded) mayStay(set *shardSet) bool { return !l.hasWriter() && l.loadShards() == set }
 
 // stayCentral is step 2 for a reader that has raised the central count to the given number.
 func (l *Sharded) stayCentral(readers uint32) bool {
@@ -149,10 +171,10 @@ func (l *Sharded) noteOverlap(others uint32) {
 	if others > 1 && rand.Uint32N(others) != 0 {
 		return
 	}
-	shards := route.Shards()
-	enough := uint32(overlapsToShard * shards)
+	enough := uint32(overlapsToShard * readsPerWrite(route.ShardsPerCPU*spin.CPUs())) // route.Shards takes the scheduler's lock
 	if now := l.overlaps.add(others); now >= enough && now-others < enough {
-		l.shards.CompareAndSwap(nil, &shardSet{shards: make([]shard, shards), credit: mostCredit * shards})
+		shards := route.Shards()
+		l.replaceShards(nil, &shardSet{shards: make([]shard, shards), credit: mostCredit * readsPerWrite(shards)})
 	}
 }
 
@@ -168,19 +190,30 @@ func (l *Sharded) tryEnter() bool { return !l.hasWriter() && l.enter() }
 
 // enterLater is step 4. It reports whether the caller got in before ctx was done.
 func (l *Sharded) enterLater(ctx context.Context) bool {
-	c := l.gate.newCall(ctx, spin.Me())
-	if l.shards.Load() == nil {
-		l.gate.standAside(&c, spin.SaturatedSharded) // the central count is on the gate's line
-	}
-	outcome := l.gate.contend(&c, l.tryEnter)
-	acquired := outcome == spin.Acquired
-	if !acquired && l.gate.sleepInLine(&c, false, outcome) {
+	c := l.gate.latch.Begin(ctx, &kind)
+	hasShare := l.gate.latch.TakeGrant()
+	acquired := !hasShare && c.Poll(spin.Reader, l.tryEnter)
+	if hasShare || !acquired && c.SleepAsReader() {
 		l.central.add(1)
-		l.gate.dropShare()
+		l.gate.latch.DropShare()
 		acquired = true
 	}
-	c.end(spin.Me(), acquired)
+	c.End(acquired)
 	return acquired
+}
+
+// hasEntered ends every acquisition by a reader.
+func (l *Sharded) hasEntered() {
+	l.holds.enter()
+	l.gate.latch.EnteredAsReader()
+}
+
+// undoSurplus follows an RUnlock that took the central count below zero, with no shards to make up for it.
+//
+//go:noinline
+func (l *Sharded) undoSurplus() {
+	l.central.add(1)
+	panic(latch.SurplusRUnlock)
 }
 
 // wakeWriter is invariant 3.
@@ -188,7 +221,7 @@ func (l *Sharded) enterLater(ctx context.Context) bool {
 //go:noinline
 func (l *Sharded) wakeWriter() {
 	if l.tally().readers() <= 0 {
-		l.gate.wakeClaimant()
+		l.gate.latch.WakeWriter()
 	}
 }
 
@@ -202,9 +235,10 @@ type tally struct {
 
 func (t tally) readers() int32 { return int32(t.central + t.entered - t.left) }
 
+//go:norace
 func (l *Sharded) tally() tally {
 	// Shards that are added after this load hold nobody who stays, if the gate has a writer.
-	t := tally{set: l.shards.Load()}
+	t := tally{set: l.loadShards()}
 	t.central = l.central.get()
 	if t.set != nil {
 		for i := range t.set.shards {
@@ -217,7 +251,7 @@ func (l *Sharded) tally() tally {
 
 // isQuiet reports whether a writer that has the gate has nothing more to do.
 func (l *Sharded) isQuiet() bool {
-	return l.shards.Load() == nil && l.central.get()|l.overlaps.get() == 0
+	return l.loadShards() == nil && l.central.get()|l.overlaps.get() == 0
 }
 
 //go:noinline
@@ -230,12 +264,9 @@ func (l *Sharded) lock(ctx context.Context, hasGate bool) bool {
 		last = l.tally()
 		return last.readers() <= 0
 	}
-	c := l.gate.newCall(ctx, spin.Me())
-	if !hasGate {
-		hasGate = l.gate.claim(&c) && l.gate.drain(&c, l.gate.tryEnter)
-	}
-	acquired := hasGate && l.gate.drain(&c, drained)
-	c.end(spin.Me(), acquired)
+	c := l.gate.latch.Begin(ctx, &kind)
+	acquired := (hasGate || c.Lock()) && c.Drain(drained)
+	c.End(acquired)
 	if acquired {
 		l.beginWrite(last)
 	}
@@ -246,7 +277,7 @@ func (l *Sharded) lock(ctx context.Context, hasGate bool) bool {
 func (l *Sharded) beginWrite(t tally) {
 	if surplus := -t.readers(); surplus > 0 {
 		l.central.add(uint32(surplus))
-		l.gate.giveUp()
+		l.gate.latch.GiveUp()
 		panic("lwlock: RUnlock of unlocked lock, found by the next writer")
 	}
 	if overlaps := l.overlaps.get(); overlaps != 0 {
@@ -254,15 +285,18 @@ func (l *Sharded) beginWrite(t tally) {
 	}
 	if t.set != nil && !t.set.payForWrite(t.entered) {
 		l.central.add(t.entered - t.left)
-		l.shards.Store(nil)
+		l.replaceShards(t.set, nil)
 	}
 }
 
 // payForWrite reports whether the shards are still worth keeping.
+//
+//go:norace
 func (set *shardSet) payForWrite(entered uint32) bool {
-	most := mostCredit * len(set.shards)
+	cost := readsPerWrite(len(set.shards))
+	most := mostCredit * cost
 	reads := int(min(entered-set.entered, uint32(most)))
 	set.entered = entered
-	set.credit = min(set.credit+reads, most) - readsPerWrite*len(set.shards)
+	set.credit = min(set.credit+reads, most) - cost
 	return set.credit >= 0
 }

@@ -1,13 +1,9 @@
 package lwlock
 
 import (
-	"sync/atomic"
-
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/wait/lockdebug"
-	"github.com/spinwright/spinwright/internal/wait/spin"
-	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
 
 // LockOrWait acquires l exclusively if it is free, and returns true. Otherwise it
@@ -18,32 +14,11 @@ import (
 // so the caller looks before it tries again.
 func (l *Lock) LockOrWait() (acquired bool) {
 	l.debug.Want(lockdebug.Exclusive)
-	acquired = l.tryLock()
+	acquired = l.latch.TryLock()
 	if !acquired {
-		l.awaitRelease()
+		l.latch.AwaitRelease()
 	}
 	return l.debug.GotIf(acquired, lockdebug.Exclusive)
-}
-
-func (l *Lock) awaitRelease() {
-	c := l.newCall(stuck.Never, spin.Me())
-	defer c.end(spin.Me(), false)
-	c.spun = true
-	noWriter := func() bool { return atomic.LoadUint32(&l.state)&blocked == 0 }
-	for {
-		if l.tryClaim() { // any holders are readers
-			l.drain(&c, l.tryEnter)
-			l.release(exclusive, 0)
-			break
-		}
-		q, w := l.prepare(&c, spin.Declined)
-		q.freeWaiters.PushBack(w)
-		if !l.tryAgain(q, &q.freeWaiters, w, noWriter) && l.block(&c, &q.freeWaiters) == released {
-			break
-		}
-	}
-	race.Acquire(l.afterWriter())
-	race.Acquire(l.afterReader())
 }
 
 // WaitForVar waits until no writer holds l, or v differs from old. It returns
@@ -53,42 +28,26 @@ func (l *Lock) awaitRelease() {
 func (l *Lock) WaitForVar(v *atomics.Uint64, old uint64) (now uint64, free bool) {
 	changed := func() bool {
 		// The lock is read first: a release comes after its value.
-		free = atomic.LoadUint32(&l.state)&exclusive == 0
+		free = !l.latch.IsLocked()
 		now = v.Load()
 		return free || now != old
 	}
-	if changed() {
-		return now, free
+	if !changed() && l.latch.AwaitChange(changed) {
+		now, free = v.Load(), true
 	}
-	c := l.newCall(stuck.Never, spin.Me())
-	defer c.end(spin.Me(), false)
-	c.spun = true
-	if c.spinner.Await(func() spin.Sight { return l.sight(changed()) }) == spin.Acquired {
-		return now, free
-	}
-	for {
-		q, w := l.prepare(&c, spin.Declined)
-		q.varWaiters.PushBack(w)
-		if l.tryAgain(q, &q.varWaiters, w, changed) {
-			return now, free
-		}
-		if l.block(&c, &q.varWaiters) == released {
-			return v.Load(), true
-		}
-		if changed() {
-			return now, free
+	if race.Enabled {
+		v.Load() // the loads that ended a wait were hidden
+		if free {
+			l.latch.EnteredAsReader()
 		}
 	}
+	return now, free
 }
 
 // UpdateVar sets v and wakes those in [Lock.WaitForVar]. The caller holds l exclusively.
 func (l *Lock) UpdateVar(v *atomics.Uint64, val uint64) {
-	// The exchange is also the barrier before the flag is read. Its partner is a
-	// waiter's setting of the flag, which comes before its second look at v.
-	v.Swap(val)
-	if atomic.LoadUint32(&l.state)&wakeWatchers != 0 {
-		l.wakeVarWaiters()
-	}
+	v.Swap(val) // which is the fence that Notify needs
+	l.latch.Notify()
 }
 
 // UnlockClearVar sets v and releases the exclusive hold. Whoever sees the release sees the value.

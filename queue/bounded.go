@@ -8,7 +8,10 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/pointers"
+	"github.com/spinwright/spinwright/internal/sys/race"
+	"github.com/spinwright/spinwright/internal/wait/park"
 )
 
 // The errors of a queue.
@@ -24,17 +27,25 @@ var (
 // Bounded is a first-in, first-out queue of a fixed capacity, with any number of goroutines
 // at each end. Make one with [NewBounded]. It must not be copied.
 //
-// Every item whose send succeeded is received exactly once, and no other is. A send is ordered
-// before the receive of its item, as on a channel. A call that must wait spins briefly, and
-// then sleeps. Sleepers are woken in order. If one then loses to a goroutine that was running,
-// the next item or slot is kept for it, so nobody starves.
+// Every item whose send succeeded is received exactly once, and no other is. Calls are ordered as on a
+// buffered channel, for the race detector too. One that must wait sleeps. Sleepers are
+// served in order, and nobody overtakes them.
 //
 // A call whose context is done already moves nothing, and returns the context's error.
+//
+// As a channel does, a queue that was made in a testing/synctest bubble belongs to it: waiting blocks
+// durably, and waking a sleeper from outside is fatal. Waiting for any other queue does not block durably.
 type Bounded[T any] struct {
-	slots         []T  // a ring; end.go has the protocol
-	hasPointers   bool // so a slot must be cleared, which moves its cache line once more
-	send, receive end
+	edges       edges
+	slots       []T  // a ring; end.go has the protocol
+	hasPointers bool // so a slot must be cleared, which moves its cache line once more
+	bubbled     bool
+	pool        *park.Pool[sleeperState[T]]
+
+	send, receive end[T]
 }
+
+const notMade = "queue: a Bounded must come from NewBounded"
 
 // maxCapacity keeps the difference of two 32-bit counts within an int on every platform.
 const maxCapacity = 1 << 30
@@ -45,12 +56,19 @@ func NewBounded[T any](capacity int) *Bounded[T] {
 		panic(fmt.Sprintf("queue: NewBounded needs a capacity from 1 to %d, and got %d", maxCapacity, capacity))
 	}
 	_, pointer := pointers.Find(reflect.TypeFor[T]())
-	q := &Bounded[T]{slots: make([]T, capacity), hasPointers: pointer != nil}
-	size := int(unsafe.Sizeof(q.slots[0]))
-	ring := unsafe.Slice((*byte)(unsafe.Pointer(&q.slots[0])), capacity*size)
-	q.send.fixed = fixed{other: &q.receive, capacity: capacity, ring: ring, slotSize: size, sends: true}
-	q.receive.fixed = fixed{other: &q.send, capacity: capacity, ring: ring, slotSize: size}
+	q := &Bounded[T]{slots: make([]T, capacity), hasPointers: pointer != nil, bubbled: clock.Bubbled(), pool: poolFor[T]()}
+	q.edges.init(capacity)
+	q.send.other, q.send.capacity, q.send.headroom = &q.receive, capacity, uint32(capacity)
+	q.receive.other, q.receive.capacity = &q.send, capacity
 	return q
+}
+
+// begin starts a call, which must end.
+func (q *Bounded[T]) begin() *call {
+	if race.Enabled && q.slots == nil { // the read also shows a race with NewBounded
+		panic(notMade)
+	}
+	return begin()
 }
 
 // Send adds an item, and waits for room if it must. If it returns ctx's error or
@@ -59,48 +77,59 @@ func (q *Bounded[T]) Send(ctx context.Context, item T) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e := &q.send
-	e.lock.Lock()
-	if !e.ready() {
-		return e.wait(ctx, func() { q.put(item) })
+	c, how := q.begin(), ready
+	q.send.lock()
+	if !q.send.ready() {
+		_, how = q.wait(ctx, c, &q.send, item)
 	}
-	q.put(item)
-	return nil
+	if how == ready {
+		q.put(c, item)
+	}
+	c.end()
+	return how.err(ctx)
 }
 
-// TrySend is Send, but returns [ErrFull] and does not wait for room. Room that is being
-// kept for a send which has waited does not count.
+// TrySend is Send, but returns [ErrFull] and does not wait for room.
 func (q *Bounded[T]) TrySend(item T) error {
-	e := &q.send
-	e.lock.Lock()
-	if !e.ready() {
-		return e.refuse(ErrFull)
+	var err error
+	c := q.begin()
+	q.send.lock()
+	if q.send.ready() {
+		q.put(c, item)
+	} else {
+		err = q.refuse(c, &q.send, ErrFull)
 	}
-	q.put(item)
-	return nil
+	c.end()
+	return err
 }
 
 // SendBatch adds the items in order, as many at a time as there is room for. Other senders'
 // items may come between. It returns how many it added, which is all of them unless there is an error.
 func (q *Bounded[T]) SendBatch(ctx context.Context, items []T) (n int, err error) {
-	e := &q.send
-	for {
-		if err := ctx.Err(); err != nil {
-			return n, err
-		}
-		e.lock.Lock()
+	race.ReadRange(memoryOf(items))
+	for err = ctx.Err(); err == nil; err = ctx.Err() {
+		c, how := q.begin(), ready
+		q.send.lock()
 		if len(items) == 0 {
-			return 0, e.refuse(nil)
+			err = q.refuse(c, &q.send, nil)
+			c.end()
+			break
 		}
-		if e.readyFor(len(items) - n) {
-			n += q.putSome(items[n:])
-		} else {
-			err = e.wait(ctx, func() { n += q.putSome(items[n:]) })
+		if !q.send.readyFor(len(items) - n) {
+			_, how = q.wait(ctx, c, &q.send, items[n])
 		}
-		if n == len(items) || err != nil {
-			return n, err
+		switch how {
+		case ready:
+			n += q.putSome(c, items[n:])
+		case served:
+			n++
+		}
+		c.end()
+		if n == len(items) || how == closed {
+			return n, how.err(ctx)
 		}
 	}
+	return n, err
 }
 
 // Receive removes the oldest item, and waits for one if it must. If it returns ctx's
@@ -109,30 +138,29 @@ func (q *Bounded[T]) Receive(ctx context.Context) (item T, err error) {
 	if err := ctx.Err(); err != nil {
 		return item, err
 	}
-	e := &q.receive
-	e.lock.Lock()
-	if !e.ready() {
-		return q.waitAndTake(ctx)
+	c, how := q.begin(), ready
+	q.receive.lock()
+	if !q.receive.ready() {
+		item, how = q.waitForItem(ctx, c)
 	}
-	item = q.empty(e.next) // this is take, which is too long to inline
-	e.advance(1)
-	return item, nil
+	if how == ready {
+		item = q.take(c)
+	}
+	c.end()
+	return item, how.err(ctx)
 }
 
-func (q *Bounded[T]) waitAndTake(ctx context.Context) (item T, err error) {
-	err = q.receive.wait(ctx, func() { item = q.take() })
-	return item, err
-}
-
-// TryReceive is Receive, but returns [ErrEmpty] and does not wait for an item. An item
-// that is being kept for a receive which has waited does not count.
+// TryReceive is Receive, but returns [ErrEmpty] and does not wait for an item.
 func (q *Bounded[T]) TryReceive() (item T, err error) {
-	e := &q.receive
-	e.lock.Lock()
-	if !e.ready() {
-		return item, e.refuse(ErrEmpty)
+	c := q.begin()
+	q.receive.lock()
+	if q.receive.ready() {
+		item = q.take(c)
+	} else {
+		err = q.refuse(c, &q.receive, ErrEmpty)
 	}
-	return q.take(), nil
+	c.end()
+	return item, err
 }
 
 // ReceiveBatch moves the oldest items to the start of buf, and returns how many. It waits
@@ -141,29 +169,39 @@ func (q *Bounded[T]) ReceiveBatch(ctx context.Context, buf []T) (n int, err erro
 	if err := ctx.Err(); err != nil || len(buf) == 0 {
 		return 0, err
 	}
-	e := &q.receive
-	e.lock.Lock()
-	if !e.readyFor(len(buf)) {
-		err = e.wait(ctx, func() { n = q.takeSome(buf) })
-		return n, err
+	var first T
+	c, how := q.begin(), ready
+	q.receive.lock()
+	if !q.receive.readyFor(len(buf)) {
+		first, how = q.waitForItem(ctx, c)
 	}
-	return q.takeSome(buf), nil
+	switch how {
+	case ready:
+		n = q.takeSome(c, buf)
+	case served:
+		buf[0] = first
+		n = 1 + q.takeAny(c, buf[1:])
+	}
+	c.end()
+	race.WriteRange(memoryOf(buf[:n]))
+	return n, how.err(ctx)
 }
 
 // Close makes every waiting and later send fail. Receives go on until the queue is
 // empty, and then fail too. Closing again does nothing.
 func (q *Bounded[T]) Close() {
-	q.send.checkMade()
-	q.send.lock.Lock()
-	q.receive.lock.Lock()
-	q.send.closed, q.receive.closed = true, true
-	q.send.known = 0
-	q.receive.release()
-	q.send.release()
+	if q.slots == nil {
+		panic(notMade)
+	}
+	c := q.begin()
+	q.shut(c)
+	c.end()
 }
 
 // Len returns the number of items in the queue.
 func (q *Bounded[T]) Len() int {
+	race.Disable()
+	defer race.Enable()
 	for {
 		received := atomic.LoadUint32(&q.receive.moved)
 		sent := atomic.LoadUint32(&q.send.moved)
@@ -176,54 +214,6 @@ func (q *Bounded[T]) Len() int {
 // Cap returns the queue's capacity.
 func (q *Bounded[T]) Cap() int { return len(q.slots) }
 
-func (q *Bounded[T]) empty(slot int) T {
-	item := q.slots[slot]
-	if q.hasPointers {
-		var zero T
-		q.slots[slot] = zero
-	}
-	return item
-}
-
-// The rest is called with an end locked and ready, and unlocks it.
-
-func (q *Bounded[T]) put(item T) {
-	q.slots[q.send.next] = item
-	q.send.advance(1)
-}
-
-func (q *Bounded[T]) take() T {
-	item := q.empty(q.receive.next)
-	q.receive.advance(1)
-	return item
-}
-
-func (q *Bounded[T]) putSome(items []T) int {
-	first, second := q.span(&q.send, len(items))
-	n := copy(first, items)
-	n += copy(second, items[n:])
-	q.send.advance(n)
-	return n
-}
-
-func (q *Bounded[T]) takeSome(buf []T) int {
-	first, second := q.span(&q.receive, len(buf))
-	n := copy(buf, first)
-	n += copy(buf[n:], second)
-	if q.hasPointers {
-		clear(first)
-		clear(second)
-	}
-	q.receive.advance(n)
-	return n
-}
-
-// span returns at most n slots that an end may use, before the ring wraps round and after.
-func (q *Bounded[T]) span(e *end, n int) (first, second []T) {
-	n = min(n, e.known)
-	first = q.slots[e.next:]
-	if n <= len(first) {
-		return first[:n], nil
-	}
-	return first, q.slots[:n-len(first)]
+func memoryOf[T any](items []T) (start unsafe.Pointer, size int) {
+	return unsafe.Pointer(unsafe.SliceData(items)), len(items) * int(unsafe.Sizeof(items[0]))
 }

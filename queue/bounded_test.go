@@ -7,8 +7,6 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -154,29 +152,65 @@ func TestSleepersAreServedInOrder(t *testing.T) {
 	})
 }
 
-func asleepAt(e *end) int {
-	e.other.lock.Lock()
-	defer e.other.lock.Unlock()
-	return e.other.line.Len()
+// With one CPU, a call that is running would always be first.
+func TestNobodyOvertakesASleeper(t *testing.T) {
+	locktest.Procs(t, 1)
+	q := NewBounded[int](1)
+	received := locktest.Begin(func() { _, _ = q.Receive(t.Context()) })
+	testkit.Must(t, q.TrySend(1))
+	_, err := q.TryReceive()
+	wantErr(t, err, ErrEmpty)
+
+	testkit.Must(t, q.TrySend(2))
+	sent := locktest.Begin(func() { _ = q.Send(t.Context(), 3) })
+	_, err = q.TryReceive()
+	testkit.Must(t, err)
+	wantErr(t, q.TrySend(4), ErrFull)
+	if !received() || !sent() {
+		t.Error("a sleeper was not woken")
+	}
 }
 
-// With one CPU, the receiver that runs is always first to the item.
-func TestASleeperIsOvertakenOnlyOnce(t *testing.T) {
-	locktest.Procs(t, 1)
-	q := NewBounded[int](4)
-	var wg sync.WaitGroup
-	wg.Go(func() { _, _ = q.Receive(t.Context()) })
-	defer wg.Wait()
-	defer q.Close()
-	for overtaken := 0; ; overtaken++ {
-		testkit.Eventually(t, "the receiver to sleep", func() bool { return asleepAt(&q.receive) == 1 })
-		testkit.Must(t, q.TrySend(1))
-		if _, err := q.TryReceive(); err != nil {
-			return
+func TestADeadlockInItsBubbleIsReported(t *testing.T) {
+	for name, wait := range map[string]func(*Bounded[int]){
+		"Receive": func(q *Bounded[int]) { _, _ = q.Receive(context.Background()) },
+		"Send":    func(q *Bounded[int]) { _, _ = q.SendBatch(context.Background(), []int{1, 2}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Panics(t, "deadlock", func() { synctest.Test(t, func(*testing.T) { wait(NewBounded[int](1)) }) })
+		})
+	}
+}
+
+// An item of a type of its own gives the first sleeper an empty pool, and an outsider's sleep then fills that.
+func TestAQueueFromOutsideDoesNotBlockDurably(t *testing.T) {
+	type item struct{ n int }
+	q, asleep := NewBounded[item](1), make(chan bool)
+	receive := func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancelled := locktest.Begin(func() { _, _ = q.Receive(ctx) })
+		for cancel(); !cancelled(); {
+			runtime.Gosched()
 		}
-		if overtaken > 0 {
-			t.Fatal("overtaken twice")
+		got := make(chan item)
+		locktest.Begin(func() { it, _ := q.Receive(t.Context()); got <- it })
+		if locktest.BlocksDurably("OutsideDoesNotBlockDurably.func1.2") {
+			t.Error("it blocks durably")
 		}
+		asleep <- true
+		if it := <-got; it.n != 7 {
+			t.Errorf("got %v", it)
+		}
+	}
+	go func() {
+		for range asleep {
+			_ = q.TrySend(item{7})
+		}
+	}()
+	defer close(asleep)
+	for range 2 {
+		synctest.Test(t, receive)
+		receive(t)
 	}
 }
 
@@ -228,8 +262,8 @@ func TestEverySendIsReceivedOnceAndInOrder(t *testing.T) {
 				t.Fatalf("seed %d: sent %d, and received %v", seed, n, all)
 			}
 		}
-		if left := q.send.reserved + q.receive.reserved + q.send.awake + q.receive.awake; left != 0 {
-			t.Fatalf("seed %d: %d reservations or wake-ups are left", seed, left)
+		if left := q.send.sleepers.Len() + q.receive.sleepers.Len(); left != 0 {
+			t.Fatalf("seed %d: %d sleepers are left", seed, left)
 		}
 	}
 }
@@ -306,33 +340,29 @@ func TestNothingIsAllocated(t *testing.T) {
 	})
 }
 
-// blocked counts the goroutines of this package that are asleep, and so use no CPU.
-func blocked() (n int) {
-	buf := make([]byte, 1<<20)
-	for stack := range strings.SplitSeq(string(buf[:runtime.Stack(buf, true)]), "\n\n") {
-		state, _, _ := strings.Cut(stack, "\n")
-		if strings.Contains(stack, "queue.(*Bounded") && strings.Contains(stack, "wait/park") && !strings.Contains(state, "[run") {
-			n++
-		}
-	}
-	return n
-}
-
 func TestOthersSleepBehindASenderInMidSend(t *testing.T) {
 	q := NewBounded[int](8)
 	testkit.Must(t, q.TrySend(1))
-	q.send.lock.Lock() // as if it had been preempted
+	q.send.lock() // as if it had been preempted
 	if _, err := q.Receive(t.Context()); err != nil {
 		t.Fatal("what was sent before is held up:", err)
 	}
-	var wg sync.WaitGroup
+	var finished []func() bool
 	for range 4 {
-		wg.Go(func() { testkit.Must(t, q.Send(t.Context(), 2)) })
-		wg.Go(func() { _, _ = q.Receive(t.Context()) })
+		finished = append(finished,
+			locktest.Begin(func() { testkit.Must(t, q.Send(t.Context(), 2)) }),
+			locktest.Begin(func() { _, _ = q.Receive(t.Context()) }))
 	}
-	testkit.Eventually(t, "all to sleep", func() bool { return blocked() == 8 })
-	q.send.lock.Unlock()
-	wg.Wait()
+	for _, want := range []bool{false, true} {
+		for i, f := range finished {
+			if f() != want {
+				t.Errorf("call %d has finished: %v", i, !want)
+			}
+		}
+		if !want {
+			q.send.unlock()
+		}
+	}
 }
 
 func TestAnIdleQueueIsNotStuck(t *testing.T) {
@@ -357,10 +387,10 @@ func TestMisuse(t *testing.T) {
 }
 
 func TestTheEndsShareNoLine(t *testing.T) {
-	var e end
+	var e end[int]
 	for _, gap := range []uintptr{
-		unsafe.Offsetof(e.lock) - unsafe.Sizeof(e.fixed),
-		unsafe.Offsetof(e.moved) - unsafe.Offsetof(e.awake),
+		unsafe.Offsetof(e.latch) - unsafe.Offsetof(e.headroom),
+		unsafe.Offsetof(e.moved) - unsafe.Offsetof(e.sleepers) - unsafe.Sizeof(e.sleepers),
 		unsafe.Sizeof(e) - unsafe.Offsetof(e.moved),
 	} {
 		if gap < raw.LinePad {

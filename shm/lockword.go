@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/futex"
@@ -37,12 +38,12 @@ type lockWord struct {
 	wake   int    // how many sleepers a release wakes
 	// Only the goroutine that holds the gate sleeps in the kernel. The rest wait
 	// here, where they take no thread.
-	gate  park.Gate
-	pacer *spin.Pacer
+	gate   park.Gate
+	policy *spin.Policy
 }
 
 func (r *Region) lockWord(word *atomic.Uint32, wake int) lockWord {
-	return lockWord{word, r, r.slot, wake, park.NewGate(), new(spin.Pacer)}
+	return lockWord{word, r, r.slot, wake, park.NewGate(), new(spin.Policy)}
 }
 
 // tryFast is the fast path. Close is looked for afterwards, because by then the word may be private memory.
@@ -97,10 +98,15 @@ func (l *lockWord) acquire(ctx context.Context, gate park.Gate, try, tryAsleep f
 	if err := l.region.check(ctx); err != nil {
 		return err
 	}
-	if try() || l.pacer.Contend(try) {
+	if try() || l.poll(spin.Process, try) {
 		return nil
 	}
 	return l.sleep(ctx, gate, tryAsleep)
+}
+
+// poll calls try for as long as the policy says.
+func (l *lockWord) poll(role spin.Role, try func() bool) bool {
+	return l.policy.Poll(role, (*uint32)(unsafe.Pointer(l.word)), 0, try)
 }
 
 func (l *lockWord) lock(ctx context.Context) error {
@@ -128,7 +134,7 @@ func (l *lockWord) sleep(ctx context.Context, gate park.Gate, try func() bool) e
 			sinceCheck = clock.Start()
 			l.reapOwner()
 		}
-		if try() || l.pacer.Contend(try) {
+		if try() || l.poll(spin.Process, try) {
 			return nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/sys/futex"
@@ -94,6 +95,7 @@ type end struct {
 	mu          tas.Lock
 	pos, peer   uint32 // ours, and the other side's as last read
 	peerIsClose bool   // the other side had moved at the last reading, but not far
+	policy      spin.Policy
 }
 
 func (r *Region) openEnd(e *end, s side, name string, size int) error {
@@ -137,13 +139,16 @@ func (e *end) advance(n uint32) {
 	wakeFlagged(&e.shared.asleep[e.side.other()])
 }
 
+// lead is long enough for several messages.
+const lead = time.Microsecond
+
 // readPeer reads the other side's position, which takes that cache line from it.
 // Two sides that did so for every message would each run at the speed of a cache
 // miss, so one that is close behind the other first lets it get ahead. A side that
 // has had to wait, as for a reply, is not delayed.
 func (e *end) readPeer() {
 	if e.peerIsClose && spinningHelps() {
-		spin.Pause(spin.QueueLead)
+		spin.Pause(lead)
 	}
 	last := e.peer
 	e.peer = e.shared.pos[e.side.other()].Load()
@@ -156,7 +161,7 @@ func (e *end) wait(ctx context.Context) error {
 	if e.isClosed() {
 		return ErrClosed
 	}
-	if spinningHelps() && spin.Queue.Poll(moved) {
+	if e.policy.Poll(spin.AwaitedProcess, nil, 0, moved) {
 		return nil
 	}
 	flag := &e.shared.asleep[e.side]

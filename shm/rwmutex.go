@@ -177,7 +177,7 @@ func (m *RWMutex) LockContext(ctx context.Context) (dirty bool, err error) {
 func (m *RWMutex) drain(ctx context.Context) (dirty bool, err error) {
 	drained := func() bool { return m.reader() == 0 }
 	// This writer holds everyone up, so it does not stand off.
-	if !drained() && !spin.AwaitProcess(drained) {
+	if !drained() && !m.w.poll(spin.AwaitedProcess, drained) {
 		if err := m.sleepUntilDrained(ctx); err != nil {
 			_ = m.w.unlock() // it fails only if the region is closed
 			return false, err

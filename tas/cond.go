@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/wait/park"
 )
@@ -100,16 +101,16 @@ func (c *Cond) WaitContext(ctx context.Context) error {
 }
 
 func (c *Cond) waitInLine(done <-chan struct{}) (signalled bool) {
-	w := condWaiters.Get()
+	w := condWaiters.GetDurable(clock.Bubbled())
 	c.lock.Lock()
 	w.Data = condState{inLine: true, behind: atomic.LoadUint32(&c.plain.arrived)}
 	c.line.PushBack(w)
 	c.unlockLine()
 	c.L.Unlock()
 
-	signalled = w.Sleep(done, 0) == park.Woken
+	signalled = w.Sleep(done)
 	if !signalled && !c.withdraw(w) {
-		w.Sleep(nil, 0) // for the wake-up that is on its way
+		w.Sleep(nil) // for the wake-up that is on its way
 		signalled = true
 	}
 	condWaiters.Put(w)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -50,14 +51,20 @@ func TestSignalWakesInOrderAndBroadcastWakesAll(t *testing.T) {
 func TestWaitContextReturnsWithTheLock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var l Lock
-		c, start := NewCond(&l), time.Now()
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
+		c, left := NewCond(&l), false
+		ctx, cancel := context.WithCancel(t.Context())
 		l.Lock()
-		go func() { l.Lock(); time.Sleep(time.Minute); l.Unlock() }()
+		go func() {
+			l.Lock()
+			time.Sleep(time.Second)
+			cancel()
+			runtime.Gosched()
+			left = true
+			l.Unlock()
+		}()
 		for range 2 { // the second time, ctx is done already
-			if err := c.WaitContext(ctx); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != time.Minute || l.TryLock() {
-				t.Errorf("got %v after %v", err, time.Since(start))
+			if err := c.WaitContext(ctx); !errors.Is(err, context.Canceled) || !left || l.TryLock() {
+				t.Errorf("got %v; the other holder has left: %v", err, left)
 			}
 		}
 		if c.line.Len() != 0 {
@@ -100,6 +107,47 @@ func signalledWithin(c *Cond, d time.Duration) bool {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer time.AfterFunc(d, cancel).Stop()
 	return c.WaitContext(ctx) == nil
+}
+
+func TestADeadlockedCondIsReported(t *testing.T) {
+	testkit.Panics(t, "deadlock", func() {
+		synctest.Test(t, func(t *testing.T) {
+			c := NewCond(new(Lock))
+			c.L.Lock()
+			_ = c.WaitContext(t.Context())
+		})
+	})
+}
+
+// With a read lock for L, waiters arrive at the same time. One that was not counted would miss the broadcast.
+func TestWaitersUnderAReadLock(t *testing.T) {
+	var mu sync.RWMutex
+	c, round := NewCond(mu.RLocker()), 0
+	const waiters = 4
+	rounds := testkit.Scale(5000)
+	var seen sync.WaitGroup
+	testkit.Parallel(t, 1+waiters, func(id int) {
+		for r := 1; r <= rounds; r++ {
+			if id == 0 {
+				seen.Add(waiters)
+				mu.Lock()
+				round = r
+				mu.Unlock()
+				c.Broadcast()
+				seen.Wait()
+				continue
+			}
+			mu.RLock()
+			for round < r {
+				c.Wait()
+			}
+			mu.RUnlock()
+			seen.Done()
+		}
+	})
+	if c.plain.arrived != c.plain.signalled {
+		t.Errorf("%d arrived, and %d were signalled", c.plain.arrived, c.plain.signalled)
+	}
 }
 
 func TestCondMisuse(t *testing.T) {

@@ -1,11 +1,10 @@
 package tas
 
 import (
+	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,16 +20,7 @@ import (
 )
 
 func TestLock(t *testing.T) {
-	// Whichever way to unlock this CPU has, the suite runs with both.
-	for _, byStore := range []bool{false, true} {
-		if byStore && !raw.CanForceUnlock {
-			continue
-		}
-		t.Run(fmt.Sprint("byStore=", byStore), func(t *testing.T) {
-			defer raw.ForceUnlock(byStore)()
-			locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
-		})
-	}
+	locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
 	if size := unsafe.Sizeof(Lock{}); size > 16 && !lockdebug.On {
 		t.Errorf("a Lock has %d bytes", size)
 	}
@@ -76,57 +66,16 @@ func TestEverySettingWhileInUse(t *testing.T) {
 	}
 }
 
-// An Unlock without a fence may release the lock, miss its first sleeper, and be missed by it.
-func TestMissedSleeperIsWoken(t *testing.T) {
-	if !raw.CanForceUnlock {
-		t.Skip("every Unlock is fenced in this build")
-	}
-	defer raw.ForceUnlock(true)()
-	locktest.Procs(t, 1)
-	// If the timer is quicker than this goroutine, it rightly sees a lock that is held.
-	testkit.Eventually(t, "the backstop to wake the sleeper", func() bool {
-		var l Lock
-		l.Lock()
-		in := make(chan struct{})
-		go func() { l.Lock(); close(in) }()
-		for atomic.LoadUint32(&l.countdown) == 0 {
-			runtime.Gosched()
-		}
-		atomic.StoreUint32(&l.state, 0)
-		select {
-		case <-in:
-			return true
-		case <-time.After(200 * time.Millisecond):
-			l.serveIfFree()
-			return false
-		}
-	})
-}
-
-func TestSleepersEnterInOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var l Lock
-		var order []int
-		l.Lock()
-		for id := range 20 {
-			go func() { l.Lock(); order = append(order, id); l.Unlock() }()
-			synctest.Wait()
-		}
-		l.Unlock()
-		if synctest.Wait(); len(order) != 20 || !slices.IsSorted(order) {
-			t.Errorf("order = %v", order)
-		}
-	})
-}
-
 func TestStuckAndVisible(t *testing.T) {
 	defer SetStuckHandler(defaultStuckAfter, nil)
-	newLock := func() (holder, waiter sync.Locker) {
+	locktest.RunStuck(t, SetStuckHandler, func() (holder, waiter sync.Locker, wait func(context.Context) error) {
+		l := new(Lock)
+		return l, l, l.LockContext
+	})
+	locktest.RunVisible(t, func() (holder, waiter sync.Locker) {
 		l := new(Lock)
 		return l, l
-	}
-	locktest.RunStuck(t, SetStuckHandler, newLock)
-	locktest.RunVisible(t, newLock)
+	})
 }
 
 func TestAssertHeld(t *testing.T) {
@@ -150,7 +99,7 @@ func TestThreeMinuteWait(t *testing.T) {
 		l.Lock()
 		start := time.Now()
 		time.AfterFunc(3*time.Minute, l.Unlock)
-		if l.Lock(); time.Since(start) != 3*time.Minute {
+		if testkit.Must(t, l.LockContext(t.Context())); time.Since(start) != 3*time.Minute {
 			t.Errorf("got in after %v", time.Since(start))
 		}
 	})

@@ -46,8 +46,7 @@ func (s *Striped[T]) Update(f func(*T)) {
 	all := made.all
 	mine := route.Mine()
 	one := &all[mine.Among(len(all))]
-	free := atomic.SwapUint32(&one.lock.state, held) == 0 // as Lock begins
-	if !one.lock.debug.GotIf(free, lockdebug.Exclusive) {
+	if !one.lock.debug.GotIf(one.lock.latch.LockFast(), lockdebug.Exclusive) {
 		one = lockAnother(all, mine)
 	}
 	defer one.lock.Unlock()

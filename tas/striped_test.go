@@ -4,10 +4,9 @@ import (
 	"runtime"
 	"sync"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/route"
+	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
@@ -42,20 +41,28 @@ func TestStripedFieldsChangeTogether(t *testing.T) {
 }
 
 func TestStripedAvoidsACopyThatIsInUse(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var s Striped[int]
-		var wg sync.WaitGroup
-		start, workers := time.Now(), 4*route.Shards()
-		for range workers {
-			wg.Go(func() { s.Update(func(n *int) { time.Sleep(time.Second); *n++ }) })
+	var s Striped[int]
+	workers, leave := 4*route.Shards(), make(chan struct{})
+	for range workers {
+		locktest.Begin(func() { s.Update(func(n *int) { <-leave; *n++ }) })
+	}
+	close(leave)
+	locktest.Settle()
+	used, sum := 0, 0
+	s.Each(func(n *int) { used, sum = used+min(*n, 1), sum+*n })
+	if sum != workers || used < route.Shards()/2+1 {
+		t.Errorf("%d of %d updates arrived, in %d copies", sum, workers, used)
+	}
+}
+
+func TestCopiesGoByGOMAXPROCS(t *testing.T) {
+	for _, procs := range []int{1, 3 * runtime.NumCPU()} {
+		locktest.Procs(t, procs)
+		copies := 0
+		if new(Striped[int]).Each(func(*int) { copies++ }); copies != 2*procs {
+			t.Errorf("%d copies with GOMAXPROCS=%d", copies, procs)
 		}
-		wg.Wait()
-		used, sum := 0, 0
-		s.Each(func(n *int) { used, sum = used+min(*n, 1), sum+*n })
-		if sum != workers || used < route.Shards()/2+1 {
-			t.Errorf("%d of %d updates arrived, in %d copies, after %v", sum, workers, used, time.Since(start))
-		}
-	})
+	}
 }
 
 func TestStripedSurvivesAPanic(t *testing.T) {

@@ -14,21 +14,29 @@ import (
 // PostgreSQL's bounds on a sleep.
 const minSleep, maxSleep = time.Millisecond, time.Second
 
+// PostgreSQL's spinlock counts polls and not time, and these are its numbers.
+// The budget rises fast where spinning pays, and falls slowly where it does not.
+const (
+	StartSpins         = 100
+	minSpins, maxSpins = 10, 1000
+	SpinsUp, SpinsDown = 100, 1
+)
+
 // A Budget is how many polls PostgreSQL's spinlock makes between sleeps. The
 // zero value is the starting budget.
 type Budget struct{ offset atomic.Int32 }
 
 // Spins returns the number of polls between sleeps.
-func (b *Budget) Spins() int { return spin.PostgresStart + int(b.offset.Load()) }
+func (b *Budget) Spins() int { return StartSpins + int(b.offset.Load()) }
 
 // Learn adapts b after a wait has ended.
 func (b *Budget) Learn(slept bool) {
-	spins := b.Spins() + spin.PostgresUp
+	spins := b.Spins() + SpinsUp
 	if slept {
-		spins = b.Spins() - spin.PostgresDown
+		spins = b.Spins() - SpinsDown
 	}
-	if spins = min(max(spins, spin.PostgresMin), spin.PostgresMax); spins != b.Spins() {
-		b.offset.Store(int32(spins - spin.PostgresStart))
+	if spins = min(max(spins, minSpins), maxSpins); spins != b.Spins() {
+		b.offset.Store(int32(spins - StartSpins))
 	}
 }
 

@@ -49,7 +49,7 @@ func (l *MCS) wait() {
 		prev.next.Store(n)
 		if !spinUntil(&n.state, mcsGranted) && n.state.CompareAndSwap(mcsSpinning, mcsAsleep) {
 			for n.state.Load() != mcsGranted {
-				w.Sleep(nil, 0)
+				w.Block(nil)
 			}
 		}
 	}

@@ -26,7 +26,7 @@ func (s *Semaphore) Lock() {
 	w := semaphoreWaiters.Get()
 	s.waiters.PushBack(w)
 	s.mu.Unlock()
-	w.Sleep(nil, 0) // its one wake-up comes with the lock
+	w.Block(nil) // its one wake-up comes with the lock
 	semaphoreWaiters.Put(w)
 }
 

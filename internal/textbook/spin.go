@@ -2,12 +2,16 @@ package textbook
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/spinwright/spinwright/delay"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
+
+// pollLimit is how long a lock polls without gaps: a little more than sleeping and waking cost.
+const pollLimit = 20 * time.Microsecond
 
 // Spin polls one word with a fixed acquire and delay.
 type Spin struct {
@@ -21,7 +25,7 @@ func (l *Spin) Lock() {
 	if raw.Poll(a, d, &l.word, 1) {
 		return
 	}
-	for watch := clock.Start(); spin.Parallel() && watch.Elapsed() < spin.Textbook; raw.Checkpoint() {
+	for watch := clock.Start(); spin.Parallel() && watch.Elapsed() < pollLimit; raw.Checkpoint() {
 		if raw.Poll(a, d, &l.word, spin.Polls(d)) {
 			return
 		}

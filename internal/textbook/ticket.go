@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/spinwright/spinwright/delay"
 	"github.com/spinwright/spinwright/internal/sys/clock"
@@ -45,7 +46,7 @@ func (l *Ticket) wait(ticket uint32) {
 	// Unlock writes serving and reads asleep; this does the reverse.
 	l.asleep.Add(1)
 	for l.serving.Load() != ticket {
-		w.Sleep(nil, 0)
+		w.Block(nil)
 	}
 	l.asleep.Add(-1)
 	l.mu.Lock()
@@ -69,9 +70,13 @@ func (l *Ticket) Unlock() {
 	}
 }
 
+// inLineLimit is for ticket and MCS waiters. It is shorter than pollLimit, because the lock
+// may be waiting for one that needs this CPU.
+const inLineLimit = 5 * time.Microsecond
+
 // spinUntil polls for a word to take a value, then yields once.
 func spinUntil(word *atomic.Uint32, want uint32) bool {
-	for watch := clock.Start(); spin.Parallel() && watch.Elapsed() < spin.InLine; {
+	for watch := clock.Start(); spin.Parallel() && watch.Elapsed() < inLineLimit; {
 		for range 16 {
 			if word.Load() == want {
 				return true

@@ -37,19 +37,21 @@ type activity struct {
 	every  int  // what kind adds to computing is done once in so many times
 }
 
-type kind string
+type kind uint8
 
 // All but sleeps and blocks compute for the activity's length as well.
 const (
-	computes  kind = "compute"
-	touches   kind = "touch" // the cache lines that the lock guards
-	allocates kind = "alloc"
-	calls     kind = "syscall"
-	yields    kind = "yield"
-	asks      kind = "ask" // another goroutine, and waits for its answer
-	sleeps    kind = "sleep"
-	blocks    kind = "block" // in a system call, as file I/O does
+	computes kind = iota
+	touches       // the cache lines that the lock guards
+	allocates
+	calls // the kernel
+	yields
+	asks // another goroutine, and waits for its answer
+	sleeps
+	blocks // in a system call, as file I/O does
 )
+
+var kindNames = [...]string{"compute", "touch", "alloc", "syscall", "yield", "ask", "sleep", "block"}
 
 // A family is the kind of object that a load is for.
 type family int
@@ -120,7 +122,7 @@ func draw(f family, seed uint64, number int) load {
 }
 
 func (a activity) String() string {
-	text := string(a.kind)
+	text := kindNames[a.kind]
 	if a.every > 1 {
 		text += fmt.Sprintf(" 1 in %d", a.every)
 	}

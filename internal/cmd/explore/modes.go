@@ -19,7 +19,7 @@ type mode struct {
 
 var library = []string{
 	"atomics", "delay", "lwlock", "queue", "tas", "u64sim",
-	"internal/raw", "internal/textbook", "internal/wait/park", "internal/wait/seqcount", "internal/wait/spin", "internal/wait/stuck",
+	"internal/raw", "internal/textbook", "internal/wait/latch", "internal/wait/park", "internal/wait/seqcount", "internal/wait/spin", "internal/wait/stuck",
 	"internal/wal/buffer",
 }
 
@@ -32,13 +32,13 @@ var interleavings = mode{
 		"runtime":                     explorer + "/fake/runtime",
 		"math/rand/v2":                explorer + "/fake/rand",
 		module + "internal/sys/clock": explorer + "/fake/clock",
-		module + "internal/sys/fence": explorer + "/fake/fence",
 		module + "internal/sys/futex": explorer + "/fake/futex",
 		module + "internal/sys/route": explorer + "/fake/route",
 	},
 	removed: []string{
 		"shm/file_unix.go", "shm/file_other.go", "shm/open_unix.go", "shm/locks_unix.go", "shm/locks_linux.go", "shm/locks_posix.go",
-		"internal/wait/park/bubble.go", "internal/wait/spin/survey.go",
+		"internal/wait/park/bubble.go", "internal/wait/park/semaphore.go",
+		"internal/wait/spin/backoff.go", "internal/wait/spin/now.go", "internal/wait/spin/survey.go",
 	},
 	replacements: explorer + "/testdata/replace",
 }
@@ -55,6 +55,6 @@ var cacheLines = mode{
 		"math/rand/v2":                model + "/fake/rand",
 		module + "internal/sys/clock": model + "/fake/clock",
 	},
-	removed:      []string{"internal/wait/park/bubble.go"},
+	removed:      []string{"internal/wait/park/bubble.go", "internal/wait/park/semaphore.go"},
 	replacements: model + "/testdata/replace",
 }

@@ -64,3 +64,12 @@ func tuneLogQuestion() *runner.Question {
 	q.Workers, q.Extras = walWorkers, walSizes
 	return q
 }
+
+// whileForced makes a trial of v that calls restore when it is over.
+func whileForced(restore func(), v runner.Variant, c harness.Setup) (harness.Trial, error) {
+	trial, err := v.New(c)
+	return harness.Trial{Loop: trial.Loop, Check: func(ops uint64) error {
+		restore()
+		return trial.Check(ops)
+	}}, err
+}

@@ -44,7 +44,7 @@ func (l *queueLock) lock(w *park.Waiter[bool]) {
 }
 
 func (l *queueLock) sleep(w *park.Waiter[bool]) {
-	w.Sleep(nil, 0)
+	w.Sleep(nil)
 	l.mu.Lock()
 	l.awake = false
 	l.mu.Unlock()

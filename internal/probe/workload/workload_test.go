@@ -16,8 +16,8 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/textbook"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
-	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func TestMain(m *testing.M) {
@@ -138,7 +138,7 @@ func TestPostgresKeepsItsBudgetBetweenSamples(t *testing.T) {
 		testkit.Eventually(t, "a budget that two samples have changed", func() bool {
 			waitBehindAHolder(t, harness.Thread, loop)
 			for _, budget := range backends.budgets {
-				if spins := budget.v.Spins(); spins <= spin.PostgresStart-2*spin.PostgresDown || spins > spin.PostgresStart+spin.PostgresUp {
+				if spins := budget.v.Spins(); spins <= textbook.StartSpins-2*textbook.SpinsDown || spins > textbook.StartSpins+textbook.SpinsUp {
 					return true
 				}
 			}

@@ -12,9 +12,10 @@ import "time"
 
 // Bubbled reports whether the caller runs in a testing/synctest bubble, where
 // time.Now has no monotonic reading.
-func Bubbled() bool { return bubbled(time.Now()) }
+func Bubbled() bool { return IsBubbled(time.Now()) }
 
-func bubbled(now time.Time) bool {
+// IsBubbled is Bubbled for a caller that has just called Now.
+func IsBubbled(now time.Time) bool {
 	return now == now.Round(0) //nolint:staticcheck // Equal ignores the monotonic reading, which is the point.
 }
 
@@ -36,6 +37,9 @@ func Now() time.Time { return time.Now() }
 
 // Since is time.Since.
 func Since(t time.Time) time.Duration { return time.Since(t) }
+
+// Until is time.Until.
+func Until(t time.Time) time.Duration { return time.Until(t) }
 
 // Sleep is time.Sleep.
 func Sleep(d time.Duration) { time.Sleep(d) }

@@ -18,7 +18,7 @@ type Watch struct {
 // Start starts a Watch.
 func Start() Watch {
 	now := time.Now()
-	if bubbled(now) {
+	if IsBubbled(now) {
 		// The wall clock is truncated to microseconds; never report too much.
 		return Watch{wallClock() + time.Microsecond, true}
 	}

@@ -28,9 +28,6 @@ var (
 	// AtomicAVX means that aligned 16-byte vector moves are atomic.
 	AtomicAVX = CX16 && AVX && vendorPromisesAtomicAVX()
 
-	// CheapLocked means that a locked instruction costs less than a call does.
-	CheapLocked = hasCheapLocked()
-
 	// WaitPkg is a function because it may have to read a file.
 	WaitPkg = sync.OnceValue(func() bool { return waitPkgAllowed && hasWaitPkg() })
 

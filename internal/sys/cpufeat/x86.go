@@ -13,16 +13,6 @@ import (
 
 const genuineIntel, authenticAMD = 0x756e6547, 0x68747541 // "Genu", "Auth"
 
-// hasCheapLocked knows one such family, that of Zen 3 and Zen 4. A locked
-// instruction takes about 3 ns on Zen 3, and 6.5 ns on Zen 5.
-func hasCheapLocked() bool {
-	const zen3And4 = 0x19
-	_, vendor, _, _ := amd64.CPUID(0, 0)
-	signature, _, _, _ := amd64.CPUID(1, 0)
-	family, extendedFamily := signature>>8&0xf, signature>>20&0xff
-	return vendor == authenticAMD && family+extendedFamily == zen3And4
-}
-
 func vendorPromisesAtomicAVX() bool {
 	_, vendor, _, _ := amd64.CPUID(0, 0)
 	return vendor == genuineIntel || vendor == authenticAMD

@@ -3,5 +3,4 @@
 package cpufeat
 
 func vendorPromisesAtomicAVX() bool { return false }
-func hasCheapLocked() bool          { return false }
 func hasWaitPkg() bool              { return false }

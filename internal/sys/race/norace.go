@@ -14,6 +14,15 @@ func Acquire(unsafe.Pointer) {}
 // Release does nothing.
 func Release(unsafe.Pointer) {}
 
+// Read does nothing.
+func Read(unsafe.Pointer) {}
+
+// ReadRange does nothing.
+func ReadRange(unsafe.Pointer, int) {}
+
+// WriteRange does nothing.
+func WriteRange(unsafe.Pointer, int) {}
+
 // Disable does nothing.
 func Disable() {}
 

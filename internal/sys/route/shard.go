@@ -8,9 +8,12 @@ import (
 	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
-// Shards is how many shards give every CPU one of its own. Half of them are
-// then free, so a goroutine that must move finds a place in two tries on average.
-func Shards() int { return 2 * runtime.NumCPU() }
+// ShardsPerCPU leaves half of the shards free, so a goroutine that must move finds a place in two tries on average.
+const ShardsPerCPU = 2
+
+// Shards is how many shards give every running goroutine one of its own. It goes by GOMAXPROCS,
+// which follows a container's quota, where the number of CPUs is the host's.
+func Shards() int { return ShardsPerCPU * runtime.GOMAXPROCS(0) }
 
 // A Route leads one goroutine to a shard, and to the same one in everything that has
 // [Shards] of them. The shard is the high bits of the goroutine's hash times a factor that

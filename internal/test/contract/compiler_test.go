@@ -43,6 +43,16 @@ func checkInlining(t *testing.T, arch string) {
 	}
 }
 
+// The compiler does not inline a function into itself, so one raw.Inline inside another is a call.
+func TestNoFastPathCallsInline(t *testing.T) {
+	t.Parallel()
+	out, err := testkit.Go(t, forArch("amd64"), "build", "-gcflags=-S", "./tas", "./lwlock")
+	testkit.Must(t, err)
+	if call := regexp.MustCompile(`.*CALL\s+\S+/raw\.Inline.*`).FindString(out); call != "" {
+		t.Error(call)
+	}
+}
+
 func TestVetReportsCopies(t *testing.T) {
 	t.Parallel()
 	out, _ := testkit.Go(t, nil, "vet", "./internal/test/contract/testdata/copies")

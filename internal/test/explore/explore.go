@@ -36,6 +36,7 @@ type run struct {
 	locations map[place]*location
 	fences    clock // of every full fence so far
 	copies    []copied
+	retired   []retired
 
 	failure string
 	over    bool     // threads are being unwound
@@ -54,8 +55,6 @@ type Settings struct {
 	Tick time.Duration
 	// MutexProfile is the profile's rate. While it is on, slow holders wake sleepers for nothing.
 	MutexProfile int
-	// UnfencedUnlock gives tas.Lock the release store that it has on some CPUs.
-	UnfencedUnlock bool
 	// NoRescue fails a run in which every thread waits until a timer fires. Set it
 	// where the protocol promises a wake-up, and the timer is only a backstop.
 	NoRescue bool

@@ -194,6 +194,7 @@ func (t *Thread) read(w *write, o Order) {
 // write adds a value. after is the release sequence that it continues.
 func (t *Thread) write(l *location, value uint64, o Order, after clock) {
 	r := active
+	t.checkNotRetired(l)
 	t.operate(o)
 	t.passed = t.passable != 0
 	w := write{step: r.steps, released: after}
@@ -275,16 +276,23 @@ func (t *Thread) fence(o Order) {
 	}
 }
 
-// ProcessFence makes every thread run a full fence where it stands, as membarrier does.
-func ProcessFence() {
-	r := active
-	self := r.step()
-	self.fence(SeqCst)
-	for _, t := range r.threads {
-		t.fence(SeqCst)
+// A retired is memory that its last user has taken back.
+type retired struct {
+	start, size uintptr
+	owner       int
+	threads     int // that had begun by then
+}
+
+// Retire fails the run if any thread that has begun, but the caller, writes to the given memory from now on.
+func Retire(start unsafe.Pointer, size uintptr) {
+	active.retired = append(active.retired, retired{uintptr(start), size, Self().id, len(active.threads)})
+}
+
+func (t *Thread) checkNotRetired(l *location) {
+	for _, r := range active.retired {
+		isInside := uintptr(l.addr)-r.start < r.size
+		Assert(!isInside || t.id == r.owner || t.id >= r.threads, "nobody writes to memory after its last user has taken it back")
 	}
-	self.fence(SeqCst)
-	r.note("fences every thread")
 }
 
 // An Edge orders threads as a mutex or a channel does.

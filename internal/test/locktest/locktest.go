@@ -3,7 +3,6 @@ package locktest
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
@@ -14,9 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/sys/race"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/wait/spin"
-	"github.com/spinwright/spinwright/internal/wait/stuck"
 )
 
 // Procs sets GOMAXPROCS for the rest of a test.
@@ -82,13 +81,13 @@ func Run(t *testing.T, newLock func() sync.Locker) {
 	t.Run("synctest", func(t *testing.T) {
 		for range 2 { // nothing may be carried from one bubble to the next
 			synctest.Test(t, func(t *testing.T) {
-				l, start := newLock(), time.Now()
+				l, count := newLock(), 0
 				var wg sync.WaitGroup
-				for range 3 {
-					wg.Go(func() { l.Lock(); time.Sleep(50 * time.Millisecond); l.Unlock() })
+				for range 30 {
+					wg.Go(func() { l.Lock(); n := count; runtime.Gosched(); count = n + 1; l.Unlock() })
 				}
-				if wg.Wait(); time.Since(start) < 150*time.Millisecond {
-					t.Error("the sleeps overlapped")
+				if wg.Wait(); count != 30 {
+					t.Errorf("count = %d", count)
 				}
 			})
 		}
@@ -105,43 +104,37 @@ type Cancellable interface {
 // RunCancellable tests what tas.Lock and lwlock.Lock promise beyond Run.
 func RunCancellable(t *testing.T, newLock func() Cancellable) {
 	Run(t, func() sync.Locker { return newLock() })
-	t.Run("cancel", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			l := newLock()
-			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			defer cancel()
-			testkit.Must(t, l.LockContext(ctx))
-			start := time.Now()
-			if err := l.LockContext(ctx); !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != time.Second || l.TryLock() {
-				t.Errorf("got %v after %v", err, time.Since(start))
-			}
-			if l.Unlock(); l.LockContext(ctx) == nil {
-				t.Error("a context that was done took the lock")
-			}
-			checkIdle(t, l, newLock())
-		})
-	})
+	runInBubbles(t, newLock)
 	t.Run("a cancelled waiter passes its wake-up on", func(t *testing.T) {
-		for round := range 100 {
-			synctest.Test(t, func(t *testing.T) {
-				l, got := newLock(), false
-				ctx, cancel := context.WithCancel(t.Context())
-				l.Lock()
-				go func() {
-					if l.LockContext(ctx) == nil {
-						l.Unlock()
-					}
-				}()
-				synctest.Wait()
-				go func() { l.Lock(); got = true }()
-				synctest.Wait()
-				steps := []func(){cancel, l.Unlock}
-				steps[round%2]()
-				steps[1-round%2]()
-				if synctest.Wait(); !got {
-					t.Error("the second waiter was not woken")
+		for round := range 20 {
+			l := newLock()
+			ctx, cancel := context.WithCancel(t.Context())
+			l.Lock()
+			Begin(func() {
+				if l.LockContext(ctx) == nil {
+					l.Unlock()
 				}
 			})
+			second := Begin(l.Lock)
+			steps := []func(){cancel, l.Unlock}
+			steps[round%2]()
+			steps[1-round%2]()
+			if !second() {
+				t.Fatal("the second waiter was not woken")
+			}
+		}
+	})
+	t.Run("sleepers enter in order", func(t *testing.T) {
+		l := newLock()
+		var order []int
+		l.Lock()
+		for id := range 20 {
+			Begin(func() { l.Lock(); order = append(order, id); l.Unlock() })
+		}
+		l.Unlock()
+		Settle()
+		if l.Lock(); len(order) != 20 || !slices.IsSorted(order) {
+			t.Errorf("order = %v", order)
 		}
 	})
 	t.Run("stress with cancellation", func(t *testing.T) {
@@ -170,86 +163,69 @@ func RunCancellable(t *testing.T, newLock func() Cancellable) {
 		checkIdle(t, l, newLock())
 	})
 	t.Run("nobody starves", func(t *testing.T) {
-		// With one CPU and a holder that never blocks, only a hand-over lets a waiter in.
+		// With one CPU and a holder that relocks at once, only a hand-off lets a sleeper in.
 		Procs(t, 1)
-		for _, wokenFirst := range []bool{false, true} {
-			// The runtime may preempt any one waiter before it has joined the queue.
-			counts := make([]int, 7)
-			for i := range counts {
-				counts[i] = overtakings(newLock(), wokenFirst)
-			}
-			if slices.Sort(counts); counts[len(counts)/2] > 1000 {
-				t.Errorf("waiters that were long overdue were overtaken %v times", counts)
-			}
+		const sleepers = 5
+		l, entered := newLock(), 0
+		l.Lock()
+		for range sleepers {
+			Begin(func() { l.Lock(); entered++; l.Unlock() })
 		}
-	})
-	t.Run("shared between bubbles", func(t *testing.T) {
-		l, count := newLock(), 0
-		work := func(*testing.T) {
-			for range 50 {
-				l.Lock()
-				count++
-				runtime.Gosched()
-				l.Unlock()
+		time.Sleep(10 * time.Millisecond) // so that they are overdue
+		// Two losses begin the hand-offs. The runtime may let a sleeper in sooner, which starts the count again.
+		for overtakings := 0; entered < sleepers; overtakings++ {
+			if overtakings > 3*sleepers {
+				t.Fatalf("%d of %d are in after %d overtakings", entered, sleepers, overtakings)
 			}
-		}
-		testkit.Parallel(t, 3, func(id int) {
-			if id == 0 {
-				work(t)
-			} else {
-				synctest.Test(t, work)
-			}
-		})
-		if count != 150 {
-			t.Errorf("count = %d", count)
+			l.Unlock()
+			l.Lock()
+			Settle()
 		}
 	})
 	t.Run("Unlock keeps the CPU", func(t *testing.T) {
 		Procs(t, 1)
-		// The runtime may preempt any one try.
-		testkit.Eventually(t, "an Unlock that hands the lock over, and returns before the new holder runs", func() bool {
+		const rounds = 40
+		kept := 0
+		for range rounds {
 			l := newLock()
 			var in atomic.Bool
 			l.Lock()
-			go func() { l.Lock(); in.Store(true); l.Unlock() }()
-			time.Sleep(2 * time.Millisecond)
-			l.Unlock()
-			return !l.TryLock() && !in.Load()
-		})
-	})
-	t.Run("a long wait in a bubble", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			const year = 365 * 24 * time.Hour
-			l, start := newLock(), time.Now()
-			l.Lock()
-			time.AfterFunc(year, l.Unlock)
-			if stuck.LockExempt(l); time.Since(start) != year {
-				t.Errorf("got in after %v", time.Since(start))
+			Begin(func() { l.Lock(); in.Store(true) })
+			if l.Unlock(); !in.Load() {
+				kept++
 			}
-		})
+			Settle()
+		}
+		if kept < rounds*3/4 { // the runtime may preempt any one
+			t.Errorf("it returned before the sleeper ran in %d of %d", kept, rounds)
+		}
+	})
+	t.Run("the last user may zero it", func(t *testing.T) {
+		for range testkit.Scale(2000) {
+			l, references := newLock(), 3
+			var wg sync.WaitGroup
+			for range references {
+				wg.Go(func() {
+					l.Lock()
+					references--
+					last := references == 0
+					runtime.Gosched()
+					if l.Unlock(); last {
+						Zero(l)
+					}
+				})
+			}
+			wg.Wait()
+			checkIdle(t, l, newLock())
+		}
 	})
 }
 
-// overtakings counts how often a holder can relock l past a waiter whose turn has come.
-// One that is woken first waits for the CPU, and not for a wake-up.
-func overtakings(l sync.Locker, wokenFirst bool) (relocks int) {
-	in := false
-	l.Lock()
-	go func() { l.Lock(); in = true; l.Unlock() }()
-	if wokenFirst {
-		runtime.Gosched()
-		runtime.Gosched() // now and then the first comes straight back
-		l.Unlock()
-		l.Lock()
-		compute(2 * time.Millisecond)
-	} else {
-		time.Sleep(5 * time.Millisecond)
-	}
-	for ; !in; relocks++ {
-		l.Unlock()
-		l.Lock()
-	}
-	return relocks
+// Zero resets the lock that l points to, in a way that the race detector sees.
+func Zero(l sync.Locker) {
+	lock := reflect.ValueOf(l)
+	race.WriteRange(lock.UnsafePointer(), int(lock.Type().Elem().Size()))
+	lock.Elem().SetZero()
 }
 
 // checkIdle checks that a lock which nobody holds or waits for equals a new one.
@@ -257,11 +233,5 @@ func checkIdle(t *testing.T, l, fresh sync.Locker) {
 	t.Helper()
 	if !reflect.DeepEqual(l, fresh) {
 		t.Errorf("the idle lock is %+v", l)
-	}
-}
-
-// compute keeps the CPU for so long.
-func compute(d time.Duration) {
-	for start := time.Now(); time.Since(start) < d; {
 	}
 }

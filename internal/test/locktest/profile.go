@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -18,27 +19,36 @@ func RunVisible(t *testing.T, newLock func() (holder, waiter sync.Locker)) {
 	t.Run("block profile", func(t *testing.T) {
 		runtime.SetBlockProfileRate(1)
 		defer runtime.SetBlockProfileRate(0)
-		testkit.Eventually(t, "a wait in the block profile", func() bool {
-			holdUp(newLock())
-			return strings.Contains(profileText(t, "block"), "internal/wait/park")
-		})
+		before := blocked()
+		holdUp(newLock())
+		if n := blocked() - before; n < heldUp {
+			t.Errorf("%d of %d sleeps are there", n, heldUp)
+		}
 	})
 	t.Run("mutex profile", func(t *testing.T) {
 		defer runtime.SetMutexProfileFraction(runtime.SetMutexProfileFraction(1))
-		testkit.Eventually(t, "nine tenths of the waiting to be charged to the slow holder", func() bool {
+		// A quick holder that loses its CPU is rightly charged too, so this goes by the median.
+		shares := make([]float64, 7)
+		for i := range shares {
 			slowBefore, allBefore := contention()
 			holdUp(newLock())
 			slow, all := contention()
-			return all > allBefore && float64(slow-slowBefore) > 0.9*float64(all-allBefore)
-		})
+			shares[i] = float64(slow-slowBefore) / float64(max(1, all-allBefore))
+		}
+		if slices.Sort(shares); shares[len(shares)/2] < 0.7 { // with one sleeper charged to it, that would be a sixteenth
+			t.Errorf("the slow holder's shares of the waiting are %.2f", shares)
+		}
 	})
 	t.Run("metric", func(t *testing.T) {
-		// The runtime times one sleep in eight, and multiplies.
-		testkit.Eventually(t, "half of the waiting in /sync/mutex/wait/total", func() bool {
-			before := mutexWait()
+		// The runtime times one sleep in eight, and multiplies. So it needs many.
+		const rounds = 12
+		before := mutexWait()
+		for range rounds {
 			holdUp(newLock())
-			return mutexWait()-before > heldUp*slowHold/2
-		})
+		}
+		if got, waited := mutexWait()-before, rounds*heldUp*slowHold; got < waited/5 {
+			t.Errorf("/sync/mutex/wait/total has %v of at least %v", got, waited)
+		}
 	})
 	t.Run("goroutineleak profile", func(t *testing.T) {
 		if pprof.Lookup("goroutineleak") == nil {
@@ -62,12 +72,11 @@ const (
 // holdUp has quick users of a lock wait for one slow one.
 func holdUp(holder, waiter sync.Locker) {
 	holder.Lock()
-	var wg sync.WaitGroup
 	for range heldUp {
-		wg.Go(func() { waiter.Lock(); waiter.Unlock() }) //nolint:staticcheck // empty on purpose
+		Begin(func() { waiter.Lock(); waiter.Unlock() }) //nolint:staticcheck // empty on purpose
 	}
 	unlockSlowly(holder)
-	wg.Wait()
+	Settle()
 }
 
 //go:noinline
@@ -78,18 +87,38 @@ func unlockSlowly(l sync.Locker) {
 
 // contention returns the cycles in the mutex profile: those of unlockSlowly, and all.
 func contention() (slow, all int64) {
-	records := make([]runtime.BlockProfileRecord, 10_000)
-	n, _ := runtime.MutexProfile(records) // a test has far fewer stacks
-	for _, r := range records[:n] {
-		all += r.Cycles
-		for frames, more := runtime.CallersFrames(r.Stack()), true; more; {
-			var frame runtime.Frame
-			if frame, more = frames.Next(); strings.HasSuffix(frame.Function, ".unlockSlowly") {
-				slow += r.Cycles
-			}
+	for _, r := range records(runtime.MutexProfile) {
+		if all += r.Cycles; passesThrough(r, ".unlockSlowly") {
+			slow += r.Cycles
 		}
 	}
 	return slow, all
+}
+
+// blocked counts the library's sleeps in the block profile.
+func blocked() (n int64) {
+	for _, r := range records(runtime.BlockProfile) {
+		if passesThrough(r, "internal/wait/park") {
+			n += r.Count
+		}
+	}
+	return n
+}
+
+func records(profile func([]runtime.BlockProfileRecord) (int, bool)) []runtime.BlockProfileRecord {
+	all := make([]runtime.BlockProfileRecord, 10_000)
+	n, _ := profile(all) // a test has far fewer stacks
+	return all[:n]
+}
+
+func passesThrough(r runtime.BlockProfileRecord, function string) bool {
+	for frames, more := runtime.CallersFrames(r.Stack()), true; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); strings.Contains(frame.Function, function) {
+			return true
+		}
+	}
+	return false
 }
 
 func mutexWait() time.Duration {

@@ -1,6 +1,7 @@
 package locktest
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,8 +14,8 @@ import (
 )
 
 // RunStuck tests a package's stuck reports, and leaves them off. set is its SetStuckHandler,
-// and newLock returns the lock as its holder and its waiters use it.
-func RunStuck(t *testing.T, set func(time.Duration, stuck.Report), newLock func() (holder, waiter sync.Locker)) {
+// and newLock returns the lock as its holder and its waiters use it, and the waiters' call that takes a context.
+func RunStuck(t *testing.T, set func(time.Duration, stuck.Report), newLock func() (holder, waiter sync.Locker, wait func(context.Context) error)) {
 	defer set(0, nil)
 	t.Run("once, at the time", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
@@ -23,10 +24,10 @@ func RunStuck(t *testing.T, set func(time.Duration, stuck.Report), newLock func(
 				reports = append(reports, waited)
 				testkit.Has(t, string(stack), "locktest.RunStuck")
 			})
-			holder, waiter := newLock()
+			holder, _, wait := newLock()
 			holder.Lock()
 			time.AfterFunc(3*time.Minute, holder.Unlock)
-			if waiter.Lock(); !slices.Equal(reports, []time.Duration{time.Minute}) {
+			if testkit.Must(t, wait(t.Context())); !slices.Equal(reports, []time.Duration{time.Minute}) {
 				t.Errorf("reports = %v", reports)
 			}
 		})
@@ -40,7 +41,7 @@ func RunStuck(t *testing.T, set func(time.Duration, stuck.Report), newLock func(
 			}
 			testkit.Has(t, string(stack), "internal/wait/stuck", "locktest.RunStuck")
 		})
-		holder, waiter := newLock()
+		holder, waiter, _ := newLock()
 		holder.Lock()
 		var wg sync.WaitGroup
 		for range waiters {

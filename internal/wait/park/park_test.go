@@ -15,11 +15,12 @@ func TestWakeUpsRaceWithSleeps(t *testing.T) {
 	w := pool.Get()
 	closed := make(chan struct{})
 	close(closed)
-	sleeps := []func() Reason{
-		func() Reason { return w.Block(nil) },
-		func() Reason { return w.Block(closed) },
-		func() Reason { return w.Sleep(nil, 0) },
-		func() Reason { return w.Sleep(nil, time.Microsecond) },
+	sleeps := []func() bool{
+		func() bool { return w.Block(nil) },
+		func() bool { return w.Block(closed) },
+		func() bool { return w.Sleep(nil) },
+		func() bool { return w.sleepWithoutChannel(nil) },
+		func() bool { return w.sleepWithoutChannel(closed) },
 	}
 	const wakers = 3
 	wakeUps := int64(testkit.Scale(20_000))
@@ -36,6 +37,28 @@ func TestWakeUpsRaceWithSleeps(t *testing.T) {
 			sleeps[i%len(sleeps)]()
 		}
 	})
+}
+
+// A Waiter that has slept in a bubble must keep nothing of it.
+func TestAPooledWaiterPassesBetweenBubbles(t *testing.T) {
+	var pool Pool[struct{}]
+	w := pool.Get()
+	sleep := func(t *testing.T) {
+		done := make(chan struct{})
+		go close(done)
+		if w.Sleep(done) {
+			t.Error("it was woken")
+		}
+		go w.Wake()
+		if !w.Sleep(make(chan struct{})) {
+			t.Error("it was cancelled")
+		}
+	}
+	for range 2 {
+		synctest.Test(t, sleep)
+		synctest.Test(t, sleep)
+		sleep(t)
+	}
 }
 
 func TestBubbledPollsAreFewAndCannotOverflowTheClock(t *testing.T) {

@@ -1,33 +1,22 @@
 package park
 
 import (
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
 // A sleeper is the part of a Waiter that the runtime puts to sleep. It can sleep in two places:
 //
-//   - On a channel, where a timer or a context can end the sleep too.
-//   - On a sync.RWMutex, which makes the runtime count the wait as contention, and
-//     charge it in the mutex profile to the stack that calls Wake. The sleeper keeps
-//     a read lock, and sleeps by asking for the write lock; Wake gives the read lock
-//     up. Unlike a sync.Mutex, this does not spin first, and never makes Wake yield.
+//   - On a channel, where a context can end the sleep too.
+//   - On a semaphore, which makes the runtime count the wait as contention, and
+//     charge it in the mutex profile to the stack that calls Wake.
 type sleeper struct {
-	state atomic.Uint32
-
-	token chan struct{}
-	timer *clock.Timer
-
-	semaphore sync.RWMutex
-	deadline  time.Time // at which a Block ends, or zero; see Alarm
-
-	// A channel made in a testing/synctest bubble must not be touched from outside
-	// it. So a bubbled Waiter is never pooled, and is woken as bubble.go says.
-	bubbled bool
-	bubble  string
+	state     atomic.Uint32
+	kind      kind
+	token     chan struct{} // nil until it is needed
+	semaphore semaphore
+	relay     *relay // if that is its kind
 }
 
 // A sleeper's states. Only the Wake that ends a sleep touches the place of that sleep.
@@ -38,89 +27,114 @@ const (
 	onSemaphore // likewise
 )
 
-func (w *sleeper) init(bubbled bool) {
-	w.semaphore.RLock()
-	if w.bubbled = bubbled; bubbled {
-		w.bubble, w.token = bubbleID(), make(chan struct{}, 1)
-	}
-}
-
-// Bubbled reports whether w belongs to a testing/synctest bubble.
-func (w *sleeper) Bubbled() bool { return w.bubbled }
-
-// Wake ends the present Sleep or Block, or the next one. It never blocks.
-func (w *sleeper) Wake() {
-	if w.bubbled {
-		w.wakeInBubble()
-		return
-	}
-	switch w.state.Swap(woken) {
-	case onChannel:
-		w.token <- struct{}{}
-	case onSemaphore:
-		w.semaphore.RUnlock()
-	}
-}
-
-// Sleep waits for Wake, for done to be closed, or for a positive timeout to pass.
-// It shows in the block profile only.
-func (w *sleeper) Sleep(done <-chan struct{}, timeout time.Duration) Reason {
-	if w.bubbled {
-		return w.sleepInBubble(done, timeout)
-	}
-	if w.token == nil {
+//go:norace
+func (w *sleeper) init(k kind) {
+	w.kind = k
+	w.semaphore.init()
+	if k != shared {
 		w.token = make(chan struct{}, 1)
 	}
-	if w.state.CompareAndSwap(awake, onChannel) {
-		if reason := w.receive(done, timeout); reason != Woken {
-			if w.state.CompareAndSwap(onChannel, awake) {
-				return reason
-			}
-			<-w.token // a Wake came at the same moment, and is sending
-		}
+	if k == relayed {
+		w.relay = newRelay(w)
 	}
-	w.state.Swap(awake) // unlike a store, this is ordered after every Wake that it absorbs
-	return Woken
 }
 
-func (w *sleeper) receive(done <-chan struct{}, timeout time.Duration) Reason {
-	var expired <-chan time.Time
-	if timeout > 0 {
-		if w.timer == nil {
-			w.timer = clock.NewTimer(timeout)
+// Wake ends the present Sleep or Block, or the next one. It never blocks.
+//
+//go:norace
+func (w *sleeper) Wake() {
+	switch w.state.Swap(woken) {
+	case onSemaphore:
+		w.semaphore.release()
+	case onChannel:
+		if w.kind == relayed {
+			w.relay.wake()
 		} else {
-			w.timer.Reset(timeout)
+			w.token <- struct{}{}
 		}
-		defer w.timer.Stop()
-		expired = w.timer.C
-	} else if done == nil {
+	}
+}
+
+// Sleep waits for Wake, or for done to be closed, and reports whether it was woken.
+// It shows in the block profile only.
+//
+//go:norace
+func (w *sleeper) Sleep(done <-chan struct{}) bool {
+	if w.token == nil {
+		if clock.Bubbled() { // a channel that was made here would be the bubble's
+			return w.sleepWithoutChannel(done)
+		}
+		w.token = make(chan struct{}, 1)
+	}
+	if w.state.CompareAndSwap(awake, onChannel) && !w.receive(done) {
+		if w.state.CompareAndSwap(onChannel, awake) {
+			return false
+		}
+		<-w.token // a Wake came at the same moment, and is sending
+	}
+	w.state.Swap(awake) // unlike a store, this is ordered after every Wake that it absorbs
+	return true
+}
+
+//go:norace
+func (w *sleeper) receive(done <-chan struct{}) bool {
+	if done == nil {
 		<-w.token
-		return Woken
+		return true
 	}
 	select {
 	case <-w.token:
-		return Woken
+		return true
 	case <-done:
-		return Cancelled
-	case <-expired:
-		return TimedOut
+		return false
 	}
 }
 
-// Block is Sleep for one that waits for a lock, and has no timer of its own outside a
-// bubble. If it cannot be cancelled, it shows in the mutex profile too.
-func (w *sleeper) Block(done <-chan struct{}) Reason {
-	if w.bubbled { // a wait for a mutex would hold the bubble's clock still
-		return w.blockInBubble(done)
+// Block is Sleep for one that waits for a lock. If it cannot be cancelled, it shows in the
+// mutex profile too. It may also return true for no reason.
+//
+//go:norace
+func (w *sleeper) Block(done <-chan struct{}) bool {
+	switch {
+	case w.kind == relayed:
+		return w.relay.block(done)
+	case done != nil:
+		return w.Sleep(done)
 	}
-	if done != nil {
-		return w.Sleep(done, 0)
-	}
+	w.sleepOnSemaphore()
+	return true
+}
+
+func (w *sleeper) sleepOnSemaphore() {
 	if w.state.CompareAndSwap(awake, onSemaphore) {
-		w.semaphore.Lock()
-		w.semaphore.Unlock() //nolint:staticcheck // only the waiting was wanted
-		w.semaphore.RLock()
+		w.semaphore.acquire()
 	}
 	w.state.Swap(awake) // as in Sleep
-	return Woken
+}
+
+// sleepWithoutChannel has a second goroutine watch done.
+func (w *sleeper) sleepWithoutChannel(done <-chan struct{}) (wasWoken bool) {
+	if !w.state.CompareAndSwap(awake, onSemaphore) {
+		w.state.Swap(awake)
+		return true
+	}
+	over, watched := make(chan struct{}), make(chan bool)
+	go func() {
+		select {
+		case <-done:
+			if w.state.CompareAndSwap(onSemaphore, awake) {
+				w.semaphore.release()
+				watched <- false
+				return
+			}
+		case <-over:
+		}
+		watched <- true
+	}()
+	w.semaphore.acquire()
+	close(over)
+	if wasWoken = <-watched; wasWoken {
+		w.state.Swap(awake)
+	}
+	return wasWoken
 }

@@ -20,8 +20,8 @@ func CPUs() int {
 	return int(procs.Load())
 }
 
-// RefreshParallel notices a change of GOMAXPROCS. A lock calls it when its last
-// sleeper has left, which is seldom enough.
+// RefreshParallel notices a change of GOMAXPROCS. The policy calls it when
+// polling has failed or is ruled out, which is seldom enough.
 func RefreshParallel() {
 	if n := int32(min(runtime.GOMAXPROCS(0), runtime.NumCPU())); n != procs.Load() {
 		procs.Store(n)

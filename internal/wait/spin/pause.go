@@ -9,34 +9,53 @@ import (
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
-// Pause runs as many of the tuned delay as take about t, without reading a clock.
-func Pause(t time.Duration) {
+// Pause runs as many of the tuned delay as take about t, and at least one. It reads no clock,
+// and returns how long they should have taken.
+//
+//go:norace
+func Pause(t time.Duration) time.Duration {
 	d := knobs.Get().Delay
-	for n := max(1, t/Cost(d)); n > 0; n-- {
+	cost := Cost(d)
+	n := max(1, t/cost)
+	for range n {
 		d.Spin()
 	}
+	return n * cost
 }
 
 var costs [len(raw.DelayNames)]atomic.Int32
 
 // Cost returns how long one delay takes. The first call for a kind measures
-// it, in some tens of microseconds.
+// it, in about a tenth of a millisecond.
 func Cost(d raw.Delay) time.Duration {
 	if c := costs[d].Load(); c != 0 {
 		return time.Duration(c)
 	}
-	const batch = 64
-	best := time.Second
-	for range 5 { // an interrupt only ever adds time
-		w := clock.Start()
-		for range batch {
-			d.Spin()
+	return calibrate(d)
+}
+
+func calibrate(d raw.Delay) time.Duration {
+	// The only real clock in a synctest bubble ticks in microseconds, and a batch must span many.
+	const shortestBatch = 16 * time.Microsecond
+	batch := func(n int) time.Duration {
+		best := time.Second
+		for range 3 { // an interrupt only ever adds time
+			w := clock.Start()
+			for range n {
+				d.Spin()
+			}
+			best = min(best, w.Elapsed())
 		}
-		best = min(best, w.Elapsed())
+		return best
 	}
-	c := max(best/batch, 1)
-	costs[d].Store(int32(c))
-	return c
+	n := 64
+	took := batch(n)
+	for ; took < shortestBatch; took = batch(n) {
+		n *= 2
+	}
+	cost := max(took/time.Duration(n), 1)
+	costs[d].Store(int32(cost))
+	return cost
 }
 
 // Polls returns how many polls keep one call of raw.Poll within about 10 µs.

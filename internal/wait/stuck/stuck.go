@@ -57,39 +57,47 @@ func LockExempt(l interface{ LockContext(context.Context) error }) {
 	_ = l.LockContext(Never) // which cannot fail
 }
 
-// A Watchdog times one wait.
-type Watchdog struct {
-	choice *choice // nil if there is no report to make
-	start  time.Time
+// A Watchdog times one wait. The zero value never reports.
+type Watchdog struct{ choice *choice }
+
+// Watchdog returns one for a wait that has the given context. A nil Policy never reports.
+//
+//go:norace
+func (p *Policy) Watchdog(ctx context.Context) Watchdog {
+	if p == nil {
+		return Watchdog{}
+	}
+	c := p.chosen.Load()
+	if c == nil {
+		c = &p.initial
+	}
+	if _, is := ctx.(exempt); is || c.after <= 0 {
+		return Watchdog{}
+	}
+	return Watchdog{c}
 }
 
-// Start begins to time a wait that has the given context.
-func (d *Watchdog) Start(ctx context.Context, p *Policy) {
-	d.choice = p.chosen.Load()
-	if d.choice == nil {
-		d.choice = &p.initial
-	}
-	if _, is := ctx.(exempt); is || d.choice.after <= 0 {
-		d.choice = nil
-		return
-	}
-	d.start = clock.Now()
-}
+// IsSet reports whether there is a report to make.
+func (d *Watchdog) IsSet() bool { return d.choice != nil }
 
-// Deadline returns when the report is due, or the zero time if there is to be none.
-func (d *Watchdog) Deadline() time.Time {
+// Deadline returns when the report is due for a wait that began at the given time, or the zero time if there is to be none.
+//
+//go:norace
+func (d *Watchdog) Deadline(began time.Time) time.Time {
 	if d.choice == nil {
 		return time.Time{}
 	}
-	return d.start.Add(d.choice.after)
+	return began.Add(d.choice.after)
 }
 
 // Check makes the report if it is due.
-func (d *Watchdog) Check() {
+//
+//go:norace
+func (d *Watchdog) Check(began time.Time) {
 	if d.choice == nil {
 		return
 	}
-	if waited := clock.Since(d.start); waited >= d.choice.after {
+	if waited := clock.Since(began); waited >= d.choice.after {
 		report := d.choice.report
 		d.choice = nil
 		report(waited, append(debug.Stack(), lockdebug.Holders()...))

@@ -26,6 +26,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/raw"
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/route"
 	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/internal/wal/record"
@@ -118,6 +119,7 @@ func New(c Config, sink Sink, end, last uint64) *Buffer {
 	if c.Reservation == Table {
 		b.links = newLinkTable(c.Locks, c.Links32)
 	}
+	b.followers.bubbled = clock.Bubbled()
 	b.written.Store(end)
 	b.flushed.Store(end)
 	b.restart(end, last)

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 	"unsafe"
 
@@ -165,26 +164,24 @@ func TestEverySettingIsAReservationOfItsOwn(t *testing.T) {
 type slowSink struct{ memorySink }
 
 func (s *slowSink) Write(pos uint64, data []byte) error {
-	time.Sleep(time.Second)
+	time.Sleep(2 * time.Millisecond) // which is longer than NeverStuck allows
 	return s.memorySink.Write(pos, data)
 }
 
 func TestWaitingForASlowDiskIsNotStuck(t *testing.T) {
 	locktest.NeverStuck(t, tas.SetStuckHandler, lwlock.SetStuckHandler)
-	synctest.Test(t, func(t *testing.T) {
-		const start = 1 << 20
-		b := New(Config{RingSize: 256, SegmentSize: 1 << 20, Locks: 2}, &slowSink{memorySink{start: start}}, start, start-16)
-		var wg sync.WaitGroup
-		for range 6 {
-			wg.Go(func() {
-				for range 3 {
-					end, err := b.Append(make([]byte, 300))
-					if err = errors.Join(err, b.Flush(end), b.Exclusive(func(_, _ uint64) error { return nil })); err != nil {
-						t.Error(err)
-					}
+	const start = 1 << 20
+	b := New(Config{RingSize: 256, SegmentSize: 1 << 20, Locks: 2}, &slowSink{memorySink{start: start}}, start, start-16)
+	var wg sync.WaitGroup
+	for range 6 {
+		wg.Go(func() {
+			for range 3 {
+				end, err := b.Append(make([]byte, 300))
+				if err = errors.Join(err, b.Flush(end), b.Exclusive(func(_, _ uint64) error { return nil })); err != nil {
+					t.Error(err)
 				}
-			})
-		}
-		wg.Wait()
-	})
+			}
+		})
+	}
+	wg.Wait()
 }

@@ -13,9 +13,10 @@ import (
 // A follower sets asleep and then looks at the log. A sync, or a failure, changes the log and
 // then looks at asleep. So at least one of them sees the other.
 type followers struct {
-	asleep atomic.Bool
-	mu     sync.Mutex
-	queue  park.Queue[queued]
+	bubbled bool // the log was opened in a testing/synctest bubble, and so they block durably, as on its channels
+	asleep  atomic.Bool
+	mu      sync.Mutex
+	queue   park.Queue[queued]
 }
 
 type queued bool
@@ -43,7 +44,7 @@ func (b *Buffer) AwaitFlush(ctx context.Context, pos uint64) (flushed uint64, er
 
 // sleepUnless may also return for no reason.
 func (f *followers) sleepUnless(ready func() bool, done <-chan struct{}) {
-	w := followerPool.Get()
+	w := followerPool.GetDurable(f.bubbled)
 	defer followerPool.Put(w)
 	f.mu.Lock()
 	f.queue.PushBack(w)
@@ -52,7 +53,7 @@ func (f *followers) sleepUnless(ready func() bool, done <-chan struct{}) {
 	f.mu.Unlock()
 
 	if !ready() {
-		w.Sleep(done, 0)
+		w.Sleep(done)
 	}
 
 	f.mu.Lock()

@@ -21,11 +21,20 @@ type group struct {
 	joined atomic.Int32 // since the last sync ended
 
 	// These are under the sync lock.
-	expected      int32
-	ended         clock.Watch   // the last sync
-	took          time.Duration // likewise
-	skip, penalty int           // syncs that are not to gather: from now, and after the next failure
+	expected  int32
+	ended     clock.Watch   // the last sync
+	took      time.Duration // likewise
+	gathering spin.Backoff
 }
+
+// How long a leader waits for the flushers of the last sync.
+const (
+	// Half of that sync's time. Waiting pays up to the whole, since one who misses a
+	// sync waits for another; but it is lost for all if nobody comes.
+	gatherShare = 2
+	// Enough to wake and run a thousand of them. It bounds the CPU that waiting takes on a slow disk.
+	gatherLimit = time.Millisecond
+)
 
 func (g *group) join() { g.joined.Add(1) }
 
@@ -38,12 +47,12 @@ func (g *group) served(took time.Duration) {
 // gather waits for the flushers that are expected back.
 func (g *group) gather() {
 	atFirst := g.joined.Load()
-	patience := min(g.took/spin.GatherShare, spin.GatherLimit)
+	patience := min(g.took/gatherShare, gatherLimit)
 	if atFirst >= g.expected || g.ended.Age() >= patience {
 		return
 	}
-	if g.skip > 0 {
-		g.skip--
+	began := spin.Now()
+	if g.gathering.Resting(began) {
 		return
 	}
 	for g.joined.Load() < g.expected && g.ended.Age() < patience {
@@ -52,9 +61,9 @@ func (g *group) gather() {
 	mostCame := 2*(g.joined.Load()-atFirst) > g.expected-atFirst
 	inTime := g.ended.Age() < g.took // beside goroutines that compute, a yield takes 10 ms
 	if mostCame && inTime {
-		g.penalty /= 2
-		return
+		g.gathering.Pay()
+	} else {
+		now := spin.Now()
+		g.gathering.Fail(began, now, max(now-began, g.took))
 	}
-	g.skip = g.penalty
-	g.penalty = min(2*g.penalty+1, spin.GatherSkips)
 }

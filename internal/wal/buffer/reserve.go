@@ -6,10 +6,9 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/delay"
+	"github.com/spinwright/spinwright/internal/wait/latch"
 	"github.com/spinwright/spinwright/internal/wait/spin"
-	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/internal/wal/record"
-	"github.com/spinwright/spinwright/tas"
 )
 
 // A Reservation is how appenders reserve space and learn their links. All but
@@ -37,17 +36,12 @@ func ParseReservation(name string) (r Reservation, ok bool) {
 type tail struct {
 	end  atomics.Uint64
 	last uint64
-	lock tas.Lock
+	lock latch.Latch
 	both atomics.Uint128 // end, last
 }
 
-// waitForLock polls with long gaps before it waits as others do. The lock is held for a few
-// instructions, and with tas.Lock's fine polls two appenders were a quarter slower.
-func (t *tail) waitForLock() {
-	if spin.Off || !spin.Parallel() || !spin.Reservation.Poll(t.lock.TryLock) {
-		stuck.LockExempt(&t.lock)
-	}
-}
+// An appender holds its insertion lock while it waits for the tail's.
+var tailKind = latch.Kind{Role: spin.Nested}
 
 // End returns where the next record will start.
 func (b *Buffer) End() uint64 {
@@ -63,13 +57,11 @@ func (in *insertion) reserve(size uint64) (prev uint64, err error) {
 	r := &in.reserved
 	switch in.Reservation {
 	case Spinlock:
-		if !r.lock.TryLock() {
-			r.waitForLock()
-		}
+		r.lock.Lock(&tailKind)
 		in.from = r.end.Load()
 		prev, r.last = r.last, in.from
 		r.end.StoreRelease(in.from + size)
-		r.lock.Unlock()
+		r.lock.Unlock(&tailKind)
 	case CAS128:
 		in.from, prev = r.both.Load()
 		for !r.both.CompareAndSwap(in.from, prev, in.from+size, in.from) {

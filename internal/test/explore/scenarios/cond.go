@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/spinwright/spinwright/internal/test/explore"
 	"github.com/spinwright/spinwright/internal/test/explore/fake/sync"
+	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -13,6 +14,7 @@ func condScenarios() []scenario {
 		{"cond/signal", 30, condSignal},
 		{"cond/cancel", 60, condCancel},
 		{"cond/stray", 20, condStray},
+		{"cond/read-lock", 40, condUnderReadLock},
 		{"striped/update", 20, stripedUpdate},
 	}
 }
@@ -98,6 +100,28 @@ func condStray() {
 	explore.Go(t.mustTakeInLine)
 	explore.Settle()
 	t.give(1, t.cond.Signal)
+}
+
+// condUnderReadLock has waiters that hold L at the same time, and so are counted at the same time.
+func condUnderReadLock() {
+	var mu lwlock.RWMutex
+	var ready explore.Data
+	cond := tas.NewCond(mu.RLocker())
+	cond.Signal() // its first use takes a lock, which would only add steps
+	for range 2 {
+		explore.Go(func() {
+			mu.RLock()
+			for ready.Get() == 0 {
+				cond.Wait()
+			}
+			mu.RUnlock()
+		})
+	}
+	explore.Settle()
+	mu.Lock()
+	ready.Set(1)
+	mu.Unlock()
+	cond.Broadcast()
 }
 
 func stripedUpdate() {

@@ -43,7 +43,7 @@ func (g *guarded) read() {
 	g.endRead()
 }
 
-// anyMachine lets waiters spin or not, and their turns come late or soon.
+// anyMachine lets waiters spin or not, and grow overdue or not.
 func anyMachine() {
 	s := explore.Set()
 	s.CPUs = explore.OneOf(1, 2)

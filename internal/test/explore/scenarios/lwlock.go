@@ -3,8 +3,6 @@
 package main
 
 import (
-	"time"
-
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/test/explore"
 	"github.com/spinwright/spinwright/lwlock"
@@ -17,9 +15,12 @@ func lwlockScenarios() []scenario {
 		{"lwlock/any-two", 200, func() { lwlockMix(2, rwOperations...) }},
 		{"lwlock/any-three", 200, func() { lwlockMix(3, rwOperations...) }},
 		{"lwlock/relock", 40, lwlockRelock},
-		{"lwlock/countdown", 10, lwlockCountdown},
+		{"lwlock/phases", 60, lwlockPhases},
+		{"lwlock/overtaken", 60, lwlockOvertaken},
 		{"lwlock/profiled", 20, lwlockProfiled},
-		{"lwlock/turn", 4, func() { turn(new(lwlock.Lock)) }},
+		{"lwlock/hand-offs", 20, func() { handOffs(new(lwlock.Lock)) }},
+		{"lwlock/cancel-hand-off", 40, func() { cancelHandOff(new(lwlock.Lock)) }},
+		{"lwlock/reserved", 100, lwlockReserved},
 		{"lwlock/or-wait", 20, lwlockOrWait},
 		{"lwlock/var", 60, lwlockVar},
 		{"lwlock/stats", 10, lwlockStats},
@@ -131,17 +132,64 @@ func lwlockRelock() {
 	x.checkIdle()
 }
 
-// lwlockCountdown has a writer count down while the last sleeper gives the queues back.
-func lwlockCountdown() {
-	explore.Set().Tick = time.Nanosecond // so that releases skip the clock
-	x := new(rw)
+// lwlockPhases shows that the readers who sleep go in before the next writer, though that came first.
+func lwlockPhases() {
+	const readers = 2
+	anyMachine()
+	x, reads := new(rw), 0
+	write := func() {
+		x.l.Lock()
+		explore.Assert(reads == readers, "every reader that slept has had the lock")
+		x.writeIf(true)
+	}
 	x.l.Lock()
-	ctx, cancel := cancellable()
-	explore.Go(func() { x.writeIf(x.l.LockContext(ctx) == nil) })
+	explore.Go(write)
+	explore.Settle()
+	for range readers {
+		explore.Go(func() {
+			x.l.RLock()
+			reads++
+			x.readIf(true)
+		})
+	}
 	explore.Settle()
 	x.l.Unlock()
-	cancel()
-	x.write()
+	write()
+	x.checkIdle()
+}
+
+// lwlockOvertaken has a running reader take a sleeper's share, which may happen only once.
+func lwlockOvertaken() {
+	anyMachine()
+	x, hasRead := new(rw), false
+	x.l.Lock()
+	explore.Go(func() {
+		x.l.RLock()
+		hasRead = true
+		x.readIf(true)
+	})
+	for range 2 {
+		explore.Settle()
+		x.l.Unlock()
+		explore.Go(x.read)
+		x.l.Lock()
+	}
+	explore.Assert(hasRead, "a reader sleeps twice at most")
+	x.l.Unlock()
+	x.checkIdle()
+}
+
+// lwlockReserved has any operation meet a writer that has been handed its turn, and has not run yet.
+func lwlockReserved() {
+	x := new(rw)
+	x.l.Lock()
+	explore.Go(x.write)
+	loseTwice(&x.l)
+	operation := explore.OneOf(rwOperations...)
+	explore.Go(func() { operation(x) })
+	maybeSettle()
+	x.l.Unlock()
+	explore.OneOf(x.read, x.write, x.writeOrWait)()
 	x.checkIdle()
 }
 

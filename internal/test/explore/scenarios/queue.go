@@ -18,6 +18,7 @@ func queueScenarios() []scenario {
 		{"queue/close", 60, queueClose},
 		{"queue/cancel-receive", 60, queueCancelReceive},
 		{"queue/cancel-send", 60, queueCancelSend},
+		{"queue/crossing", 80, queueCrossing},
 		{"queue/overtaking", 20, queueOvertaking},
 	}
 }
@@ -88,7 +89,7 @@ func (p *checked) tryReceive() error                        { return p.noteRecei
 func (p *checked) send()                                    { must(p.sendContext(context.Background())) }
 func (p *checked) receive()                                 { must(p.receiveContext(context.Background())) }
 
-// checkDelivered also shows that no reservation is left over.
+// checkDelivered also shows that no slot is lost.
 func (p *checked) checkDelivered() {
 	explore.Join()
 	for p.tryReceive() == nil {
@@ -115,7 +116,7 @@ func queueStream() {
 	p.checkDelivered()
 }
 
-// queueSleepers has one batch serve several sleepers, who must pass the wake-up on.
+// queueSleepers has one batch serve several sleepers.
 func queueSleepers() {
 	p := newChecked(2, 1)
 	if explore.OneOf(false, true) {
@@ -153,7 +154,7 @@ func queueClose() {
 	p.checkDelivered()
 }
 
-// queueCancelReceive cancels the first of two sleepers, which may have reserved an item.
+// queueCancelReceive cancels the first of two sleepers as an item is handed to it.
 func queueCancelReceive() {
 	p := newChecked(1)
 	ctx, cancel := cancellable()
@@ -193,21 +194,32 @@ func queueCancelSend() {
 	p.checkDelivered()
 }
 
-// queueOvertaking has a running receiver try to take every item from two sleepers.
+// queueOvertaking has a running call try to get ahead of a sleeper, at either end.
 func queueOvertaking() {
-	p := newChecked(2)
-	const sleepers = 2
-	for range sleepers {
+	p := newChecked(1, 2)
+	if explore.OneOf(false, true) {
 		explore.Go(p.receive)
-	}
-	overtakings := 0
-	for len(p.sent)-overtakings < sleepers {
 		explore.Settle()
-		p.send()
-		if p.tryReceive() == nil {
-			overtakings++
+		explore.Go(p.send)
+		explore.Assert(p.tryReceive() != nil, "the sleeper gets the item")
+	} else {
+		for range p.q.Cap() {
+			p.send()
 		}
-		explore.Assert(overtakings <= sleepers, "a sleeper loses only once")
+		explore.Go(p.send)
+		explore.Settle()
+		explore.Go(p.receive)
+		explore.Assert(p.trySend() != nil, "the sleeper gets the slot")
 	}
+	p.checkDelivered()
+}
+
+// queueCrossing has both ends wait, and so want both locks, while two calls compete for each.
+func queueCrossing() {
+	p := newChecked(1)
+	explore.Go(p.send)
+	explore.Go(p.send)
+	explore.Go(p.receive)
+	p.receive()
 	p.checkDelivered()
 }

@@ -150,7 +150,6 @@ func explains(history []event, state value) bool {
 
 // ordering runs message passing and store buffering on two registers.
 func ordering(x, y register) {
-	explore.Set().UnfencedUnlock = true // or the fence in a Seq's lock would hide the lack of another
 	one := value{1, 1}
 	var message explore.Data
 	var sawX, sawY bool

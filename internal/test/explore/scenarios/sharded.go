@@ -22,8 +22,11 @@ type sharded struct {
 	g guarded
 }
 
-// With the explorer's two shards, this many overlaps make them, and this many writes in a row retire them.
-const overlapsToShard, writesToRetire = 32, 17
+// With the explorer's shards, this many writes in a row retire them.
+const writesToRetire = 17
+
+// overlapsToShard is how many make them.
+func overlapsToShard() int { return 4 * (8 + 2*explore.Set().CPUs) }
 
 func (x *sharded) overlap(times int) {
 	x.l.RLock()
@@ -34,11 +37,11 @@ func (x *sharded) overlap(times int) {
 	x.l.RUnlock()
 }
 
-func (x *sharded) almostShard() { x.overlap(overlapsToShard - 1) }
+func (x *sharded) almostShard() { x.overlap(overlapsToShard() - 1) }
 
 // shard leaves a reader in the central count, and its leaving in a shard.
 func (x *sharded) shard() {
-	x.overlap(overlapsToShard)
+	x.overlap(overlapsToShard())
 	explore.Assert(!x.isZero(), "the lock has shards")
 }
 

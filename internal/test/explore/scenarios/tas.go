@@ -9,19 +9,22 @@ import (
 
 	"github.com/spinwright/spinwright/internal/test/explore"
 	"github.com/spinwright/spinwright/internal/textbook"
+	"github.com/spinwright/spinwright/internal/wait/latch"
+	"github.com/spinwright/spinwright/internal/wait/stuck"
 	"github.com/spinwright/spinwright/tas"
 )
 
 func tasScenarios() []scenario {
 	scenarios := []scenario{
 		{"tas/contend", 100, tasContend},
-		{"tas/unfenced", 60, tasUnfenced},
 		{"tas/profiled", 20, tasProfiled},
 		{"tas/two-locks", 30, tasTwoLocks},
 		{"tas/try", 10, tasTry},
 		{"tas/cancel", 100, tasCancel},
 		{"tas/cancel-first", 20, tasCancelFirst},
-		{"tas/turn", 4, func() { turn(new(tas.Lock)) }},
+		{"tas/hand-offs", 40, func() { handOffs(new(tas.Lock)) }},
+		{"tas/cancel-hand-off", 40, func() { cancelHandOff(new(tas.Lock)) }},
+		{"tas/stuck", 20, tasStuck},
 	}
 	// The delay makes no difference here, so each acquire runs with one.
 	for _, name := range []string{"tas+none", "ttas+none", "cas+none"} {
@@ -55,25 +58,9 @@ func contend(l sync.Locker) {
 	locked(l, g)
 }
 
-// With a fence in Unlock there is no timer, so every lost wake-up is a deadlock.
 func tasContend() {
 	l := new(tas.Lock)
 	contend(l)
-	checkZero(l)
-}
-
-// tasUnfenced has an Unlock with no fence meet a new queue, whose sleeper may be cancelled.
-func tasUnfenced() {
-	explore.Set().UnfencedUnlock = true
-	l, g := new(tas.Lock), new(guarded)
-	l.Lock()
-	if explore.OneOf(false, true) {
-		ctx := doomed()
-		explore.Go(func() { lockedUnlessCancelled(ctx, l, g) })
-	}
-	explore.Go(func() { locked(l, g) })
-	l.Unlock()
-	explore.Join()
 	checkZero(l)
 }
 
@@ -126,9 +113,7 @@ func lockedUnlessCancelled(ctx context.Context, l *tas.Lock, g *guarded) {
 
 // tasCancel cancels a waiter, which may have another before or behind it, at any step.
 func tasCancel() {
-	s := explore.Set()
-	s.CPUs = explore.OneOf(1, 2)
-	s.Tick = explore.OneOf(s.Tick, 200*time.Microsecond, 2*time.Millisecond) // its turn is far, near, or over
+	anyMachine()
 	l, g := new(tas.Lock), new(guarded)
 	l.Lock()
 	ctx, cancel := cancellable()
@@ -158,17 +143,72 @@ func tasCancelFirst() {
 	l.Unlock()
 }
 
-// turn shows that a holder which relocks at once cannot keep out a waiter whose turn has come.
-func turn(l sync.Locker) {
-	explore.Set().Tick = 200 * time.Microsecond // so that it is woken to compete first
-	g := new(guarded)
-	l.Lock()
-	explore.Go(func() { locked(l, g) })
-	explore.Settle()
-	for range 4 {
+// loseTwice has the caller, which holds l, overtake the first sleeper until a round of hand-offs is due.
+func loseTwice(l sync.Locker) {
+	explore.Set().Tick = 2 * time.Millisecond
+	for range 2 {
+		explore.Settle()
 		l.Unlock()
 		l.Lock()
 	}
-	explore.Assert(g.writes == 1, "the waiter has had the lock")
+	explore.Settle()
+}
+
+// handOffs shows that a holder which relocks at once cannot keep the sleepers out.
+func handOffs(l sync.Locker) {
+	const sleepers = 2
+	g := new(guarded)
+	l.Lock()
+	for range sleepers {
+		explore.Go(func() { locked(l, g) })
+	}
+	loseTwice(l)
+	if g.writes == 0 { // neither has won by itself
+		l.Unlock()
+		l.Lock()
+		explore.Assert(g.writes == sleepers, "every sleeper has had the lock")
+	}
 	l.Unlock()
+}
+
+// cancelHandOff cancels a sleeper as a round of hand-offs reaches it.
+func cancelHandOff[L comparable, P interface {
+	*L
+	sync.Locker
+	LockContext(context.Context) error
+}](l P) {
+	g := new(guarded)
+	ctx, cancel := cancellable()
+	l.Lock()
+	explore.Go(func() {
+		if l.LockContext(ctx) == nil {
+			g.write()
+			l.Unlock()
+		}
+	})
+	explore.Go(func() { locked(l, g) })
+	loseTwice(l)
+	explore.Go(cancel)
+	l.Unlock()
+	locked(l, g)
+	explore.Join()
+	checkZero((*L)(l))
+}
+
+// tasStuck has the alarm wake a sleeper at any step. It has a policy of its own, which does not outlast the run.
+func tasStuck() {
+	explore.Set().Tick = 2 * time.Millisecond
+	var l latch.Latch
+	kind, reports := latch.Kind{Stuck: stuck.NewPolicy("", 0)}, 0
+	kind.Stuck.Set(time.Millisecond, func(time.Duration, []byte) { reports++ })
+	l.Lock(&kind)
+	explore.Go(func() {
+		l.Lock(&kind)
+		l.Unlock(&kind)
+	})
+	maybeSettle()
+	l.Unlock(&kind)
+	explore.Join()
+	explore.Assert(reports <= 1, "a wait is reported at most once")
+	checkZero(&l)
 }

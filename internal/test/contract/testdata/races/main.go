@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -75,6 +76,42 @@ func withShards() *lwlock.Sharded {
 	return l
 }
 
+// addQueueEdges has a program for each edge of a channel, and for each that a channel lacks.
+func addQueueEdges(programs map[string]func()) {
+	ctx := context.Background()
+	with := func(capacity, items int, program func(q *queue.Bounded[int], send, receive func()) func()) func() {
+		return func() {
+			q := queue.NewBounded[int](capacity)
+			_, _ = q.SendBatch(ctx, make([]int, items))
+			program(q, func() { _ = q.Send(ctx, 1) }, func() { _, _ = q.Receive(ctx) })()
+		}
+	}
+	// ordered has the first call follow a write, and the second precede one. Either may begin first.
+	ordered := func(first, second func(), firstIsLate bool) func() {
+		write, rewrite := func() { data++; first() }, func() { second(); data++ }
+		if firstIsLate {
+			return inTurn(rewrite, write)
+		}
+		return inTurn(write, rewrite)
+	}
+	type q = *queue.Bounded[int]
+	for when, late := range map[string]bool{"": false, "-asleep": true} {
+		programs["right-queue-item"+when] = with(2, 0, func(_ q, send, receive func()) func() { return ordered(send, receive, late) })
+		programs["right-queue-room"+when] = with(2, 2, func(_ q, send, receive func()) func() { return ordered(receive, send, late) })
+		programs["right-queue-closed"+when] = with(2, 0, func(q q, _, receive func()) func() { return ordered(q.Close, receive, late) })
+		programs["wrong-queue-closed-send"+when] = with(2, 2, func(q q, send, _ func()) func() { return ordered(q.Close, send, late) })
+		programs["wrong-queue-other-item"+when] = with(2, 2, func(_ q, send, receive func()) func() { return ordered(send, receive, late) })
+		programs["wrong-queue-other-room"+when] = with(2, 0, func(_ q, send, receive func()) func() { return ordered(receive, send, late) })
+	}
+	programs["wrong-queue-senders"] = with(8, 0, func(_ q, send, _ func()) func() { return ordered(send, send, false) })
+	programs["wrong-queue-receivers"] = with(8, 8, func(_ q, _, receive func()) func() { return ordered(receive, receive, false) })
+	programs["wrong-queue-len"] = with(8, 0, func(q q, send, _ func()) func() { return ordered(send, func() { q.Len() }, false) })
+	programs["wrong-queue-batch"] = with(8, 0, func(q q, _, _ func()) func() {
+		items := make([]int, 2)
+		return inTurn(func() { _, _ = q.SendBatch(ctx, items) }, func() { items[1]++ })
+	})
+}
+
 type shmLocker struct{ *shm.Mutex }
 
 func (l shmLocker) Lock()   { _, _ = l.Mutex.Lock() }
@@ -117,6 +154,15 @@ func main() {
 	programs["right-queue"] = passing(func() { _ = q.TrySend(1) }, func() bool { _, err := q.TryReceive(); return err == nil })
 	programs["right-queue-close"] = passing(q.Close, func() bool { _, err := q.TryReceive(); return err == queue.ErrClosed })
 	programs["wrong-two-queues"] = passing(func() { _ = q.TrySend(1) }, func() bool { return other.TrySend(1) == nil })
+	addQueueEdges(programs)
+	programs["wrong-failed-try"] = func() {
+		a.Lock()
+		passing(func() { a.TryLock() }, func() bool { return !a.TryLock() })()
+	}
+	programs["wrong-waiter-to-holder"] = func() {
+		a.Lock()
+		inTurn(func() { data++; a.Lock() }, func() { a.Unlock(); data++ })()
+	}
 	var striped, otherStriped tas.Striped[int]
 	programs["right-striped"] = inTurn(func() { striped.Update(func(n *int) { *n++ }) }, func() { striped.Each(func(n *int) { *n++ }) })
 	programs["wrong-two-striped"] = inTurn(func() { striped.Update(func(*int) { data++ }) }, func() { otherStriped.Update(func(*int) { data++ }) })

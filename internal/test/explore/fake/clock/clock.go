@@ -22,11 +22,17 @@ func (w Watch) Age() time.Duration { return w.Elapsed() }
 // Bubbled is never so.
 func Bubbled() bool { return false }
 
+// IsBubbled is never so either.
+func IsBubbled(time.Time) bool { return false }
+
 // Now returns the explorer's time.
 func Now() time.Time { return time.Unix(0, int64(explore.Now())) }
 
 // Since returns the time since t.
 func Since(t time.Time) time.Duration { return Now().Sub(t) }
+
+// Until returns the time until t.
+func Until(t time.Time) time.Duration { return t.Sub(Now()) }
 
 // Sleep yields. The library sleeps like this only between polls, and nobody wakes it.
 func Sleep(d time.Duration) {
@@ -57,7 +63,7 @@ func (t *Timer) Reset(d time.Duration) {
 	case d <= time.Millisecond:
 		stops := t.stops
 		explore.Go(func() {
-			if stopped := explore.Block(func() bool { return t.stops != stops }, d); !stopped {
+			if stopped := explore.Block(func() bool { return t.stops != stops }, max(d, 1)); !stopped {
 				t.f()
 			}
 		})

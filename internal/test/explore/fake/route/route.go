@@ -16,7 +16,10 @@ func New(int) Table { return make(Table, 2) }
 // Mine returns the calling thread's route.
 func (t Table) Mine() *atomic.Uint32 { return &t[explore.Self().ID()%len(t)] }
 
-// Shards is few, so that threads collide.
+// ShardsPerCPU makes them few, so that threads collide.
+const ShardsPerCPU = 1
+
+// Shards is that for two CPUs.
 func Shards() int { return 2 }
 
 // A Route leads to a thread's usual shard, or to another at the price of a preemption.
@@ -30,6 +33,3 @@ func (Route) Among(n int) int { return (explore.Self().ID() + explore.Deviate(n)
 
 // Change does nothing, since Among may change anyway.
 func (Route) Change() {}
-
-// Stack returns an address that is far from every other thread's.
-func Stack() uintptr { return uintptr(explore.Self().ID()+1) << 16 }

@@ -65,6 +65,9 @@ type Map struct{ m explore.PerRun[sync.Map] }
 // Store sets a key.
 func (m *Map) Store(key, value any) { m.m.Get().Store(key, value) }
 
+// Load returns the value of a key.
+func (m *Map) Load(key any) (any, bool) { return m.m.Get().Load(key) }
+
 // Delete removes a key.
 func (m *Map) Delete(key any) { m.m.Get().Delete(key) }
 

@@ -35,20 +35,22 @@ func (w Watch) Age() time.Duration { return w.Elapsed() }
 // Bubbled is never so.
 func Bubbled() bool { return false }
 
+// IsBubbled is never so either.
+func IsBubbled(time.Time) bool { return false }
+
 // Now returns the model's time.
 func Now() time.Time { return time.Unix(0, int64(read())) }
 
 // Since returns the time since t.
 func Since(t time.Time) time.Duration { return Now().Sub(t) }
 
-// Sleep lasts for as long as a Nap.
-func Sleep(d time.Duration) { Nap(d) }
+// Until returns the time until t.
+func Until(t time.Time) time.Duration { return t.Sub(Now()) }
 
-// Nap has Linux's timer slack.
-func Nap(d time.Duration) bool {
+// Sleep has Linux's timer slack.
+func Sleep(d time.Duration) {
 	const slack = 50 * time.Microsecond
 	model.Spend(d + slack)
-	return true
 }
 
 // A Timer never fires. In this build the library sets one only to report a wait of minutes.

@@ -11,6 +11,9 @@ import (
 // Locker is the real one.
 type Locker = sync.Locker
 
+// Map is used only to set a scene.
+type Map = sync.Map
+
 // Cond is only named, and not modelled.
 type Cond = sync.Cond
 

@@ -7,14 +7,16 @@ import (
 )
 
 type sleeper struct {
-	bubbled  bool
-	deadline time.Time
-	token    bool // as the real one's state, it holds at most one wake-up
-	edge     explore.Edge
+	kind  kind
+	token bool // as the real one's state, it holds at most one wake-up
+	edge  explore.Edge
 }
 
-func (w *sleeper) init(bool)     {}
-func (w *sleeper) Bubbled() bool { return false }
+func (w *sleeper) init(kind) {}
+
+func RelaysInUse() bool { return false }
+
+func (*sleeper) WakeInBubbleAt(time.Time) {}
 
 func closed(c <-chan struct{}) bool {
 	select {
@@ -34,16 +36,14 @@ func (w *sleeper) Wake() {
 }
 
 // Where both are ready, a select may take either.
-func (w *sleeper) Sleep(done <-chan struct{}, timeout time.Duration) Reason {
-	switch {
-	case !explore.Block(func() bool { return w.token || closed(done) }, timeout):
-		return TimedOut
-	case !w.token || closed(done) && explore.Choose(2) == 1:
-		return Cancelled
+func (w *sleeper) Sleep(done <-chan struct{}) bool {
+	explore.Block(func() bool { return w.token || closed(done) }, 0)
+	if !w.token || closed(done) && explore.Choose(2) == 1 {
+		return false
 	}
 	w.token = false
 	w.edge.Acquire()
-	return Woken
+	return true
 }
 
-func (w *sleeper) Block(done <-chan struct{}) Reason { return w.Sleep(done, 0) }
+func (w *sleeper) Block(done <-chan struct{}) bool { return w.Sleep(done) }

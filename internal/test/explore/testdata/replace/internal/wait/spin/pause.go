@@ -9,7 +9,11 @@ import (
 
 // Nothing is calibrated, since that would carry from one run to the next.
 
-func Pause(t time.Duration)        { explore.Spend(t) }
+func Pause(t time.Duration) time.Duration {
+	explore.Spend(t)
+	return t
+}
+
 func Cost(raw.Delay) time.Duration { return time.Nanosecond }
 
 // Two polls show all that more would.

@@ -6,27 +6,29 @@ import (
 	"github.com/spinwright/spinwright/internal/test/explore/model"
 )
 
-// Nothing is cancelled or times out in the model.
+// Nothing is cancelled in the model.
 type sleeper struct {
-	state    uint32
-	bubbled  bool
-	deadline time.Time
+	state uint32
+	kind  kind
 }
 
 const awake, woken = 0, 1
 
-func (w *sleeper) init(bool)     {}
-func (w *sleeper) Bubbled() bool { return false }
+func (w *sleeper) init(kind) {}
+
+func RelaysInUse() bool { return false }
+
+func (*sleeper) WakeInBubbleAt(time.Time) {}
 
 func (w *sleeper) Wake() {
 	model.Store(&w.state, woken, model.SeqCst)
 	model.Wake(&w.state)
 }
 
-func (w *sleeper) Sleep(<-chan struct{}, time.Duration) Reason {
+func (w *sleeper) Sleep(<-chan struct{}) bool {
 	model.Sleep(&w.state, awake)
 	model.Store(&w.state, awake, model.SeqCst)
-	return Woken
+	return true
 }
 
-func (w *sleeper) Block(done <-chan struct{}) Reason { return w.Sleep(done, 0) }
+func (w *sleeper) Block(done <-chan struct{}) bool { return w.Sleep(done) }
