@@ -165,21 +165,22 @@ func RunCancellable(t *testing.T, newLock func() Cancellable) {
 	t.Run("nobody starves", func(t *testing.T) {
 		// With one CPU and a holder that relocks at once, only a hand-off lets a sleeper in.
 		Procs(t, 1)
-		const sleepers = 5
-		l, entered := newLock(), 0
-		l.Lock()
-		for range sleepers {
-			Begin(func() { l.Lock(); entered++; l.Unlock() })
-		}
-		time.Sleep(10 * time.Millisecond) // so that they are overdue
-		// Two losses begin the hand-offs. The runtime may let a sleeper in sooner, which starts the count again.
-		for overtakings := 0; entered < sleepers; overtakings++ {
-			if overtakings > 3*sleepers {
-				t.Fatalf("%d of %d are in after %d overtakings", entered, sleepers, overtakings)
-			}
-			l.Unlock()
+		for _, sleepers := range []int{1, 2, 5} {
+			l, entered := newLock(), 0
 			l.Lock()
-			Settle()
+			for range sleepers {
+				Begin(func() { l.Lock(); entered++; l.Unlock() })
+			}
+			time.Sleep(10 * time.Millisecond) // so that they are overdue
+			// Two losses begin the hand-offs. The runtime may let a sleeper in sooner, which starts the count again.
+			for overtakings := 0; entered < sleepers; overtakings++ {
+				if overtakings > 3*sleepers {
+					t.Fatalf("%d of %d are in after %d overtakings", entered, sleepers, overtakings)
+				}
+				l.Unlock()
+				l.Lock()
+				Settle()
+			}
 		}
 	})
 	t.Run("Unlock keeps the CPU", func(t *testing.T) {

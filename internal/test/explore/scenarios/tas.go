@@ -156,8 +156,7 @@ func loseTwice(l sync.Locker) {
 
 // handOffs shows that a holder which relocks at once cannot keep the sleepers out.
 func handOffs(l sync.Locker) {
-	const sleepers = 2
-	g := new(guarded)
+	sleepers, g := explore.OneOf(1, 2), new(guarded)
 	l.Lock()
 	for range sleepers {
 		explore.Go(func() { locked(l, g) })
