@@ -10,7 +10,7 @@ import (
 
 // Counter is a sum that many goroutines add to and few read. It is one word
 // until two adds collide; then it allocates, once, two cache-line pairs
-// for each CPU. For a count that is read as often as it is written, use [Int64].
+// for each of GOMAXPROCS. For a count that is read as often as it is written, use [Int64].
 //
 // The zero value is zero. It must not be copied after first use.
 type Counter struct {

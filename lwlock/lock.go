@@ -14,7 +14,7 @@ import (
 //
 // A writer that finds readers in keeps new readers out, so a goroutine must not take
 // a read lock that it holds already. The order of service is sync.RWMutex's: when a writer
-// leaves, every reader that sleeps goes in, and writers that sleep enter in order. Running
+// leaves, the readers that sleep go in, and writers that sleep enter in order. Running
 // writers may overtake the first of those, and once that has lost for a millisecond they are
 // handed the lock. Up to 2²⁴-1 readers can hold the lock.
 //

@@ -14,7 +14,7 @@ import (
 // readers contend, each writes only to a cache line of its own, so reading scales with the
 // CPUs. The zero value is unlocked. It must not be copied after first use.
 //
-// It is four words until then. The shards take 256 bytes for each CPU, and a writer has to
+// It is four words until then. The shards take 256 bytes for each of GOMAXPROCS, and a writer has to
 // read them all, so they are given up while writes are frequent. sync.RWMutex or [RWMutex] is
 // the better choice where writes always are, and where readers seldom meet.
 //

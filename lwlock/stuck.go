@@ -17,7 +17,8 @@ var stuckPolicy = stuck.NewPolicy("lwlock", 0)
 // affected. [Lock.LockOrWait] and [Lock.WaitForVar] wait for another's work, and never report.
 //
 // Until its report a waiter has a timer, which hides it from the runtime's
-// deadlock detector and from the goroutineleak profile.
+// deadlock detector and from the goroutineleak profile. In a testing/synctest
+// bubble only the calls that take a context report, since the clock there stands still for the others.
 func SetStuckHandler(after time.Duration, report func(waited time.Duration, stack []byte)) {
 	stuckPolicy.Set(after, report)
 }

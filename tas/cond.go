@@ -16,6 +16,8 @@ import (
 // Cond is sync.Cond with a wait that can be cancelled. It works with any sync.Locker.
 // The zero value is ready once L is set. It must not be copied after first use.
 //
+// In a testing/synctest bubble, waiting blocks durably, and a signal from outside is fatal, as with sync.Cond.
+//
 // sync.Cond is as good where no wait needs a context, and a channel is simpler
 // where the condition is that something has happened once.
 type Cond struct {

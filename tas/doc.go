@@ -3,8 +3,8 @@
 //
 // Use [Mutex] where a sync.Mutex is hot and its critical section is short. It is a
 // drop-in: change the type, and nothing else. Waits for it show in the mutex and block
-// profiles, and can be cancelled. sync.Mutex is the better choice where the lock is not
-// a bottleneck, and where goroutines that only compute compete with its users for the CPUs.
+// profiles, and can be cancelled. sync.Mutex is as good where the lock is not
+// a bottleneck, and a little better where nearly every hold yields or blocks for an instant.
 //
 // [New] returns the textbook locks, for comparison. Under the nospin build tag
 // every lock here sleeps at once. Under the lockdebug tag, a [Mutex] reports on standard

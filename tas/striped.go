@@ -10,7 +10,7 @@ import (
 )
 
 // Striped is a value that many goroutines update and few read, such as a row of statistics.
-// It keeps two copies of T for each CPU, each under its own lock, so that updates on different
+// It keeps two copies of T for each of GOMAXPROCS, each under its own lock, so that updates on different
 // CPUs share no cache line. The fields of one copy change together, which separate atomics
 // cannot give. A reader adds the copies up.
 //

@@ -19,7 +19,8 @@ var stuckPolicy = stuck.NewPolicy("spinlock", defaultStuckAfter)
 // Waits that have begun are not affected.
 //
 // Until its report a waiter has a timer, which hides it from the runtime's
-// deadlock detector and from the goroutineleak profile.
+// deadlock detector and from the goroutineleak profile. In a testing/synctest
+// bubble only LockContext reports, since the clock there stands still for Lock.
 func SetStuckHandler(after time.Duration, report func(waited time.Duration, stack []byte)) {
 	stuckPolicy.Set(after, report)
 }

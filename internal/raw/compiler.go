@@ -14,4 +14,5 @@ func opaque() {}
 // compiler charges a function little for a closure, and then inlines a closure
 // that is called once. That saves the stores of a call frame, which the next
 // locked instruction would have to wait for. A test checks that it still works.
+// One Inline inside another is not inlined.
 func Inline(f func()) { f() }

@@ -1,6 +1,6 @@
 // Package clock is the library's one source of time. It has two kinds.
 //
-// A Watch is real time, for spin budgets and turns. Inside a testing/synctest bubble
+// A Watch is real time, for spin budgets. Inside a testing/synctest bubble
 // the time package stands still while a goroutine runs, so a busy wait that trusted
 // it would never end.
 //

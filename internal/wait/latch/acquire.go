@@ -25,6 +25,10 @@ const (
 	mostPatience = 8 * time.Millisecond
 )
 
+// mostOvertakings is how often a woken reader may find its share gone. sync.RWMutex has no such bound.
+// With one, thousands of readers did half as much, since each write waited for a switch to most of them.
+const mostOvertakings = 8
+
 // Lock makes the caller the writer, and waits for the readers to leave. It reports false if it was cancelled.
 func (c *Call) Lock() bool {
 	return (c.l.tryClaim() || c.Poll(c.kind.Role, c.pollClaim) || c.sleepAsWriter()) && c.Drain(c.l.tryEnter)
@@ -210,14 +214,14 @@ func (c *Call) share() bool {
 //
 //go:norace
 func (c *Call) SleepAsReader() bool {
-	for l, wasOvertaken := c.l, false; ; wasOvertaken = true {
+	for l, overtakings := c.l, 0; ; overtakings++ {
 		q := c.lockQueue(false)
 		if l.tryOrFlag(l.tryShare, writer, queued|stalled) {
 			l.unlockQueue(q)
 			return true
 		}
 		in := &q.readers
-		if wasOvertaken {
+		if overtakings == mostOvertakings {
 			in = &q.overtaken
 		}
 		in.PushBack(c.waiter)

@@ -22,8 +22,8 @@ import (
 //
 // Phases are fair: a release takes a share for every reader that sleeps, so the next writer waits for as many.
 // But a reader that is running may pick up the share of one that has no CPU yet. Without that, each
-// write would wait for a switch to every reader, and put them all to sleep again. A reader that finds its
-// share gone sleeps among the overtaken, whose shares nobody else can take. So it sleeps twice at most.
+// write would wait for a switch to every reader, and put them all to sleep again. A reader that keeps finding
+// its share gone sleeps among the overtaken, whose shares nobody else can take.
 //
 // Running writers may overtake the sleeping ones too, which is where the speed comes from. If woken writers
 // keep losing, one begins a round of hand-offs: each release then passes the lock straight to the first
@@ -37,9 +37,9 @@ import (
 //  3. While writers sleep, queued is set or one writer competes. That one sets queued again, whether it
 //     wins or loses. Meanwhile, those that are running keep to the fast paths.
 //  4. There are never more grants than woken readers that are yet to try for one. So each is picked up.
-//  5. If queued is set, somebody is in the queue. One that a waker has taken out does not return before the
-//     waker has finished with the latch. So a release writes to the latch after letting go of it only while
-//     somebody is still using it, and its last user may zero it.
+//  5. If queued is set the latch has a queue, and it has one only while somebody waits, or to count. One that
+//     a waker has taken out does not return before the waker has finished with the latch. So a release writes
+//     to the latch after letting go of it only while somebody is still using it, and its last user may zero it.
 type queue struct {
 	mu sync.Mutex // guards the rest, but for stats
 

@@ -85,7 +85,7 @@ func (l *Latch) release(r release) bool {
 	}
 }
 
-// releaseAndWake reports false, and keeps the lock, if the sleepers have all been cancelled meanwhile.
+// releaseAndWake reports false, and keeps the lock, if the queue has gone, because its sleepers were cancelled.
 // It releases under the queue's mutex, so the watchers that it wakes are those of this hold, and not of a later one.
 //
 //go:norace
@@ -95,7 +95,7 @@ func (l *Latch) releaseAndWake(r release) bool {
 		return false
 	}
 	s := atomic.LoadUint32(&l.state)
-	if s&queued == 0 || s&r.bit == 0 {
+	if s&r.bit == 0 { // two goroutines unlock at once
 		q.mu.Unlock()
 		return false
 	}

@@ -10,7 +10,7 @@ const (
 	wasteOneIn = 8
 	// One that keeps failing rests for 2⁸ times what a try wastes, and so costs under half a percent.
 	mostDoublings = 8
-	// After this a lock is tried again, whatever it has shown. Its address may be another lock's by then.
+	// Only a tactic that wastes milliseconds gets this far.
 	longestRest = 500 * time.Millisecond
 )
 
@@ -46,10 +46,8 @@ func (b *Backoff) Fail(began, now, wasted time.Duration) {
 		doublings = min(doublings+1, mostDoublings)
 	}
 	b.doublings.Store(doublings)
-	b.rest(now, min(wasted, longestRest)<<doublings)
+	b.restEnds.set(now + min(min(wasted, longestRest)<<doublings, longestRest))
 }
-
-func (b *Backoff) rest(now, length time.Duration) { b.restEnds.set(now + min(length, longestRest)) }
 
 // A moment is a time from Now.
 type moment struct{ t atomic.Int64 }

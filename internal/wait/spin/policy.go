@@ -10,7 +10,8 @@
 //  3. It yields every few microseconds meanwhile, so that timers and other goroutines get its CPU
 //     about as often as if it had slept.
 //
-// Each tactic has a [Backoff], which rests it after it has failed, and for longer if it keeps failing.
+// Polling, and polling without a stand-off, each have a [Backoff]. That rests a tactic after it has failed,
+// and for longer if it keeps failing.
 //
 // Budgets are in time and not in delays, since one PAUSE costs 10 cycles on one CPU and 140 on another.
 package spin
@@ -33,11 +34,8 @@ const (
 	quantum = 10 * time.Microsecond
 	// What a sleep costs: an idle CPU takes this long to take a woken goroutine over from its waker's.
 	pollLimit = 64 * time.Microsecond
-	// Waits that are further apart than this are rare. And if no waiter has run for this long,
-	// a yield has given the CPU to goroutines that compute.
+	// Waits that are further apart than this are rare. And a waiter whose yields have taken this long sleeps.
 	longAbsence = time.Millisecond
-	// After such a yield there is none for so many times as long, which bounds what they lose.
-	restPerSlowYield = 16
 
 	// Polling may take up to four fifths of one CPU for each lock. Beyond that the lock is the bottleneck,
 	// and more pollers only pass its line round. The burst lets one long wait through.
@@ -50,9 +48,9 @@ const (
 // A Policy is what the waiters for one lock have learned. The zero value is ready. They share it
 // without locking, and a lost update costs only time.
 type Policy struct {
-	polling, yielding Backoff
-	surveying         Backoff // rests while surveys find room
-	sharing           Backoff // rests while they find the line saturated
+	polling   Backoff
+	surveying Backoff // rests while surveys find room
+	sharing   Backoff // rests while they find the line saturated
 
 	budget   moment // when the polling so far will have been paid for, which is about when the last wait was
 	yieldDue moment
@@ -117,9 +115,10 @@ func (p *Policy) Poll(r Role, word *uint32, stalled uint32, try func() bool) boo
 		r &^= yields // every goroutine that is runnable might use a whole time slice first
 	case r&surveys != 0 && p.isSaturated(now, word):
 		// One that stands off is enough to notice when the lock is free again.
-		if r&standsOff == 0 || p.stoodOff.until(now) > 0 || !p.standOff(r, &now) {
+		if r&standsOff == 0 || p.stoodOff.until(now) > 0 {
 			return false
 		}
+		now = p.standOff(r, now)
 	}
 	return p.poll(r, now, word, stalled, try)
 }
@@ -153,31 +152,26 @@ func (p *Policy) isSaturated(now time.Duration, word *uint32) bool {
 	return false
 }
 
-// standOff leaves the lock alone for several times as long as it has just been shared. It
-// reports false if the caller had better sleep, because it could not give up its CPU meanwhile.
-func (p *Policy) standOff(r Role, now *time.Duration) bool {
-	shared := max(*now-p.stoodOff.get(), shortestGap)
-	for end := *now + min(wasteOneIn*shared, pollLimit); *now < end; {
-		if r&yields != 0 && p.yielding.Resting(*now) {
-			return false
-		}
-		p.stoodOff.set(*now + quantum)
-		*now += machine.pause(quantum)
+// standOff leaves the lock alone for several times as long as it has just been shared. It returns the time after that.
+func (p *Policy) standOff(r Role, now time.Duration) time.Duration {
+	shared := max(now-p.stoodOff.get(), shortestGap)
+	for end := now + min(wasteOneIn*shared, pollLimit); now < end; {
+		p.stoodOff.set(now + quantum)
+		now += machine.pause(quantum)
 		if r&yields != 0 {
-			*now = p.yield(*now)
+			now = p.yield(now)
 		}
 	}
-	return true
+	return now
 }
 
 // poll is the rest of Poll: runs of polls, with a yield between two.
 func (p *Policy) poll(r Role, began time.Duration, word *uint32, stalled uint32, try func() bool) bool {
-	now, polled := began, time.Duration(0)
-	for run := p.yieldDue.until(now); !p.polling.Resting(now); run = quantum {
-		mayYield := r&yields != 0 && !p.yielding.Resting(now)
-		if !mayYield {
-			run = quantum
-		}
+	now, polled, run := began, time.Duration(0), quantum
+	if r&yields != 0 {
+		run = p.yieldDue.until(now)
+	}
+	for ; now-began < longAbsence && !p.polling.Resting(now); run = quantum {
 		var paused time.Duration
 		var succeeded bool
 		for paused < run && !succeeded && !isSet(word, stalled) {
@@ -192,7 +186,7 @@ func (p *Policy) poll(r Role, began time.Duration, word *uint32, stalled uint32,
 			return true
 		case isSet(word, stalled):
 			return false
-		case polled >= pollLimit || !mayYield:
+		case polled >= pollLimit || r&yields == 0:
 			p.polling.Fail(began, now, polled)
 			RefreshParallel()
 			return false
@@ -219,14 +213,8 @@ func gapAfter(polled time.Duration) time.Duration {
 }
 
 // yield returns the time after it.
-func (p *Policy) yield(before time.Duration) (now time.Duration) {
+func (p *Policy) yield(before time.Duration) time.Duration {
 	p.yieldDue.set(before + quantum)
 	machine.yield()
-	now = max(machine.now(), before) // which counts the pauses, even where the clock stands still
-	// A long yield does no harm if the CPU went to others who use the lock. Those keep yieldDue fresh.
-	if absence := now - p.yieldDue.get(); absence > longAbsence {
-		p.yielding.rest(now, restPerSlowYield*absence)
-	}
-	p.yieldDue.set(now + quantum)
-	return now
+	return max(machine.now(), before) // which counts the pauses, even where the clock stands still
 }

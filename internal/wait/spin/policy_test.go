@@ -154,13 +154,12 @@ func TestSomeRolesNeverYield(t *testing.T) {
 	}
 }
 
-func TestYieldsStopBesideGoroutinesThatCompute(t *testing.T) {
+func TestAWaiterBehindGoroutinesThatComputeYieldsOnlyOnce(t *testing.T) {
 	w := newWorld(t)
 	w.yieldTook = 10 * time.Millisecond
-	start := w.now
-	polled, _ := w.repeat(1_000_000, Mutex, 300, 1*µs)
-	if lost := time.Duration(w.yields) * w.yieldTook; lost > (w.now-start)/10 || polled < 0.99 {
-		t.Errorf("lost %v of %v, and polled for %.2f", lost, w.now-start, polled)
+	w.wait(Reader, 0) // after which waits are not rare
+	if w.wait(Mutex, time.Second) || w.yields != 1 {
+		t.Errorf("%d yields", w.yields)
 	}
 }
 

@@ -5,6 +5,7 @@ package main
 import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/test/explore"
+	"github.com/spinwright/spinwright/internal/wait/latch"
 	"github.com/spinwright/spinwright/lwlock"
 )
 
@@ -16,7 +17,8 @@ func lwlockScenarios() []scenario {
 		{"lwlock/any-three", 200, func() { lwlockMix(3, rwOperations...) }},
 		{"lwlock/relock", 40, lwlockRelock},
 		{"lwlock/phases", 60, lwlockPhases},
-		{"lwlock/overtaken", 60, lwlockOvertaken},
+		{"lwlock/stolen-share", 60, lwlockStolenShare},
+		{"lwlock/overtaken", 10, lwlockOvertaken},
 		{"lwlock/profiled", 20, lwlockProfiled},
 		{"lwlock/hand-offs", 20, func() { handOffs(new(lwlock.Lock)) }},
 		{"lwlock/cancel-hand-off", 40, func() { cancelHandOff(new(lwlock.Lock)) }},
@@ -158,25 +160,42 @@ func lwlockPhases() {
 	x.checkIdle()
 }
 
-// lwlockOvertaken has a running reader take a sleeper's share, which may happen only once.
-func lwlockOvertaken() {
+// lwlockStolenShare has a running reader meet a share that was granted to a sleeper, and the next writer.
+func lwlockStolenShare() {
 	anyMachine()
-	x, hasRead := new(rw), false
+	x := new(rw)
 	x.l.Lock()
-	explore.Go(func() {
-		x.l.RLock()
-		hasRead = true
-		x.readIf(true)
-	})
-	for range 2 {
-		explore.Settle()
-		x.l.Unlock()
-		explore.Go(x.read)
-		x.l.Lock()
-	}
-	explore.Assert(hasRead, "a reader sleeps twice at most")
+	explore.Go(explore.OneOf(x.read, x.readUnlessCancelled))
+	explore.Settle()
 	x.l.Unlock()
+	explore.Go(x.read)
+	x.write()
 	x.checkIdle()
+}
+
+// lwlockOvertaken takes a sleeper's share whenever it can, as running readers would.
+func lwlockOvertaken() {
+	const mostOvertakings = 8
+	var l latch.Latch
+	kind, hasRead := latch.Kind{HasReaders: true}, false
+	l.Lock(&kind)
+	explore.Go(func() {
+		l.RLock(&kind)
+		hasRead = true
+		l.RUnlock()
+	})
+	for overtakings := 0; !hasRead; overtakings++ {
+		explore.Assert(overtakings <= mostOvertakings, "a reader is not overtaken for ever")
+		explore.Settle()
+		l.Unlock(&kind)
+		if l.TakeGrant() {
+			l.RUnlock()
+		}
+		l.Lock(&kind)
+	}
+	l.Unlock(&kind)
+	explore.Join()
+	checkZero(&l)
 }
 
 // lwlockReserved has any operation meet a writer that has been handed its turn, and has not run yet.
