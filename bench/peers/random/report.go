@@ -12,6 +12,9 @@ import (
 // farNs parts CPUs that share a cache from those that do not.
 const farNs = 60
 
+// mostGain is the most that one load counts for in a mean. A standard type can collapse too, and one such load would hide the rest.
+const mostGain = 10
+
 func (t times) String() string {
 	return render.Span(float64(t.ours)) + " / " + render.Span(float64(t.peer))
 }
@@ -51,7 +54,7 @@ func (all outcomes) mean(ratio func(*outcome) float64) string {
 	}
 	var logs float64
 	for _, o := range all {
-		logs += math.Log(ratio(o))
+		logs += math.Log(min(ratio(o), mostGain))
 	}
 	return fmt.Sprintf("%.2f", math.Exp(logs/float64(len(all))))
 }
@@ -77,6 +80,7 @@ func (all outcomes) summary(s subject) []string {
 	}
 }
 
-const legend = `Throughput and CPU time an operation are ours over the standard type's, and means are geometric. Times are ours / the standard type's.
+const legend = `Throughput and CPU time an operation are ours over the standard type's, and means are geometric, with no load counted as over 10.
+Times are ours / the standard type's.
 The last columns count loads. A long wait is over twice the standard type's plus 10 ms, in one call or between two.
 A late bystander wakes from a sleep over 1.25 times as late, plus 15 µs. Near and far are the distance between two CPUs.`

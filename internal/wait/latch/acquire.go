@@ -14,7 +14,7 @@ import (
 
 // When a round of hand-offs begins.
 const (
-	// One loss may be a holder's bad luck, and a round puts every running writer to sleep.
+	// One loss may be a holder's bad luck, and a round puts every running writer to sleep. A lone sleeper needs only one.
 	lossesToHandOff = 2
 	// Running writers may overtake the sleeping ones for this long between two rounds, as with sync.Mutex.
 	patience = time.Millisecond
@@ -153,7 +153,7 @@ func (c *Call) sleepAsWriter() bool {
 		}
 		q.writers.PushFront(c.waiter)
 		q.losses++
-		if q.losses >= lossesToHandOff && c.isOverdue(q) {
+		if q.losses >= min(lossesToHandOff, q.writers.Len()) && c.isOverdue(q) {
 			q.losses, q.handOffs = 0, q.writers.Len()
 		}
 	}
@@ -172,8 +172,8 @@ func (c *Call) isOverdue(q *queue) bool {
 // is cancelled, Drain gives the lock up and reports false.
 func (c *Call) Drain(drained func() bool) bool {
 	for !drained() {
-		// A reader that has not picked up its share may be waiting for the caller's CPU.
-		if atomic.LoadUint32(&c.l.grants) == 0 && c.Poll(spin.Awaited, drained) {
+		// Readers that have not picked up their shares may be waiting for the caller's CPU, unless there are plenty.
+		if int(atomic.LoadUint32(&c.l.grants)) < spin.CPUs()-1 && c.Poll(spin.Awaited, drained) {
 			break
 		}
 		if !c.sleepAsClaimant(drained) {

@@ -126,7 +126,7 @@ func (l *Latch) lockQueueIfAny() *queue {
 //go:norace
 func (l *Latch) unlockQueue(q *queue) {
 	s := atomic.LoadUint32(&l.state)
-	if q.writers.Len() == 0 && !q.competing {
+	if q.writers.Len() == 0 {
 		q.losses, q.handOffs = 0, 0
 	}
 	empty := q.readers.Len()+q.overtaken.Len()+q.writers.Len()+q.varWaiters.Len()+q.freeWaiters.Len() == 0

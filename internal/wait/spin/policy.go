@@ -10,8 +10,8 @@
 //  3. It yields every few microseconds meanwhile, so that timers and other goroutines get its CPU
 //     about as often as if it had slept.
 //
-// Polling, and polling without a stand-off, each have a [Backoff]. That rests a tactic after it has failed,
-// and for longer if it keeps failing.
+// What has been paying is kept in a [Backoff], which rests a tactic after it has failed, and for longer if it keeps failing.
+// A [Role] says which tactics a waiter may use.
 //
 // Budgets are in time and not in delays, since one PAUSE costs 10 cycles on one CPU and 140 on another.
 package spin
@@ -50,7 +50,7 @@ const (
 type Policy struct {
 	polling   Backoff
 	surveying Backoff // rests while surveys find room
-	sharing   Backoff // rests while they find the line saturated
+	sharing   Backoff // of the line with other CPUs; while it rests, waiters stand off
 
 	budget   moment // when the polling so far will have been paid for, which is about when the last wait was
 	yieldDue moment
@@ -102,7 +102,7 @@ func (p *Policy) Poll(r Role, word *uint32, stalled uint32, try func() bool) boo
 	}
 	isRare := now-p.budget.get() > longAbsence
 	if p.charge(r, now, entryCharge) > budgetBurst {
-		if r&Mutex != Nested {
+		if mustStayAwake := r&standsOff != 0 && r&yields == 0; !mustStayAwake {
 			p.polling.Fail(now, now, pollLimit)
 			return false
 		}

@@ -203,7 +203,7 @@ func lwlockReserved() {
 	x := new(rw)
 	x.l.Lock()
 	explore.Go(x.write)
-	loseTwice(&x.l)
+	overtake(&x.l, 1)
 	operation := explore.OneOf(rwOperations...)
 	explore.Go(func() { operation(x) })
 	maybeSettle()

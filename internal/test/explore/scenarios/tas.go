@@ -143,10 +143,10 @@ func tasCancelFirst() {
 	l.Unlock()
 }
 
-// loseTwice has the caller, which holds l, overtake the first sleeper until a round of hand-offs is due.
-func loseTwice(l sync.Locker) {
+// overtake has the caller, which holds l, overtake the first of one or two sleepers until a round of hand-offs is due.
+func overtake(l sync.Locker, sleepers int) {
 	explore.Set().Tick = 2 * time.Millisecond
-	for range 2 {
+	for range sleepers {
 		explore.Settle()
 		l.Unlock()
 		l.Lock()
@@ -161,7 +161,7 @@ func handOffs(l sync.Locker) {
 	for range sleepers {
 		explore.Go(func() { locked(l, g) })
 	}
-	loseTwice(l)
+	overtake(l, sleepers)
 	if g.writes == 0 { // neither has won by itself
 		l.Unlock()
 		l.Lock()
@@ -186,7 +186,7 @@ func cancelHandOff[L comparable, P interface {
 		}
 	})
 	explore.Go(func() { locked(l, g) })
-	loseTwice(l)
+	overtake(l, 2)
 	explore.Go(cancel)
 	l.Unlock()
 	locked(l, g)

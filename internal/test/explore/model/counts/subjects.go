@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/atomics"
+	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/test/explore/model"
 	"github.com/spinwright/spinwright/internal/test/explore/model/fake/clock"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
+	"github.com/spinwright/spinwright/internal/wait/spin"
 	"github.com/spinwright/spinwright/internal/wal/buffer"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/queue"
@@ -103,6 +105,7 @@ func spinning(name string) func() func(int) {
 	return func() func(int) {
 		l, err := tas.New(name)
 		must(err)
+		spin.Cost(raw.Loop) // which needs a watch that runs
 		clock.WatchesStopped = true
 		return under(l)
 	}
