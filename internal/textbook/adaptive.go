@@ -19,7 +19,8 @@ const minSleep, maxSleep = time.Millisecond, time.Second
 const (
 	StartSpins         = 100
 	minSpins, maxSpins = 10, 1000
-	SpinsUp, SpinsDown = 100, 1
+	SpinsUp            = 100
+	SpinsDown          = 1
 )
 
 // A Budget is how many polls PostgreSQL's spinlock makes between sleeps. The

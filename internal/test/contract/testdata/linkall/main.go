@@ -6,6 +6,7 @@ import (
 
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/barrier"
+	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/tas"
 )
@@ -23,6 +24,7 @@ func useRead()                                { barrier.Read() }
 func useWrite()                               { barrier.Write() }
 func useRelease()                             { barrier.Release() }
 func useFull()                                { barrier.Full() }
+func usePut32(word *uint32)                   { raw.Put32(word, 1) }
 func useTasLock(l *tas.Lock)                  { l.Lock() }
 func useTasUnlock(l *tas.Lock)                { l.Unlock() }
 func useLwLock(l *lwlock.Lock)                { l.Lock() }
@@ -34,6 +36,6 @@ func main() {
 	fmt.Println(assembly...)
 	fmt.Println([]any{
 		useLoad, useLoadAcquire, useStore, useStoreRelease32, useStoreRelease64, useAdd, useTestAndSet, useClear,
-		useCompiler, useRead, useWrite, useRelease, useFull, useTasLock, useTasUnlock, useLwLock, useLwUnlock, useLwRLock, useLwRUnlock,
+		useCompiler, useRead, useWrite, useRelease, useFull, usePut32, useTasLock, useTasUnlock, useLwLock, useLwUnlock, useLwRLock, useLwRUnlock,
 	}...)
 }
