@@ -179,8 +179,7 @@ func (q *Bounded[T]) ReceiveBatch(ctx context.Context, buf []T) (n int, err erro
 	case ready:
 		n = q.takeSome(c, buf)
 	case served:
-		buf[0] = first
-		n = 1 + q.takeAny(c, buf[1:])
+		buf[0], n = first, 1 // and no more, since another call may have taken the next by now
 	}
 	c.end()
 	race.WriteRange(memoryOf(buf[:n]))

@@ -89,16 +89,6 @@ func (q *Bounded[T]) takeSome(c *call, buf []T) int {
 	return n
 }
 
-// takeAny is takeSome for a caller that has not locked its end, and needs no item.
-func (q *Bounded[T]) takeAny(c *call, buf []T) int {
-	q.receive.lock()
-	if q.receive.readyFor(len(buf)) {
-		return q.takeSome(c, buf)
-	}
-	q.receive.unlock()
-	return 0
-}
-
 // refill is step 3 for a receiver that has emptied n slots while senders sleep.
 //
 //go:norace

@@ -101,9 +101,10 @@ func compute(x uint64, steps int) uint64 {
 
 var stepsPerNs = func() (fastest float64) {
 	const steps = 1 << 18
+	var x uint64
 	for range 20 {
 		start := time.Now()
-		compute(1, steps)
+		x = compute(x, steps)
 		fastest = max(fastest, steps/float64(time.Since(start)))
 	}
 	return fastest

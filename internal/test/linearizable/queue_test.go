@@ -33,8 +33,7 @@ type queueCall struct {
 	err    error
 }
 
-// queueModel is exact, except that with reservations a call need not get all that is there.
-func queueModel(reservations bool) porcupine.Model {
+func queueModel() porcupine.Model {
 	return porcupine.Model{
 		Init: func() any { return queueState{} },
 		Step: func(state, input, _ any) (bool, any) {
@@ -43,16 +42,16 @@ func queueModel(reservations bool) porcupine.Model {
 			case errors.Is(c.err, context.DeadlineExceeded):
 				return true, s
 			case errors.Is(c.err, queue.ErrFull):
-				return !s.closed && (reservations || len(s.items) == capacity), s
+				return !s.closed && len(s.items) == capacity, s
 			case errors.Is(c.err, queue.ErrEmpty):
-				return !s.closed && (reservations || s.items == ""), s
+				return !s.closed && s.items == "", s
 			case errors.Is(c.err, queue.ErrClosed):
 				return s.closed && (c.method == "send" || s.items == ""), s
 			case c.method == "send":
 				return !s.closed && len(s.items) < capacity, queueState{s.items + c.items, false}
 			case c.method == "receive":
 				rest, first := strings.CutPrefix(s.items, c.items)
-				return first && (reservations || len(c.items) == c.n || rest == ""), queueState{rest, s.closed}
+				return first && (len(c.items) == c.n || rest == ""), queueState{rest, s.closed}
 			case c.method == "len":
 				return c.n == len(s.items), s
 			}
@@ -70,7 +69,7 @@ type byteQueue interface {
 	Close()
 }
 
-// randomCall makes one call. Only with waits can one reserve a unit.
+// randomCall makes one call.
 func randomCall(q byteQueue, rng *rand.Rand, item byte, waits bool) queueCall {
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Microsecond)
 	defer cancel()
@@ -109,7 +108,7 @@ func queueIsLinearizable(t *testing.T, q byteQueue, seed uint64) bool {
 			histories[id] = append(histories[id], porcupine.Operation{ClientId: id, Input: c, Call: began, Return: clock.Add(1)})
 		}
 	})
-	return porcupine.CheckOperations(queueModel(waits), slices.Concat(histories...))
+	return porcupine.CheckOperations(queueModel(), slices.Concat(histories...))
 }
 
 func TestQueueIsLinearizable(t *testing.T) {
