@@ -91,10 +91,17 @@ func TestRandomNestings(t *testing.T) {
 	}
 }
 
-func first(l sync.Locker)  { l.Lock() }
-func second(l sync.Locker) { l.Lock() }
-func third(l sync.Locker)  { l.Lock() }
-func fourth(l sync.Locker) { l.Lock() }
+// durably takes l in a way that lets a bubble's clock go on, which Lock does not.
+func durably(l locktest.Cancellable) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	_ = l.LockContext(ctx) // it is not cancelled until it has returned
+}
+
+func first(l locktest.Cancellable)  { durably(l) }
+func second(l locktest.Cancellable) { durably(l) }
+func third(l locktest.Cancellable)  { durably(l) }
+func fourth(l locktest.Cancellable) { durably(l) }
 
 func TestADeadlockIsReportedWithEveryStack(t *testing.T) {
 	eachKind(t, func(t *testing.T, newLock func() locktest.Cancellable) {
@@ -150,10 +157,11 @@ func TestUnlockingElsewhereIsNoFinding(t *testing.T) {
 		wantReports(t, 0, func() {
 			a, b := newLock(), newLock()
 			for _, wait := range []time.Duration{lockdebug.Grace / 2, time.Hour, time.Hour} { // as a semaphore
-				a.Lock()
+				durably(a)
 				time.AfterFunc(wait, a.Unlock)
 			}
-			nest(a)
+			durably(a)
+			a.Unlock()
 			for range 2 { // the opposite order comes after, and then before
 				a.Lock()
 				nest(b)
