@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/clock"
+	"github.com/spinwright/spinwright/internal/sys/race"
 )
 
 // A relay is the sleep of a lock's waiter in a testing/synctest bubble.
@@ -33,6 +34,14 @@ var (
 
 	relaysInUse atomic.Bool
 )
+
+// A lock's waiter hides its synchronization from the race detector. So it must not be the one that runs
+// a sync.Once of the time package, as the first timer does, and as the first use of the local zone would.
+func init() {
+	if race.Enabled {
+		clock.NewTimer(time.Hour).Stop()
+	}
+}
 
 // RelaysInUse reports whether any lock has been waited for in a bubble, with a Waiter from
 // GetForLock. Until then, a wait that cannot be cancelled may as well not ask whether it is in one.
@@ -149,7 +158,7 @@ func (r *relay) poll(done <-chan struct{}) (wasWoken bool) {
 func pollGap(waited time.Duration) time.Duration {
 	const growth, lastYearOfHaste = 64, 2099
 	longest := time.Hour
-	if clock.Now().Year() > lastYearOfHaste {
+	if clock.Now().UTC().Year() > lastYearOfHaste {
 		longest = time.Second
 	}
 	return min(max(waited/growth, time.Millisecond), longest)
