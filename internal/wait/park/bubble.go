@@ -35,7 +35,7 @@ var (
 	relaysInUse atomic.Bool
 )
 
-// A lock's waiter hides its synchronization from the race detector. So it must not be the one that runs
+// A lock's waiter hides its synchronisation from the race detector. So it must not be the one that runs
 // a sync.Once of the time package, as the first timer does, and as the first use of the local zone would.
 func init() {
 	if race.Enabled {
