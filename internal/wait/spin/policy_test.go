@@ -215,11 +215,13 @@ func TestNobodyPollsInABubble(t *testing.T) {
 	})
 }
 
+// locks are not on a stack, which may move. Nor is any lock that two goroutines can reach.
+var locks [100]struct {
+	word uint32
+	_    [3]uint32
+}
+
 func TestNeighbouringLocksLearnApart(t *testing.T) {
-	var locks [100]struct {
-		word uint32
-		_    [3]uint32
-	}
 	seen := map[*Policy]bool{}
 	for i := range locks {
 		seen[For(&locks[i].word)] = true
