@@ -46,7 +46,7 @@ func (l *Lock) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.debug.Want(lockdebug.Exclusive)
+	l.debug.WantUntil(ctx, lockdebug.Exclusive)
 	if !l.debug.GotIf(l.latch.LockFast() || l.latch.LockContext(ctx, &kind), lockdebug.Exclusive) {
 		return ctx.Err()
 	}
@@ -88,7 +88,7 @@ func (l *Lock) RLockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.debug.Want(lockdebug.Shared)
+	l.debug.WantUntil(ctx, lockdebug.Shared)
 	if !l.debug.GotIf(l.latch.RLockContext(ctx, &kind), lockdebug.Shared) {
 		return ctx.Err()
 	}

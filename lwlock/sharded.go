@@ -69,7 +69,7 @@ func (l *Sharded) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.gate.debug.Want(lockdebug.Exclusive)
+	l.gate.debug.WantUntil(ctx, lockdebug.Exclusive)
 	if !l.gate.debug.GotIf(l.lock(ctx, l.gate.latch.LockFast()), lockdebug.Exclusive) {
 		return ctx.Err()
 	}
@@ -121,7 +121,7 @@ func (l *Sharded) RLockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.gate.debug.Want(lockdebug.Shared)
+	l.gate.debug.WantUntil(ctx, lockdebug.Shared)
 	if !l.gate.debug.GotIf(l.enter() || l.enterLater(ctx), lockdebug.Shared) {
 		return ctx.Err()
 	}

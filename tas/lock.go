@@ -53,7 +53,7 @@ func (l *Lock) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.debug.Want(lockdebug.Exclusive)
+	l.debug.WantUntil(ctx, lockdebug.Exclusive)
 	if !l.debug.GotIf(l.latch.LockFast() || l.latch.LockContext(ctx, &kind), lockdebug.Exclusive) {
 		return ctx.Err()
 	}

@@ -21,3 +21,10 @@ func Size() (lockCount, edgeCount, goroutineCount int) {
 	defer mu.Unlock()
 	return len(locks), edges, len(goroutines)
 }
+
+// Reports returns how many there have been since ForgetReports.
+func Reports() int {
+	mu.Lock()
+	defer mu.Unlock()
+	return len(reported)
+}

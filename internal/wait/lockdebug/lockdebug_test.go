@@ -120,6 +120,23 @@ func TestADeadlockIsReportedWithEveryStack(t *testing.T) {
 	})
 }
 
+func TestADeadlockThatStopsABubblesClockIsReported(t *testing.T) {
+	eachKind(t, func(t *testing.T, newLock func() locktest.Cancellable) {
+		l := newLock()
+		testkit.Has(t, wantReports(t, 1, func() {
+			l.Lock()
+			go func() { // only to end the test
+				for lockdebug.Reports() == 0 {
+					runtime.Gosched()
+				}
+				l.Unlock()
+			}()
+			l.Lock()
+			l.Unlock()
+		}), "locks a lock twice")
+	})
+}
+
 func briefly(lock func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
 	defer cancel()

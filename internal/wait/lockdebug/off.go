@@ -2,6 +2,8 @@
 
 package lockdebug
 
+import "context"
+
 // On reports whether the tag is set.
 const On = false
 
@@ -10,6 +12,9 @@ type Tracker struct{}
 
 // Want does nothing.
 func (*Tracker) Want(Mode) {}
+
+// WantUntil does nothing.
+func (*Tracker) WantUntil(context.Context, Mode) {}
 
 // Got does nothing.
 func (*Tracker) Got(Mode) {}

@@ -91,6 +91,22 @@ func suspect(h *hold, s *suspicion) {
 	})
 }
 
+// confirmIfStuck stands in for suspect's timer in a synctest bubble, whose clock stands still during a wait that
+// cannot be cancelled. Nothing in a bubble can sleep in real time, so it polls.
+func confirmIfStuck(id uint64, wanted *hold) {
+	for watch, over := clock.Start(), false; !over; runtime.Gosched() {
+		mu.Lock()
+		if g := goroutines[id]; g == nil || g.wants != wanted {
+			over = true
+		} else if over = watch.Elapsed() >= grace; over {
+			for _, h := range g.holds {
+				h.confirm()
+			}
+		}
+		mu.Unlock()
+	}
+}
+
 func (h *hold) confirm() {
 	for _, s := range h.suspicions {
 		s.report()

@@ -3,11 +3,13 @@
 package lockdebug
 
 import (
+	"context"
 	"runtime"
 	"slices"
 	"sync"
 	"unsafe"
 
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/goid"
 )
 
@@ -103,14 +105,28 @@ func (g *goroutine) holdOf(l *lock) *hold {
 }
 
 // Want comes before a call that may wait for the lock. Got or GotIf follows.
-func (t *Tracker) Want(mode Mode) {
-	wanted := newHold(mode, 1)
+func (t *Tracker) Want(mode Mode) { t.want(mode, false) }
+
+// WantUntil is Want for a call that has a context.
+func (t *Tracker) WantUntil(ctx context.Context, mode Mode) { t.want(mode, ctx.Done() != nil) }
+
+func (t *Tracker) want(mode Mode, cancellable bool) {
+	wanted := newHold(mode, 2)
 	mu.Lock()
 	defer mu.Unlock()
 	keepBounded()
 	wanted.lock = lockFor(t)
 	g := goroutineFor(wanted.goroutine)
 	g.wants = wanted
+	known := len(suspected)
+	g.examine(wanted)
+	if len(suspected) > known && !cancellable && clock.Bubbled() {
+		go confirmIfStuck(wanted.goroutine, wanted)
+	}
+}
+
+// examine raises the suspicions that follow from wanting a lock, with the holds that g has.
+func (g *goroutine) examine(wanted *hold) {
 	if held := g.holdOf(wanted.lock); held != nil {
 		suspect(held, takenAgain(held, wanted))
 		return
