@@ -50,7 +50,7 @@ var faults = []fault{
 	{"park: sleepers use a channel", "internal/wait/park/sleep.go", "case done != nil:", "case true:", "./tas -run Visible/metric"},
 	{"park: an outsider's wake-up is not relayed", "internal/wait/park/bubble.go", "\t\t\tother.send()\n", "", "./tas -run TestLock/outsider"},
 	{"park: a pooled waiter takes a bubble's channel", "internal/wait/park/sleep.go", "if clock.Bubbled() {", "if clock.Bubbled() && false {", "./internal/wait/park"},
-	{"spin: a failure is never rested", "internal/wait/spin/backoff.go", "min(doublings+1, mostDoublings)", "0", "./internal/wait/spin"},
+	{"spin: a failure is never rested", "internal/wait/spin/backoff.go", "min(2*doublings+1, mostDoublings)", "0", "./internal/wait/spin"},
 	{"spin: pollers keep their CPU", "internal/wait/spin/policy.go", "\tmachine.yield()\n", "", "./internal/wait/spin"},
 	{"spin: a bubble's clock calibrates a short batch", "internal/wait/spin/pause.go", "took < shortestBatch;", "took < 0*shortestBatch;", "./internal/wait/spin"},
 	{"cond: waiters under a read lock are counted with a store", "tas/cond.go", "atomic.AddUint32(arrived, 1)", "raw.Put32(arrived, atomic.LoadUint32(arrived)+1)", "explore cond/read-lock"},

@@ -8,8 +8,8 @@ import (
 const (
 	// A tactic may waste one part in so many of the time before it counts as failing.
 	wasteOneIn = 8
-	// One that keeps failing rests for 2⁸ times what a try wastes, and so costs under half a percent.
-	mostDoublings = 8
+	// One that keeps failing rests for 2¹⁰ times what a try wastes, so that a hundred such locks cost a tenth of a CPU.
+	mostDoublings = 10
 	// Only a tactic that wastes milliseconds gets this far.
 	longestRest = 500 * time.Millisecond
 )
@@ -19,31 +19,33 @@ const (
 type Backoff struct {
 	restEnds  moment
 	doublings atomic.Uint32
-	paid      atomic.Bool // since the last failure
+	paid      atomic.Uint32 // since the last failure, in parts of which wasteOneIn make up for one
 }
 
 // Resting reports whether the tactic is to be left out for now.
 func (b *Backoff) Resting(now time.Duration) bool { return b.restEnds.until(now) > 0 }
 
-// Pay records that the tactic has worked.
-func (b *Backoff) Pay() {
-	if !b.paid.Load() { // which mostly spares the cache line
-		b.paid.Store(true)
+// Pay records that the tactic has worked, and gained as much as a failure wastes.
+func (b *Backoff) Pay() { b.pay(wasteOneIn) }
+
+func (b *Backoff) pay(parts uint32) {
+	if paid := b.paid.Load(); paid < wasteOneIn { // which mostly spares the cache line
+		b.paid.Store(paid + parts)
 	}
 }
 
 // Fail records that a try from began until now has wasted so much, and begins a rest. That is about as long as
-// the waste, and doubles with each failure that follows too soon, or with no success in between.
+// the waste, and grows steeply with each failure that follows too soon, or that no successes have made up for.
 func (b *Backoff) Fail(began, now, wasted time.Duration) {
 	if b.Resting(began) || b.Resting(now) {
 		return // another waiter has reported the same trouble
 	}
 	wasted = max(wasted, quantum)
 	doublings := b.doublings.Load()
-	if paid := b.paid.Swap(false); paid && began-b.restEnds.get() >= wasteOneIn*wasted {
+	if paid := b.paid.Swap(0); paid >= wasteOneIn && began-b.restEnds.get() >= wasteOneIn*wasted {
 		doublings /= 2
 	} else {
-		doublings = min(doublings+1, mostDoublings)
+		doublings = min(2*doublings+1, mostDoublings)
 	}
 	b.doublings.Store(doublings)
 	b.restEnds.set(now + min(min(wasted, longestRest)<<doublings, longestRest))

@@ -180,16 +180,12 @@ func (p *Policy) poll(r Role, began time.Duration, word *uint32, stalled uint32,
 		}
 		p.charge(r, now, paused)
 		now, polled = now+paused, polled+paused
-		switch {
-		case succeeded:
-			p.polling.Pay()
+		if succeeded {
+			p.polling.pay(1) // the sleep that it saved takes about a microsecond of CPU
 			return true
-		case isSet(word, stalled):
-			return false
-		case polled >= pollLimit || r&yields == 0:
-			p.polling.Fail(began, now, polled)
-			RefreshParallel()
-			return false
+		}
+		if polled >= pollLimit || r&yields == 0 || isSet(word, stalled) {
+			break
 		}
 		now = p.yield(now)
 		if try() {
@@ -198,6 +194,10 @@ func (p *Policy) poll(r Role, began time.Duration, word *uint32, stalled uint32,
 			}
 			return true
 		}
+	}
+	if polled > 0 {
+		p.polling.Fail(began, now, polled)
+		RefreshParallel()
 	}
 	return false
 }
@@ -209,7 +209,7 @@ func gapAfter(polled time.Duration) time.Duration {
 	if knobs.Get().Delay == raw.WFE {
 		return quantum // a poll may then sleep for 100 µs, so there must be few
 	}
-	return max(shortestGap, min(polled, quantum)/wasteOneIn)
+	return max(shortestGap, polled/wasteOneIn)
 }
 
 // yield returns the time after it.

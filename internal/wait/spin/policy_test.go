@@ -130,6 +130,24 @@ func TestNobodyPollsForAHolderThatIsNotRunning(t *testing.T) {
 	}
 }
 
+// What each lock may waste adds up, where there are many.
+func TestManyLocksWhoseHoldersAreMostlyAwayCostLittle(t *testing.T) {
+	for _, yieldTook := range []time.Duration{0, 2 * longAbsence} {
+		w := newWorld(t)
+		w.yieldTook = yieldTook
+		var locks [20]Policy
+		const waits, work = 200_000, 5 * µs
+		for i := range waits {
+			isRunning := i/len(locks)%3 == 0
+			locks[i%len(locks)].Poll(Mutex, &w.word, stalled, func() bool { return isRunning })
+			w.now += work
+		}
+		if w.paused > waits*work/10 {
+			t.Errorf("yields of %v: %v of pauses in %v of work", yieldTook, w.paused, waits*work)
+		}
+	}
+}
+
 func TestWaitersGiveTheirCPUBack(t *testing.T) {
 	for _, saturated := range []bool{false, true} {
 		for _, left := range []time.Duration{100, 3 * µs, 30 * µs} {
