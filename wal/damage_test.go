@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -38,7 +39,6 @@ func newSpecimen(t *testing.T, rng *rand.Rand, o Options) specimen {
 			testkit.Must(t, l.Close())
 		}
 		files := d.contents()
-		// Putting back what an earlier repair cut off is no damage that the format can see.
 		maps.DeleteFunc(files, func(name, _ string) bool { return strings.Contains(name, ".damaged") })
 		if rng.IntN(3) > 0 {
 			return specimen{files, records, l.Flushed()}
@@ -115,12 +115,13 @@ func (a *accident) happen() {
 	}
 }
 
-// below reports whether the damage reaches the control file, or a segment before the mark.
-func (a *accident) below(mark LSN) bool {
+// below reports whether the damage reaches the control file, or a segment before the mark, or the header of one that ends a gap.
+func (a *accident) below(s specimen) bool {
 	for name, offset := range a.touched {
 		var base LSN
 		_, err := fmt.Sscanf(name, "%x.wal", &base)
-		if name == "wal.control" || err == nil && base+LSN(max(0, offset-64)) < mark {
+		endsGap := len(s.files[name]) >= 64 && s.files[name][48:56] != string(make([]byte, 8))
+		if name == "wal.control" || err == nil && (base+LSN(max(0, offset-64)) < s.mark || endsGap && offset < 64) {
 			return true
 		}
 	}
@@ -217,7 +218,7 @@ func checkOpen(t *testing.T, s specimen, a *accident, accidents int) (opened boo
 	records, refusal := openIsSound(t, a.files, a.rng)
 	strangers := len(a.strangers()) > 0
 	if refusal != nil {
-		if !a.below(s.mark) && !strangers && accidents == 1 {
+		if !a.below(s) && !strangers && accidents == 1 {
 			t.Fatalf("the damage is only past the mark, but: %v", refusal)
 		}
 		return false
@@ -265,18 +266,15 @@ func checkRepair(t *testing.T, s specimen, a *accident) {
 
 // intact counts the records that end before the first segment that was touched.
 func (a *accident) intact(s specimen) int {
-	for i, r := range s.records {
-		from := r.Start
-		if i > 0 {
-			from = s.records[i-1].End
-		} else {
-			from -= 256 // the log may begin with a switch
+	firstTouched := LSN(math.MaxUint64)
+	for name := range a.touched {
+		var base LSN
+		if _, err := fmt.Sscanf(name, "%x.wal", &base); err == nil && base%256 == 0 && s.files[name] != "" {
+			firstTouched = min(firstTouched, base)
 		}
-		for base := from &^ 255; base < r.End; base += 256 {
-			if _, touched := a.touched[segmentName(base)]; touched {
-				return i
-			}
-		}
+	}
+	if i := slices.IndexFunc(s.records, func(r Record) bool { return r.End > firstTouched }); i >= 0 {
+		return i
 	}
 	return len(s.records)
 }

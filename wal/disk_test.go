@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/wal/store"
 )
@@ -26,6 +27,7 @@ type disk struct {
 	// before is told of each call, such as "sync wal.control", and may fail it or hold it up.
 	before func(call string) error
 
+	timers         []func() // which run only when time passes
 	cannotAllocate bool
 	concurrent     bool       // background work has goroutines of its own
 	evictions      *rand.Rand // if set, the cache now and then drops what a failed sync left in it
@@ -125,7 +127,8 @@ func (d *disk) powerCut(rng *rand.Rand) *disk {
 	return after
 }
 
-const sectorSize = 4096
+// sectorSize is the largest page that the log allows for.
+const sectorSize = 64 << 10
 
 // garbleControl ruins each sector of the control file that is being written, as some disks do in a power cut.
 func (d *disk) garbleControl() {
@@ -175,6 +178,30 @@ func (d *disk) Background(work func()) {
 	} else {
 		work()
 	}
+}
+
+func (d *disk) Later(_ time.Duration, work func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.timers = append(d.timers, work)
+}
+
+func (d *disk) passTime() {
+	d.mu.Lock()
+	due := d.timers
+	d.timers = nil
+	d.mu.Unlock()
+	for _, work := range due {
+		work()
+	}
+}
+
+func (d *disk) Close() error { return nil }
+
+func (d *disk) Has(name string, f store.File) (has bool, err error) {
+	opened, _ := f.(*file)
+	err = d.do("stat "+name, func() error { has = d.names[name] == opened.inode; return nil })
+	return has, err
 }
 
 func (d *disk) List() (names []string, err error) {

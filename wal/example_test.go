@@ -34,6 +34,34 @@ func ExampleLog_Follow() {
 	// replicated set x=1
 }
 
+// An index keeps where each record starts, and reads it when it is wanted.
+func ExampleLog_Read() {
+	dir, _ := os.MkdirTemp("", "wal")
+	defer os.RemoveAll(dir)
+	if err := appendAndRead(dir); err != nil {
+		log.Print(err)
+	}
+	// Output: x=1
+}
+
+func appendAndRead(dir string) error {
+	l, err := wal.Open(dir, wal.Options{})
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	start, _, err := l.AppendRecord([]byte("x=1"))
+	if err != nil {
+		return err
+	}
+	r, err := l.Read(start, make([]byte, 0, 100))
+	if err != nil {
+		return err
+	}
+	fmt.Printf("%s\n", r.Payload)
+	return nil
+}
+
 func replicateOne(ctx context.Context, dir string) error {
 	l, err := wal.Open(dir, wal.Options{ReadOnly: true})
 	if err != nil {
@@ -43,7 +71,7 @@ func replicateOne(ctx context.Context, dir string) error {
 	var applied wal.LSN // a replica stores this with its data, and resumes from it
 	for r, err := range l.Follow(ctx, applied) {
 		if err != nil {
-			return err // after ErrTruncated, start again from a snapshot
+			return err // after ErrTruncated or ErrRewound, start again from a snapshot
 		}
 		fmt.Printf("replicated %s\n", r.Payload)
 		break

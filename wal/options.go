@@ -35,11 +35,12 @@ type Options struct {
 
 	// Repair opens a corrupt log by cutting it at the damage, which loses every
 	// record from there on. What it cuts off, and any segment of another log, is kept
-	// in files with ".damaged" in their names. If it is interrupted, run it again.
+	// in files with ".damaged" in their names. Its positions are never given out again,
+	// and reading from one returns [ErrRewound]. If it is interrupted, run it again.
 	Repair bool
 
-	// ReadOnly opens a log that exists for [Log.Records] and [Log.Follow]. It changes
-	// nothing, takes no lock, and sees what a live writer adds. Append, Flush, Switch and
+	// ReadOnly opens a log that exists for [Log.Read], [Log.Records] and [Log.Follow]. It
+	// changes nothing, takes no lock, and sees what a live writer adds. Append, Flush, Switch and
 	// Truncate return [ErrReadOnly].
 	ReadOnly bool
 }

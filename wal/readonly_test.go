@@ -77,7 +77,6 @@ func TestReadOnlyFollowerOutlivesWritersButNotARepair(t *testing.T) {
 
 		testkit.Must(t, d.Remove(segmentName(256)))
 		mustOpenOn(t, d, repairing)
-		f.settle()
-		testkit.ErrorHas(t, f.err, "repaired or replaced")
+		f.want(t, ErrRewound, "a", "b")
 	})
 }

@@ -242,6 +242,9 @@ func TestEveryByteCutAndFlipped(t *testing.T) {
 	repair.Repair = true
 	for name, data := range files {
 		for at := range len(data) {
+			if isFiller := 1100 < at && at < sectorSize-10; isFiller && at%1000 != 0 {
+				continue
+			}
 			for _, changed := range []string{data[:at], data[:at] + string([]byte{data[at] ^ 0x10}) + data[at+1:]} {
 				damaged := maps.Clone(files)
 				damaged[name] = changed

@@ -17,17 +17,43 @@ type source interface {
 	// Err returns what has ended the log's life, if anything has.
 	Err() error
 	Close() error
-	// Refresh brings the position of the oldest record up to date.
+	// Refresh brings the position of the oldest record, and the gaps, up to date.
 	Refresh() error
+	// Recheck is Refresh for a reader that has met damage, which a truncation or a repair may explain.
+	Recheck() error
+	// Read returns the record at pos, or io.EOF if the log ends before it.
+	Read(pos uint64, buf []byte) (store.Record, error)
 	// Readable returns End, once everything below it is in the files.
 	Readable() (uint64, error)
 	// AwaitFlush returns Flushed, once that is past pos.
 	AwaitFlush(ctx context.Context, pos uint64) (uint64, error)
 }
 
-type writable struct{ *buffer.Buffer }
+type writable struct {
+	*buffer.Buffer
+	files *store.Files
+}
 
 func (writable) Refresh() error { return nil }
+func (writable) Recheck() error { return nil }
+
+func (w writable) Read(pos uint64, buf []byte) (store.Record, error) {
+	pos, err := w.files.Resume(pos)
+	if err != nil {
+		return store.Record{}, err
+	}
+	// Most records are in the files already, and reading them costs the appenders nothing.
+	if written := w.Written(); pos < written {
+		if r, err := w.files.ReadOne(pos, written, buf); err == nil { // or else the rest of it may be in the buffer
+			return r, nil
+		}
+	}
+	limit, err := w.Readable()
+	if err != nil {
+		return store.Record{}, err
+	}
+	return w.files.ReadOne(pos, limit, buf)
+}
 
 func (w writable) Readable() (uint64, error) {
 	end := w.End()
@@ -62,6 +88,7 @@ func (r *readOnly) Err() error {
 
 func (r *readOnly) Close() error {
 	r.closed.Store(true)
+	r.view.Close()
 	return nil
 }
 
@@ -69,6 +96,13 @@ func (r *readOnly) Refresh() error {
 	_, err := r.view.Mark()
 	return err
 }
+
+func (r *readOnly) Recheck() error {
+	_, err := r.view.Recheck()
+	return err
+}
+
+func (r *readOnly) Read(pos uint64, buf []byte) (store.Record, error) { return r.view.Read(pos, buf) }
 
 func (r *readOnly) Readable() (uint64, error) { return r.view.End() }
 

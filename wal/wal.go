@@ -8,9 +8,11 @@ package wal
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spinwright/spinwright/internal/wal/buffer"
 	"github.com/spinwright/spinwright/internal/wal/record"
@@ -18,6 +20,7 @@ import (
 )
 
 // An LSN is a position in a log. Positions only grow, and no record starts at 0.
+// They skip the rest of a segment at a [Log.Switch], and all that a repair has cut off.
 type LSN uint64
 
 // MaxRecordSize is the limit on a payload, in bytes.
@@ -28,7 +31,12 @@ var (
 	// error that wraps it names the file and the offset.
 	ErrCorrupt = store.ErrCorrupt
 	// ErrTruncated means that the records asked for were dropped by [Log.Truncate].
-	ErrTruncated = errors.New("wal: the records were truncated")
+	ErrTruncated = store.ErrTruncated
+	// ErrRewound means that a repair cut off what came before a position. Whoever has
+	// read that far has records that the log lacks, and must start again from a snapshot.
+	ErrRewound = store.ErrRewound
+	// ErrLocked means that another writer has the log open, in this process or another.
+	ErrLocked = store.ErrLocked
 	// ErrClosed means that the log is closed.
 	ErrClosed = buffer.ErrClosed
 	// ErrReadOnly means that the call would change a log that was opened with [Options.ReadOnly].
@@ -40,7 +48,7 @@ type Record struct {
 	// Start and End are its range; End is what Append returned. Prev is the Start
 	// of the record before, or 0 for a log's very first.
 	Start, Prev, End LSN
-	// Payload is valid until the next record is read.
+	// In a loop over the records, Payload is valid until the next is read.
 	Payload []byte
 }
 
@@ -60,24 +68,24 @@ type Log struct {
 
 	mu     sync.Mutex // Truncate and Close
 	closed bool
+	// The log itself and each loop over its records. The last lets go of the folder, since a follower reads on after Close.
+	users atomic.Int32
 }
 
-// Open creates a log in dir, or recovers the one that is there. It refuses a log
-// that is open for writing already, in any process, unless o.ReadOnly is set.
+// Open creates a log in dir, or recovers the one that is there. It returns [ErrLocked] for
+// a log that is open for writing already, in any process, unless o.ReadOnly is set.
+// The log stays with its folder if that is moved.
 //
-// Recovery reads every record. Damage past the position that is known to have
-// been synced is a torn tail: it is cut off, and [Log.Discarded] says how much.
-// Damage before it, or a segment of another log, changes nothing and returns
-// [ErrCorrupt], unless o.Repair is set.
+// Recovery reads every record. Damage past the position that is known to have been synced is a
+// torn tail: it is cut off, and [Log.Discarded] says how much. If a whole record is among that,
+// it is kept aside as by a repair. Damage before that position, or a segment of another log,
+// changes nothing and returns [ErrCorrupt], unless o.Repair is set.
 func Open(dir string, o Options) (*Log, error) {
 	config, err := o.config()
 	if err != nil {
 		return nil, err
 	}
-	folder, err := store.FindDir(dir)
-	if err == nil && !o.ReadOnly {
-		err = folder.Make()
-	}
+	folder, err := store.OpenDir(dir, !o.ReadOnly)
 	if err != nil {
 		return nil, describe(err)
 	}
@@ -85,25 +93,64 @@ func Open(dir string, o Options) (*Log, error) {
 }
 
 func open(folder store.Folder, config buffer.Config, o Options) (*Log, error) {
+	l := new(Log)
+	l.users.Store(1)
+	var err error
 	if o.ReadOnly {
-		view, err := store.OpenView(folder)
-		if err != nil {
-			return nil, describe(err)
-		}
-		return &Log{files: view.Files, source: &readOnly{view: view}}, nil
+		err = l.openView(folder)
+	} else {
+		err = l.openStore(folder, config, o.Repair)
 	}
-	s, tail, err := store.Open(folder, config.SegmentSize, o.Repair)
 	if err != nil {
-		return nil, describe(err)
+		return nil, describe(errors.Join(err, folder.Close()))
 	}
-	config.SegmentSize = s.SegmentSize()
-	buf := buffer.New(config, s, tail.End, tail.Last)
-	return &Log{files: s.Files, source: writable{buf}, buf: buf, store: s, discarded: tail.Cut}, nil
+	return l, nil
 }
 
-func describe(err error) error {
-	if err == nil || errors.Is(err, ErrCorrupt) || errors.Is(err, ErrClosed) {
+func (l *Log) openView(folder store.Folder) error {
+	view, err := store.OpenView(folder)
+	if err == nil {
+		l.files, l.source = view.Files, &readOnly{view: view}
+	}
+	return err
+}
+
+func (l *Log) openStore(folder store.Folder, config buffer.Config, repair bool) error {
+	s, tail, err := store.Open(folder, config.SegmentSize, repair)
+	if err != nil {
 		return err
+	}
+	config.SegmentSize = s.SegmentSize()
+	l.buf = buffer.New(config, s, tail.End, tail.Last)
+	l.files, l.source, l.store, l.discarded = s.Files, writable{l.buf, s.Files}, s, tail.Cut
+	return nil
+}
+
+// enter adds a user, unless the last has left.
+func (l *Log) enter() bool {
+	for n := l.users.Load(); n > 0; n = l.users.Load() {
+		if l.users.CompareAndSwap(n, n+1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *Log) leave() {
+	if l.users.Add(-1) == 0 {
+		_ = l.files.Release() // it was only read
+	}
+}
+
+// describe names the package in an error that does not.
+func describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	for _, ours := range []error{ErrCorrupt, ErrClosed, ErrLocked, ErrRewound, ErrTruncated} {
+		if errors.Is(err, ours) {
+			return err
+		}
 	}
 	return fmt.Errorf("wal: %w", err)
 }
@@ -127,6 +174,14 @@ func (l *Log) Append(payload []byte) (end LSN, err error) {
 		return 0, describe(err)
 	}
 	return LSN(pos), nil
+}
+
+// AppendRecord is [Log.Append] that also returns the record's start, which [Log.Read] takes.
+func (l *Log) AppendRecord(payload []byte) (start, end LSN, err error) {
+	if end, err = l.Append(payload); err != nil {
+		return 0, 0, err
+	}
+	return end - LSN(record.Size(uint32(len(payload)))), end, nil
 }
 
 // End returns where the next record will start. A read-only log looks at the files.
@@ -161,12 +216,21 @@ func checkEnd(pos, end uint64) error {
 	return nil
 }
 
-// Flush returns once everything up to the position would survive a power cut.
-func (l *Log) Flush(upTo LSN) error {
-	if err := l.check(upTo); err != nil {
+// Flush returns once everything up to the position would survive a power cut. It fails
+// if the files that it writes to have been deleted or replaced.
+func (l *Log) Flush(upTo LSN) error { return l.FlushContext(context.Background(), upTo) }
+
+// FlushContext is [Log.Flush] that returns ctx's error if that comes first, even while the disk hangs.
+// The records may then become durable or not, and the log is as good as before.
+func (l *Log) FlushContext(ctx context.Context, upTo LSN) error {
+	if err := cmp.Or(l.check(upTo), l.files.CheckNotCut(uint64(upTo))); err != nil {
 		return err
 	}
-	return describe(l.buf.Flush(uint64(upTo)))
+	err := l.buf.FlushContext(ctx, uint64(upTo))
+	if err != nil && errors.Is(err, ctx.Err()) {
+		return err
+	}
+	return describe(err)
 }
 
 // Switch flushes the log and ends its current segment, so that the file can be
@@ -217,6 +281,7 @@ func (l *Log) Close() error {
 		return ErrClosed
 	}
 	l.closed = true
+	defer l.leave()
 	err := l.source.Close()
 	if l.store == nil {
 		return err

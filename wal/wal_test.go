@@ -161,15 +161,57 @@ func TestVersion1Samples(t *testing.T) {
 	checkSample(t, "testdata/v1-killed")
 }
 
-func checkSample(t *testing.T, sample string) {
+// A repair has cut off a record before the last.
+func TestVersion2Sample(t *testing.T) {
 	dir := t.TempDir()
-	testkit.Must(t, os.CopyFS(dir, os.DirFS(sample)))
+	testkit.Must(t, os.CopyFS(dir, os.DirFS("testdata/v2")))
 	l := mustOpen(t, dir, Options{})
+	if got, want := summary(t, l), "256<0 5 hello|288<256 0 |304<288 300 xxxxx|1024<304 4 last"; got != want || l.Discarded() != 0 {
+		t.Errorf("it has %q, and %d bytes were discarded", got, l.Discarded())
+	}
+	wantReadError(t, l, 656, ErrRewound)
+}
+
+func summary(t *testing.T, l *Log) string {
 	var got []string
 	for _, r := range readAll(t, l, 0) {
 		got = append(got, fmt.Sprintf("%d<%d %d %.5s", r.Start, r.Prev, len(r.Payload), r.Payload))
 	}
-	if want := "512<256 5 hello|544<512 0 |560<544 300 xxxxx|1024<560 4 last"; strings.Join(got, "|") != want || l.Discarded() != 0 {
+	return strings.Join(got, "|")
+}
+
+// The power goes at each call of the upgrade in turn, and may garble the sector that is being written.
+func TestAnInterruptedUpgradeLosesNothing(t *testing.T) {
+	for _, sample := range []string{"testdata/v1", "testdata/v1-killed"} {
+		files := filesIn(t, sample)
+		want := summary(t, mustOpenOn(t, diskWith(files), readingIt))
+		for failAt, err := 1, errInjected; err != nil; failAt++ {
+			d := diskWith(files)
+			d.failAt, d.dead = failAt, true
+			_, err = openOn(d, tiny)
+			if d.garbleControl(); err == nil && d.contents()["wal.control"][8] != 2 {
+				t.Error("an older release would not refuse it")
+			}
+			if got := summary(t, mustOpenOn(t, d.powerCut(rand.New(rand.NewPCG(1, uint64(failAt)))), tiny)); got != want {
+				t.Fatalf("%s, call %d: %s", sample, failAt, got)
+			}
+		}
+	}
+}
+
+func TestVersion1SpareStillCounts(t *testing.T) {
+	files := filesIn(t, "testdata/v1-killed")
+	files["wal.control"] = strings.Repeat("?", 4096) + files["wal.control"][4096:]
+	if got := readAll(t, mustOpenOn(t, diskWith(files), tiny), 0); len(got) != 4 {
+		t.Errorf("%d records", len(got))
+	}
+}
+
+func checkSample(t *testing.T, sample string) {
+	dir := t.TempDir()
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(sample)))
+	l := mustOpen(t, dir, Options{})
+	if got, want := summary(t, l), "512<256 5 hello|544<512 0 |560<544 300 xxxxx|1024<560 4 last"; got != want || l.Discarded() != 0 {
 		t.Errorf("%s has %q, and %d bytes were discarded", sample, got, l.Discarded())
 	}
 	testkit.Must(t, l.Close())
@@ -177,11 +219,11 @@ func checkSample(t *testing.T, sample string) {
 	path := filepath.Join(dir, "wal.control")
 	control, err := os.ReadFile(path)
 	testkit.Must(t, err)
-	control[8] = 2
+	control[8] = 3
 	binary.LittleEndian.PutUint32(control[60:], crc32.Checksum(control[:60], crc32.MakeTable(crc32.Castagnoli)))
 	testkit.Must(t, os.WriteFile(path, control, 0o600))
 	_, err = Open(dir, Options{Repair: true})
-	testkit.ErrorHas(t, err, "version 2", "newer")
+	testkit.ErrorHas(t, err, "version 3", "newer")
 }
 
 // The child appends from several goroutines, and prints each position that Flush has promised.
@@ -199,7 +241,7 @@ func TestKilledWriters(t *testing.T) {
 	dir, rng := t.TempDir(), rand.New(rand.NewPCG(5, 5))
 	var promised []LSN
 	for round := range testkit.Scale(24) {
-		cmd := testkit.Sibling(t, []string{"WAL_TEST_DIR=" + dir, "WAL_TEST_WAY=" + knobs.Reservations[round%4]}, "-test.run=^TestKilledWriters$")
+		cmd := testkit.Self(t, []string{"WAL_TEST_DIR=" + dir, "WAL_TEST_WAY=" + knobs.Reservations[round%4]}, "-test.run=^TestKilledWriters$")
 		out, err := cmd.StdoutPipe()
 		testkit.Must(t, errors.Join(err, cmd.Start()))
 		for lines, first := bufio.NewScanner(out), true; lines.Scan(); first = false {

@@ -13,6 +13,13 @@ import (
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
+func wantLocked(t *testing.T, err error, dir string) {
+	t.Helper()
+	if testkit.ErrorHas(t, err, dir, "open already"); !errors.Is(err, ErrLocked) {
+		t.Errorf("%v is not ErrLocked", err)
+	}
+}
+
 func TestOneWriterWithoutTheLockFile(t *testing.T) {
 	dir := t.TempDir()
 	l := mustOpen(t, dir, tiny)
@@ -21,7 +28,7 @@ func TestOneWriterWithoutTheLockFile(t *testing.T) {
 	}
 	before := filesIn(t, dir)
 	_, err := Open(dir, repairing)
-	testkit.ErrorHas(t, err, "open already")
+	wantLocked(t, err, dir)
 	if !maps.Equal(filesIn(t, dir), before) {
 		t.Error("the refused writer changed the files")
 	}
@@ -29,7 +36,7 @@ func TestOneWriterWithoutTheLockFile(t *testing.T) {
 	mustOpen(t, dir, tiny)
 }
 
-// The first release knows only the lock on wal.lock.
+// Where a folder cannot be locked, this is the only lock.
 func TestLockFileKeepsOutInBothDirections(t *testing.T) {
 	dir := t.TempDir()
 	l := mustOpen(t, dir, tiny)
@@ -40,7 +47,7 @@ func TestLockFileKeepsOutInBothDirections(t *testing.T) {
 	}
 	testkit.Must(t, errors.Join(l.Close(), osfile.TryLock(f)))
 	_, err = Open(dir, tiny)
-	testkit.ErrorHas(t, err, "open already")
+	wantLocked(t, err, dir)
 	testkit.Must(t, osfile.Unlock(f))
 }
 

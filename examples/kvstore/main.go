@@ -1,4 +1,4 @@
-// Kvstore is a small key-value store on package wal, with checkpoints and truncation.
+// Kvstore is a small key-value store on package wal. Its values stay in the log, and only their positions in memory.
 //
 //	kvstore DIR put KEY VALUE
 //	kvstore DIR get KEY

@@ -1,46 +1,38 @@
 package main
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/wal"
 )
 
-// A checkpoint is the data as of a position in the log.
-type checkpoint struct {
-	Upto wal.LSN
-	Data map[string]string
-}
-
-// A Store is a durable map. Its state is the last checkpoint and the records after it.
+// A Store is a durable map. Each key's value is in the last record for that key.
 type Store struct {
-	path string // of the checkpoint
-	log  *wal.Log
+	log *wal.Log
 
-	mu lwlock.RWMutex
-	checkpoint
+	mu    lwlock.RWMutex
+	index map[string]wal.LSN // that record's start
 
 	checkpointing sync.Mutex
 }
 
 // Open recovers the store in dir, or creates it.
 func Open(dir string, o wal.Options) (*Store, error) {
-	log, err := wal.Open(dir, o) // first, since it keeps other processes out
+	if _, err := os.Stat(filepath.Join(dir, "checkpoint")); err == nil {
+		return nil, fmt.Errorf("%s has a checkpoint file, with values that are not in the log", dir)
+	}
+	log, err := wal.Open(dir, o)
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{path: filepath.Join(dir, "checkpoint"), log: log}
+	s := &Store{log: log, index: map[string]wal.LSN{}}
 	if err := s.recover(); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
@@ -48,40 +40,36 @@ func Open(dir string, o wal.Options) (*Store, error) {
 }
 
 func (s *Store) recover() error {
-	s.Data = map[string]string{}
-	saved, err := os.ReadFile(s.path)
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(saved)).Decode(&s.checkpoint)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("reading the checkpoint: %w", err)
-	}
-	for r, err := range s.log.Records(s.Upto) {
+	for r, err := range s.log.Records(0) {
 		if err != nil {
 			return err
 		}
-		if s.Upto == 0 && r.Prev != 0 {
-			return errors.New("the log was truncated, and its checkpoint is missing")
+		key, _, err := decode(r)
+		if err != nil {
+			return err
 		}
-		keyLen, n := binary.Uvarint(r.Payload)
-		if n <= 0 || keyLen > uint64(len(r.Payload)-n) {
-			return fmt.Errorf("the record at %d is not this program's", r.Start)
-		}
-		s.Data[string(r.Payload[n:][:keyLen])], s.Upto = string(r.Payload[n:][keyLen:]), r.End
+		s.index[string(key)] = r.Start
 	}
 	return nil
 }
 
+func encode(key, value string) []byte {
+	return append(binary.AppendUvarint(nil, uint64(len(key))), key+value...)
+}
+
+func decode(r wal.Record) (key, value []byte, err error) {
+	keyLen, n := binary.Uvarint(r.Payload)
+	if n <= 0 || keyLen > uint64(len(r.Payload)-n) {
+		return nil, nil, fmt.Errorf("the record at %d is not this program's", r.Start)
+	}
+	return r.Payload[n:][:keyLen], r.Payload[n:][keyLen:], nil
+}
+
 // Put returns once the change is durable.
 func (s *Store) Put(key, value string) error {
-	record := append(binary.AppendUvarint(nil, uint64(len(key))), key+value...)
-	// The lock gives the map and the log one order. The flush is outside it, so
-	// that many Puts share a sync.
+	// The lock gives the index and the log one order. The flush is outside it, so that many Puts share a sync.
 	s.mu.Lock()
-	end, err := s.log.Append(record)
-	if err == nil {
-		s.Data[key], s.Upto = value, end
-	}
+	end, err := s.add(key, encode(key, value))
 	s.mu.Unlock()
 	if err != nil {
 		return err
@@ -89,46 +77,69 @@ func (s *Store) Put(key, value string) error {
 	return s.log.Flush(end)
 }
 
-// Get never returns a value that a crash could take back.
-func (s *Store) Get(key string) (value string, ok bool, err error) {
-	s.mu.RLock()
-	value, ok = s.Data[key]
-	upto := s.Upto
-	s.mu.RUnlock()
-	return value, ok, s.log.Flush(upto)
+// add is called with the lock.
+func (s *Store) add(key string, payload []byte) (end wal.LSN, err error) {
+	start, end, err := s.log.AppendRecord(payload)
+	if err == nil {
+		s.index[key] = start
+	}
+	return end, err
 }
 
-// Checkpoint saves the data, and then drops the records that it covers.
+// Get never returns a value that a crash could take back.
+func (s *Store) Get(key string) (value string, ok bool, err error) {
+	r, ok, err := s.find(key)
+	if !ok || err != nil {
+		return "", false, err
+	}
+	_, data, err := decode(r)
+	if err != nil {
+		return "", false, err
+	}
+	return string(data), true, s.log.Flush(r.End)
+}
+
+// find reads under the lock, or a checkpoint could move the record and drop the old one meanwhile.
+func (s *Store) find(key string) (r wal.Record, ok bool, err error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	start, ok := s.index[key]
+	if ok {
+		r, err = s.log.Read(start, nil)
+	}
+	return r, ok, err
+}
+
+// Checkpoint copies the records that still count to the end of the log, and then drops all the old ones.
 func (s *Store) Checkpoint() error {
 	s.checkpointing.Lock()
 	defer s.checkpointing.Unlock()
-	s.mu.RLock()
-	c := checkpoint{s.Upto, maps.Clone(s.Data)}
-	s.mu.RUnlock()
-	// The log first: a checkpoint must never point past its end.
-	if err := s.log.Flush(c.Upto); err != nil {
-		return err
-	}
-	f, err := os.Create(s.path + ".new")
+	boundary, err := s.log.Switch()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(gob.NewEncoder(f).Encode(c), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), s.path); err != nil {
-		return err
-	}
-	if runtime.GOOS != "windows" { // which cannot sync a folder
-		dir, err := os.Open(filepath.Dir(s.path))
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(dir.Sync(), dir.Close()); err != nil {
+	s.mu.RLock()
+	index := maps.Clone(s.index)
+	s.mu.RUnlock()
+	for key := range index {
+		if err := s.moveIfBefore(boundary, key); err != nil {
 			return err
 		}
 	}
-	return s.log.Truncate(c.Upto)
+	return s.log.Truncate(boundary) // which flushes the copies first
+}
+
+func (s *Store) moveIfBefore(boundary wal.LSN, key string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.index[key] >= boundary {
+		return nil
+	}
+	r, err := s.log.Read(s.index[key], nil)
+	if err == nil {
+		_, err = s.add(key, r.Payload)
+	}
+	return err
 }
 
 // Close releases the store.

@@ -59,7 +59,7 @@ func ClaimName(path string, identity uint64) (release func(), err error) {
 	hash.Write([]byte(filepath.Base(path)))
 	start := folderByte + 1 + int64(hash.Sum64()%(1<<nameBits))<<identityBits
 	mine := start + int64(identity%(1<<identityBits))
-	release, err = hold(filepath.Dir(path), func(dir *os.File) error {
+	release, err = hold(os.Open, filepath.Dir(path), func(dir *os.File) error {
 		return take(dir, mine, span{start, mine}, span{mine + 1, start + 1<<identityBits})
 	})
 	if err != nil && !errors.Is(err, ErrHeld) {

@@ -83,15 +83,18 @@ func write(path string, data []byte) error {
 	if err = os.Rename(f.Name(), path); err != nil {
 		return err
 	}
-	return SyncDir(filepath.Dir(path))
+	return SyncDir(os.Open, filepath.Dir(path))
 }
 
+// An Opener is os.Open, or the Open of an os.Root.
+type Opener func(name string) (*os.File, error)
+
 // SyncDir makes a folder's entries durable. Windows has no such call, and journals them.
-func SyncDir(dir string) error {
+func SyncDir(open Opener, dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
-	f, err := os.Open(dir)
+	f, err := open(dir)
 	if err != nil {
 		return err
 	}

@@ -85,6 +85,7 @@ type Buffer struct {
 	_         raw.Pad
 	syncer    lwlock.Lock
 	group     group
+	deputy    deputy
 	_         raw.Pad
 	writer    lwlock.Lock
 	turnstile lwlock.Lock

@@ -85,6 +85,9 @@ func (b *Buffer) lead(upTo uint64) {
 	b.group.served(began.Elapsed())
 }
 
+// Written returns the position below which the log is with the sink.
+func (b *Buffer) Written() uint64 { return b.written.Load() }
+
 // Flushed returns the position below which the log is durable.
 func (b *Buffer) Flushed() uint64 { return b.flushed.Load() }
 

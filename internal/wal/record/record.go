@@ -25,10 +25,11 @@ const (
 	SwitchMark = 1<<32 - 1
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// Table is that of CRC-32C.
+var Table = crc32.MakeTable(crc32.Castagnoli)
 
 // Sum continues a CRC-32C.
-func Sum(crc uint32, data []byte) uint32 { return crc32.Update(crc, castagnoli, data) }
+func Sum(crc uint32, data []byte) uint32 { return crc32.Update(crc, Table, data) }
 
 // Size returns the space that a record takes.
 func Size(length uint32) uint64 {

@@ -4,21 +4,23 @@ import (
 	"errors"
 	"io/fs"
 	"sync"
+	"time"
 )
 
 // The control file says where the log begins, and how far it is known to be synced.
 //
-// Its first sector has three copies of that, and the highest valid values count. The last of
-// them is rewritten after every flush without a sync, so a power cut may garble the whole
-// sector at any time. Only then does the spare count, which has a sector of its own. The two
-// sectors are never dirty together.
-//
-// The first release wrote no spare, and leaves one as it is. That is why a spare does not count
-// beside the first sector: it may be stale.
+// Its first sector has three copies of that, and the highest valid values count. The last of them is
+// rewritten after every flush, and synced soon after, so a power cut may garble the whole sector at
+// any time. Only then does the spare count. The two are never dirty together, and are so far
+// apart that not even pages of 64 KiB write them back together.
 const (
-	lazyCopy  = 1024
-	spareCopy = 4096
+	lazyCopy          = 1024
+	spareCopy         = 64 << 10
+	spareCopyVersion1 = 4096
 )
+
+// markDelay is how long the mark on the disk may lag. Even a spinning disk then spends only a fifth of its time on the mark.
+const markDelay = 50 * time.Millisecond
 
 var (
 	firstSector = []int64{0, 512, lazyCopy}
@@ -56,32 +58,42 @@ func readControl(folder Folder) (r reading, err error) {
 	if r.whole == 0 {
 		r.block, err = readBlock(f, path, spareCopy, controlMagic)
 		if isDamage(err) {
+			r.block, err = readBlock(f, path, spareCopyVersion1, controlMagic)
+		}
+		if isDamage(err) {
 			return r, firstDamage
 		}
 	}
-	r.synced = max(r.synced, r.first)
+	r.third = max(r.synced(), r.first)
 	return r, err
 }
 
 func (r *reading) merge(b block) {
-	synced := max(r.synced, b.synced)
-	if b.first >= r.first {
+	synced := max(r.synced(), b.synced())
+	if b.first > r.first || b.first == r.first && b.synced() >= r.synced() {
 		r.block = b
 	}
-	r.synced = synced
+	r.third = synced
 	r.whole++
 }
 
 // A control is a writer's control file.
 type control struct {
-	mu    sync.Mutex
-	file  File
-	state block
+	folder Folder
+	file   File
+
+	// The OS reports a failure to only one sync, so they take turns. This is taken before mu.
+	syncMu sync.Mutex
+
+	mu      sync.Mutex
+	state   block
+	syncDue bool  // the mark has risen since the last sync began, and syncMark will run
+	err     error // of syncMark, or fs.ErrClosed
 }
 
 // createControl replaces the control file, if there is one, in one step.
 func createControl(folder Folder, state block) (*control, error) {
-	c := &control{state: state}
+	c := &control{folder: folder, state: state}
 	err := replaceFile(folder, controlName, func(f File) error {
 		c.file = f
 		return c.write(firstSector, spareSector)
@@ -106,7 +118,7 @@ func rewriteControl(folder Folder, found reading, state block) (*control, error)
 	if found.fromSpare() {
 		order = [][]int64{firstSector, spareSector}
 	}
-	c := &control{file: f, state: state}
+	c := &control{folder: folder, file: f, state: state}
 	err = f.Sync() // a writer that was killed may have left a sector dirty
 	if err == nil {
 		err = c.write(order...)
@@ -134,29 +146,60 @@ func (c *control) write(sectors ...[]int64) error {
 	return nil
 }
 
-// raiseMark says that the log is synced up to a position. A mark that lags is
-// still true, so this need not be durable.
+// raiseMark says that the log is synced up to a position. A mark that lags is still
+// true, so nobody waits for it to be durable. But damage past it may pass for a torn tail.
 func (c *control) raiseMark(synced uint64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.state.synced = synced
+	if c.err != nil {
+		return c.err
+	}
+	c.state.third = synced
+	if !c.syncDue {
+		c.syncDue = true
+		c.folder.Later(markDelay, c.syncMark)
+	}
 	_, err := c.file.WriteAt(c.state.encode(controlMagic), lazyCopy)
 	return err
 }
 
-// save makes every copy current and durable.
-func (c *control) save() error {
+func (c *control) syncMark() {
+	c.syncMu.Lock()
+	defer c.syncMu.Unlock()
+	c.mu.Lock()
+	err := c.err
+	c.syncDue = false
+	c.mu.Unlock()
+	if err == nil {
+		err = c.file.Sync()
+	}
+	c.mu.Lock()
+	c.err = err
+	c.mu.Unlock()
+}
+
+// save makes every copy current and durable. If oldest is not nil, it is the log's new beginning.
+func (c *control) save(oldest *cursor) error {
+	c.syncMu.Lock()
+	defer c.syncMu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.err != nil {
+		return c.err
+	}
+	if oldest != nil {
+		c.state.first, c.state.second = oldest.next, oldest.last
+	}
 	return c.write(firstSector, spareSector)
 }
 
-// saveOldest is save, with a new beginning.
-func (c *control) saveOldest(oldest cursor) error {
+func (c *control) close() error {
+	c.syncMu.Lock()
+	defer c.syncMu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.state.first, c.state.second = oldest.next, oldest.last
-	return c.write(firstSector, spareSector)
+	c.err = fs.ErrClosed
+	return c.file.Close()
 }
 
 func missingControl(folder Folder, err error) error {

@@ -5,28 +5,118 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/spinwright/spinwright/internal/sys/clock"
 )
 
-// clearAway leaves, of the files that are named as segments, only this log's, and nothing past its tail.
-//
-// It deletes only what it knows: zeros, and the torn tail of one of this log's segments.
-// Anything else might be someone's data, and is set aside under a name with ".damaged" in it.
-func (r *recovery) clearAway() (err error) {
-	if r.suffix, err = unusedSuffix(r.folder); err != nil {
+// Recovery deletes only what it knows: zeros, and a plain torn tail. Anything else might be
+// someone's data, and is set aside under a name with ".damaged" in it.
+
+// clearForeign goes first, so that other logs' segments never come to outnumber ours.
+func (r *recovery) clearForeign() error {
+	if r.foreign == nil {
+		return nil
+	}
+	err := r.eachSegment(r.isForeign, r.setAside)
+	r.segments = slices.DeleteFunc(r.segments, r.isForeign)
+	return err
+}
+
+// rewind makes a gap at the tail, if records may have been flushed past it.
+func (r *recovery) rewind() error {
+	holdsRecord, err := r.measureCut()
+	beforeAGap := slices.ContainsFunc(r.gaps(), func(g gap) bool { return g.resume > r.tail.next })
+	markIsUnsure := r.lostControl != nil || r.control.fromSpare() && r.cut > 0
+	if isPlain := r.corrupt == nil && !holdsRecord && !beforeAGap && !markIsUnsure; err != nil || isPlain {
 		return err
 	}
-	// Other logs' segments go first, so that they never come to outnumber ours.
-	if r.foreign != nil {
-		if err := r.eachSegment(r.isForeign, r.setAside); err != nil {
+	g := gap{r.tail.next, r.unusedBase()}
+	// Any other file with the name of the tail's segment is set aside whole.
+	if slices.ContainsFunc(r.segments, func(f segmentFile) bool { return f.base == r.base(g.cut) && r.isOurs(f) }) {
+		if err := r.keepRest(g.cut); err != nil {
 			return err
 		}
 	}
-	notForeign := func(f segmentFile) bool { return !r.isForeign(f) }
-	return r.eachSegment(notForeign, r.clearSegment)
+	err = replaceFile(r.folder, segmentName(g.resume), func(f File) error {
+		header := block{identity: r.identity, first: g.resume, second: g.resume, third: g.cut}
+		if _, err := f.WriteAt(header.encode(segmentMagic), 0); err != nil {
+			return err
+		}
+		return f.Sync()
+	})
+	r.setGaps(append(slices.DeleteFunc(r.gaps(), func(old gap) bool { return old.resume > g.cut }), g))
+	r.tail.next = g.resume
+	return err
+}
+
+// measureCut counts what is past the tail, and reports whether a record is among it.
+func (r *recovery) measureCut() (holdsRecord bool, err error) {
+	for _, f := range r.segments {
+		if f.base < r.base(r.tail.next) {
+			continue
+		}
+		from := max(f.base, r.tail.next)
+		offset := blockSize + int64(from-f.base)
+		used, err := usedSize(r.folder, segmentName(f.base), offset)
+		if err != nil {
+			return false, err
+		}
+		r.cut += used - offset
+		if !holdsRecord && used > offset && r.couldBeOurs(f) {
+			if holdsRecord, err = (scrap{r.Files}).holdsRecord(from, from+uint64(used-offset), r.tail.last); err != nil {
+				return false, err
+			}
+		}
+	}
+	return holdsRecord, nil
+}
+
+// couldBeOurs is false for a stray file whose name no segment of this log can have had.
+func (r *recovery) couldBeOurs(f segmentFile) bool {
+	return r.isOurs(f) || f.base%r.segmentSize == 0 && f.base < lastPosition/2
+}
+
+// unusedBase returns the start of a segment that is past every position that was ever flushed.
+func (r *recovery) unusedBase() uint64 {
+	// The first flush in a segment makes the mark durable, so none went past the mark's segment.
+	highest := max(r.control.synced(), r.tail.next)
+	for _, f := range r.segments {
+		if r.couldBeOurs(f) {
+			highest = max(highest, f.base)
+		}
+	}
+	if r.lostControl != nil {
+		// Then any number of segments may be lost too, and an earlier gap with them. So go further than a
+		// disk holds, and not to the same place twice.
+		const far = 1 << 44
+		highest += far + rand.Uint64N(far)
+	}
+	// A whole segment is left out, so that no reader in the gap seems to be just before a switch.
+	return r.base(highest) + 2*r.segmentSize
+}
+
+// keepRest copies a segment aside, once, if it has anything from pos on.
+func (r *recovery) keepRest(pos uint64) error {
+	name := segmentName(r.base(pos))
+	used, err := usedSize(r.folder, name, r.offset(pos))
+	if err != nil || used == r.offset(pos) || slices.Contains(r.copied, name) {
+		return err
+	}
+	r.copied = append(r.copied, name)
+	return r.keepCopy(name)
+}
+
+// clearAway leaves, of the files that are named as segments, only this log's, and nothing in a gap or past the tail.
+func (r *recovery) clearAway() error {
+	if len(r.gaps()) > 0 { // a recovery that was interrupted may have made one that is not durable
+		if err := r.folder.Sync(); err != nil {
+			return err
+		}
+	}
+	return r.eachSegment(func(segmentFile) bool { return true }, r.clearSegment)
 }
 
 // eachSegment changes the chosen files, from the last to the first, and syncs the folder.
@@ -44,26 +134,36 @@ func (r *recovery) eachSegment(chosen func(segmentFile) bool, change func(segmen
 
 func (r *recovery) clearSegment(f segmentFile) error {
 	name, end := segmentName(f.base), r.tail.next
+	_, inGap := r.gaps().around(f.base)
+	isOld := f.base < r.base(r.Oldest())
 	switch {
-	case !r.isOurs(f) || f.base >= end:
-		return r.dropSegment(f)
-	case f.base < r.base(r.Oldest()) && r.careful:
+	case !r.isOurs(f) || inGap:
+		return r.setAsideUnlessZeros(f)
+	case f.base >= end && !r.gaps().endAt(f.base):
+		return r.folder.Remove(name) // a plain torn tail
+	case isOld && (r.refusal() != nil || r.control.fromSpare()): // and so it is not sure that a truncation left it
 		return r.setAside(f)
 	case f.base == r.base(end):
 		return r.shorten(name, r.offset(end))
 	}
+	for _, g := range r.gaps() {
+		if f.base != r.base(g.cut) {
+			continue
+		}
+		if err := r.keepRest(g.cut); err != nil {
+			return err
+		}
+		return r.shorten(name, r.offset(g.cut))
+	}
 	return nil
 }
 
-func (r *recovery) dropSegment(f segmentFile) error {
+func (r *recovery) setAsideUnlessZeros(f segmentFile) error {
 	used, err := usedSize(r.folder, segmentName(f.base), 0)
 	if err != nil {
 		return err
 	}
-	if f.base >= r.base(r.tail.next) {
-		r.cut += max(0, used-blockSize)
-	}
-	if used == 0 || r.isOurs(f) && !r.careful {
+	if used == 0 {
 		return r.folder.Remove(segmentName(f.base))
 	}
 	return r.setAside(f)
@@ -72,16 +172,6 @@ func (r *recovery) dropSegment(f segmentFile) error {
 // shorten erases a segment from an offset on, durably. Otherwise a whole record
 // from beyond a hole could come to follow the new ones.
 func (r *recovery) shorten(name string, length int64) error {
-	used, err := usedSize(r.folder, name, length)
-	if err != nil {
-		return err
-	}
-	r.cut += used - length
-	if r.careful && used > length {
-		if err := r.keepCopy(name); err != nil {
-			return err
-		}
-	}
 	f, err := r.folder.Edit(name)
 	if err != nil {
 		return err
@@ -119,12 +209,12 @@ func usedSize(folder Folder, name string, from int64) (int64, error) {
 	return from, nil
 }
 
-func unusedSuffix(folder Folder) (string, error) {
-	names, err := folder.List()
+func (r *recovery) chooseSuffix() error {
+	names, err := r.folder.List()
 	for stamp := clock.Now().UnixNano(); ; stamp++ {
-		suffix := fmt.Sprintf(".damaged-%x", stamp)
-		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, suffix) }) {
-			return suffix, err
+		r.suffix = fmt.Sprintf(".damaged-%x", stamp)
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, r.suffix) }) {
+			return err
 		}
 	}
 }
@@ -133,8 +223,12 @@ func (r *recovery) setAside(f segmentFile) error {
 	return r.folder.Rename(segmentName(f.base), segmentName(f.base)+r.suffix)
 }
 
-// keepCopy sets a file aside, durably, and leaves it in its place too.
+// keepCopy sets a file aside, durably, and leaves it in its place too. The zeros at its end take no space.
 func (r *recovery) keepCopy(name string) error {
+	used, err := usedSize(r.folder, name, 0)
+	if err != nil {
+		return err
+	}
 	from, err := r.folder.Open(name)
 	if err != nil {
 		return err
@@ -144,10 +238,14 @@ func (r *recovery) keepCopy(name string) error {
 	if err != nil {
 		return err
 	}
-	to, err := r.folder.Create(name + r.suffix)
+	err = replaceFile(r.folder, name+r.suffix, func(to File) error {
+		if _, err := io.Copy(io.NewOffsetWriter(to, 0), io.NewSectionReader(from, 0, used)); err != nil {
+			return err
+		}
+		return errors.Join(to.Truncate(size), to.Sync())
+	})
 	if err != nil {
-		return err
+		return fmt.Errorf("keeping a copy of %s, before it is cut: %w", r.folder.Path(name), err)
 	}
-	_, err = io.Copy(io.NewOffsetWriter(to, 0), io.NewSectionReader(from, 0, size))
-	return errors.Join(err, to.Sync(), to.Close(), r.folder.Sync())
+	return nil
 }

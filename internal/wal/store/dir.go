@@ -5,84 +5,156 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
+	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/internal/sys/file"
 )
 
-// Dir is a Folder on disk.
-type Dir string
+// A Dir is a Folder on disk. It holds the folder itself, wherever that is moved, and whatever its path leads to later.
+type Dir struct {
+	root *os.Root
+	path string // as it was
+}
 
-// FindDir returns a folder, which need not exist, whatever the working folder later is.
-func FindDir(path string) (Dir, error) {
+// OpenDir opens a folder. If create is set, it first makes it and its parents, durably.
+func OpenDir(path string, create bool) (*Dir, error) {
 	if path == "" {
-		return "", errors.New("the folder's name is empty")
+		return nil, errors.New("the folder's name is empty")
 	}
 	path, err := filepath.Abs(path)
-	return Dir(path), err
-}
-
-// Make creates d and its parents, durably.
-func (d Dir) Make() error {
-	parent := filepath.Dir(string(d))
-	if _, err := os.Stat(string(d)); !errors.Is(err, fs.ErrNotExist) || parent == string(d) {
-		return err
+	if err == nil && create {
+		err = makeDir(path)
 	}
-	if err := Dir(parent).Make(); err != nil {
-		return err
-	}
-	if err := os.Mkdir(string(d), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return file.SyncDir(parent)
-}
-
-// Path implements Folder.
-func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
-
-// List implements Folder.
-func (d Dir) List() (names []string, err error) {
-	entries, err := os.ReadDir(string(d))
-	for _, e := range entries {
-		names = append(names, e.Name())
-	}
-	return names, err
-}
-
-func (d Dir) open(name string, flags int) (File, error) {
-	f, err := file.OpenRemovable(d.Path(name), flags)
 	if err != nil {
 		return nil, err
 	}
-	return diskFile{f}, nil
+	root, err := os.OpenRoot(path)
+	if err != nil {
+		return nil, err
+	}
+	return &Dir{root, path}, nil
+}
+
+func makeDir(path string) error {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+		return err
+	}
+	if err := makeDir(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return file.SyncDir(os.Open, parent)
+}
+
+// Close implements Folder.
+func (d *Dir) Close() error { return d.root.Close() }
+
+// Path implements Folder.
+func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
+
+// located puts the folder's path into an error, where a Root gives only the file's name.
+func (d *Dir) located(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok && !filepath.IsAbs(e.Path) {
+		e.Path = d.Path(e.Path)
+	}
+	return err
+}
+
+// List implements Folder.
+func (d *Dir) List() ([]string, error) {
+	f, err := d.root.Open(".")
+	if err != nil {
+		return nil, d.located(err)
+	}
+	defer f.Close()
+	return f.Readdirnames(0)
+}
+
+// linkTarget returns where a link leads, as to a segment that was moved to another disk. A Root follows none out of its folder.
+func (d *Dir) linkTarget(name string) (path string, isLink bool) {
+	target, err := d.root.Readlink(name)
+	if !filepath.IsAbs(target) {
+		target = d.path + string(filepath.Separator) + target // cleaning would misread ".." after a link
+	}
+	return target, err == nil
+}
+
+func (d *Dir) openFile(name string, flags int) (*os.File, error) {
+	f, err := d.root.OpenFile(name, flags, 0o600)
+	if err == nil {
+		return f, nil
+	}
+	if target, isLink := d.linkTarget(name); isLink && flags&os.O_EXCL == 0 {
+		return os.OpenFile(target, flags, 0o600)
+	}
+	return nil, d.located(err)
+}
+
+func (d *Dir) open(name string, flags int) (File, error) {
+	f, err := d.openFile(name, flags)
+	if err != nil {
+		return nil, err
+	}
+	opened := &diskFile{File: f}
+	if flags != os.O_RDONLY {
+		if opened.info, err = f.Stat(); err != nil {
+			return nil, errors.Join(err, f.Close())
+		}
+	}
+	return opened, nil
 }
 
 // Open implements Folder.
-func (d Dir) Open(name string) (File, error) { return d.open(name, os.O_RDONLY) }
+func (d *Dir) Open(name string) (File, error) { return d.open(name, os.O_RDONLY) }
 
 // Edit implements Folder.
-func (d Dir) Edit(name string) (File, error) { return d.open(name, os.O_RDWR) }
+func (d *Dir) Edit(name string) (File, error) { return d.open(name, os.O_RDWR) }
 
 // Create implements Folder.
-func (d Dir) Create(name string) (File, error) { return d.open(name, os.O_RDWR|os.O_CREATE|os.O_EXCL) }
+func (d *Dir) Create(name string) (File, error) { return d.open(name, os.O_RDWR|os.O_CREATE|os.O_EXCL) }
+
+// Has implements Folder.
+func (d *Dir) Has(name string, f File) (bool, error) {
+	named, err := d.root.Lstat(name)
+	if err == nil && named.Mode()&fs.ModeSymlink != 0 {
+		target, _ := d.linkTarget(name)
+		named, err = os.Stat(target)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	opened, ok := f.(*diskFile)
+	return err == nil && ok && os.SameFile(named, opened.info), d.located(err)
+}
 
 // Rename implements Folder.
-func (d Dir) Rename(from, to string) error { return os.Rename(d.Path(from), d.Path(to)) }
+func (d *Dir) Rename(from, to string) error { return d.root.Rename(from, to) }
 
 // Remove implements Folder.
-func (d Dir) Remove(name string) error { return os.Remove(d.Path(name)) }
+func (d *Dir) Remove(name string) error { return d.located(d.root.Remove(name)) }
 
 // Sync implements Folder.
-func (d Dir) Sync() error { return file.SyncDir(string(d)) }
+func (d *Dir) Sync() error { return d.located(file.SyncDir(d.root.Open, ".")) }
 
 // Background implements Folder.
-func (Dir) Background(work func()) { go work() }
+func (*Dir) Background(work func()) { go work() }
 
-type diskFile struct{ *os.File }
+// Later implements Folder.
+func (*Dir) Later(delay time.Duration, work func()) { clock.AfterFunc(delay, work) }
 
-func (f diskFile) Allocate(size int64) error { return file.Allocate(f.File, size) }
-func (f diskFile) Sync() error               { return file.SyncData(f.File) }
+type diskFile struct {
+	*os.File
+	info fs.FileInfo // nil if it is only for reading
+}
 
-func (f diskFile) Size() (int64, error) {
+func (f *diskFile) Allocate(size int64) error { return file.Allocate(f.File, size) }
+func (f *diskFile) Sync() error               { return file.SyncData(f.File) }
+
+func (f *diskFile) Size() (int64, error) {
 	info, err := f.Stat()
 	if err != nil {
 		return 0, err

@@ -1,17 +1,22 @@
 package store
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"slices"
 	"sync/atomic"
 
 	"github.com/spinwright/spinwright/internal/wal/record"
 )
 
-// Files is what a reader needs to know of a log: where it is, which it is, and where it begins.
+// Files is what a reader needs to know of a log: where it is, which it is, where it begins, and what it skips.
 type Files struct {
 	folder Folder
 	identity
-	oldest atomic.Pointer[cursor]
+	oldest  atomic.Pointer[cursor]
+	skipped atomic.Pointer[gaps]
+	handles handles
 }
 
 // A cursor is a place between records.
@@ -23,10 +28,21 @@ type cursor struct {
 func newFiles(folder Folder, state block) *Files {
 	f := &Files{folder: folder, identity: state.identity}
 	f.setOldest(state)
+	f.setGaps(nil)
 	return f
 }
 
 func (f *Files) setOldest(state block) { f.oldest.Store(&cursor{state.first, state.second}) }
+
+func (f *Files) setGaps(gs gaps) { f.skipped.Store(&gs) }
+
+func (f *Files) gaps() gaps { return *f.skipped.Load() }
+
+// Release lets go of the folder, once nothing more is to be read or written.
+func (f *Files) Release() error {
+	f.handles.close()
+	return f.folder.Close()
+}
 
 // SegmentSize is fixed when the log is created.
 func (f *Files) SegmentSize() uint64 { return f.segmentSize }
@@ -34,16 +50,26 @@ func (f *Files) SegmentSize() uint64 { return f.segmentSize }
 // Oldest returns the start of the oldest record that is kept.
 func (f *Files) Oldest() uint64 { return f.oldest.Load().next }
 
-// Resume returns where a reader at pos goes on, or false if a record that it has not read was dropped.
-func (f *Files) Resume(pos uint64) (uint64, bool) {
+// First is Oldest for a reader, which has nothing to lose by a gap there.
+func (f *Files) First() uint64 { return f.gaps().skip(f.Oldest()) }
+
+// Resume returns where a reader at pos goes on. It returns ErrRewound if the reader may have
+// a record that was cut off, and ErrTruncated if one that it lacks was dropped.
+func (f *Files) Resume(pos uint64) (uint64, error) {
+	if err := f.CheckNotCut(pos); err != nil {
+		return 0, err
+	}
 	oldest := f.oldest.Load()
-	if pos >= oldest.next {
-		return pos, true
+	if next := f.gaps().skip(pos); next >= oldest.next {
+		return next, nil
 	}
 	// The last record that was dropped may have ended before a switch. From there to
 	// the end of its segment there was nothing to read.
-	beforeSwitch := oldest.last != 0 && pos > oldest.last && pos%record.HeaderSize == 0 && f.base(pos)+f.segmentSize == oldest.next
-	return oldest.next, beforeSwitch
+	afterLast := oldest.last != 0 && pos > oldest.last && pos%record.HeaderSize == 0
+	if afterLast && f.gaps().skip(f.base(pos)+f.segmentSize) == oldest.next {
+		return oldest.next, nil
+	}
+	return 0, fmt.Errorf("%w: position %d is before the oldest kept, %d", ErrTruncated, pos, oldest.next)
 }
 
 func (f *Files) base(pos uint64) uint64 { return pos &^ (f.segmentSize - 1) }
@@ -69,6 +95,32 @@ func (f *Files) owns(base uint64, header block) error {
 		return &damage{f.path(base), 0, "the segment belongs to another place in this log, as " + segmentName(header.second)}
 	}
 	return nil
+}
+
+// A segmentFile is a file that is named as a segment.
+type segmentFile struct {
+	base     uint64
+	header   block
+	readable bool // the header is valid
+}
+
+func (f *Files) isOurs(s segmentFile) bool { return s.readable && f.owns(s.base, s.header) == nil }
+
+func (f *Files) isForeign(s segmentFile) bool { return s.readable && s.header.identity != f.identity }
+
+// openOurs is openSegment for one that must be there, and this log's.
+func (f *Files) openOurs(base uint64) (File, block, error) {
+	file, header, err := openSegment(f.folder, base)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, header, &damage{f.path(base), 0, "the segment is missing"}
+	} else if err != nil {
+		return nil, header, err
+	}
+	if err := f.owns(base, header); err != nil {
+		file.Close()
+		return nil, header, err
+	}
+	return file, header, nil
 }
 
 // openSegment opens a segment's file for reading, and reads its header, whosever it is.

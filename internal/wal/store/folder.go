@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"time"
 )
 
 // A Folder is where a log keeps its files. Tests supply one that loses and tears writes.
@@ -18,6 +19,8 @@ type Folder interface {
 	Edit(name string) (File, error)
 	// Create makes an empty file, unless there is one with that name.
 	Create(name string) (File, error)
+	// Has reports whether a name still leads to a file that was opened for writing.
+	Has(name string, f File) (bool, error)
 	// Rename replaces any file that has the new name. It and Remove work on files that are open.
 	Rename(from, to string) error
 	Remove(name string) error
@@ -25,6 +28,10 @@ type Folder interface {
 	Sync() error
 	// Background runs work that nobody waits for. Tests run it at once, so that a seed replays.
 	Background(work func())
+	// Later runs work in the background after a delay.
+	Later(delay time.Duration, work func())
+	// Close lets go of the folder. Files that are open stay so.
+	Close() error
 }
 
 // A Lock is a writer's hold on a Folder.
@@ -64,6 +71,7 @@ func replaceFile(folder Folder, name string, fill func(File) error) error {
 		return err
 	}
 	if err := errors.Join(fill(f), f.Close()); err != nil {
+		_ = folder.Remove(temporaryName) // the disk may be full; or else the next try removes it
 		return err
 	}
 	if err := folder.Rename(temporaryName, name); err != nil {

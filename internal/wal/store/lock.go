@@ -9,20 +9,20 @@ import (
 	"github.com/spinwright/spinwright/internal/sys/file"
 )
 
-// A dirLock is two locks. That on wal.lock works everywhere, and is the only one that the
-// first release knows. The claim on the folder holds even if someone deletes that file.
-// Windows has no claims, and needs none: it does not let an open wal.lock be deleted.
+// A dirLock is two locks. That on wal.lock works everywhere. The claim on the folder holds even if someone
+// deletes that file. Windows has no claims.
 type dirLock struct {
+	dir     *Dir
 	file    *os.File
 	created bool // the file was not there
 	unclaim func()
 }
 
 // Lock implements Folder.
-func (d Dir) Lock() (Lock, error) {
+func (d *Dir) Lock() (Lock, error) {
 	l, err := d.lock()
 	if errors.Is(err, file.ErrHeld) {
-		return nil, fmt.Errorf("the log in %s is open already: %w", d, err)
+		return nil, fmt.Errorf("%w: %s is open already", ErrLocked, d.path)
 	} else if err != nil {
 		return nil, err
 	}
@@ -30,8 +30,9 @@ func (d Dir) Lock() (Lock, error) {
 }
 
 // lock takes the file first, which picks one of the writers that start together.
-func (d Dir) lock() (*dirLock, error) {
-	_, statErr := os.Lstat(d.Path(lockName))
+func (d *Dir) lock() (*dirLock, error) {
+	_, statErr := d.root.Lstat(lockName)
+	// By its path, since Windows then lets nobody delete it. The folder was there a moment ago.
 	f, err := os.OpenFile(d.Path(lockName), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
@@ -40,8 +41,8 @@ func (d Dir) lock() (*dirLock, error) {
 		f.Close()
 		return nil, fmt.Errorf("locking %s: %w", lockName, err)
 	}
-	l := &dirLock{file: f, created: errors.Is(statErr, fs.ErrNotExist)}
-	if l.unclaim, err = file.Claim(string(d)); err != nil {
+	l := &dirLock{dir: d, file: f, created: errors.Is(statErr, fs.ErrNotExist)}
+	if l.unclaim, err = file.Claim(d.root); err != nil {
 		l.undoFile()
 		return nil, err
 	}
@@ -60,6 +61,6 @@ func (l *dirLock) Undo() {
 
 func (l *dirLock) undoFile() {
 	if file.Unlock(l.file) == nil && l.created {
-		os.Remove(l.file.Name())
+		_ = l.dir.Remove(lockName) // it is empty, and does no harm
 	}
 }

@@ -1,11 +1,9 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/wal/record"
@@ -22,6 +20,9 @@ type Reader struct {
 	linked  bool // Start is the link that the next record must have
 	discard bool // check long payloads without keeping them
 
+	// A Reader of one record reads little ahead, and shares the open files.
+	single bool
+
 	file   File
 	base   uint64
 	first  uint64 // from the open segment's header
@@ -30,7 +31,11 @@ type Reader struct {
 	header record.Header
 }
 
-const windowSize = 64 << 10
+const (
+	windowSize = 64 << 10
+	// The first read of a single record, whose length is not known yet. Copying it costs a tenth of the system call.
+	singleWindow = 512
+)
 
 // NewReader reads the records that start at from, and below limit.
 func (f *Files) NewReader(from, limit uint64) *Reader {
@@ -58,14 +63,8 @@ func (r *Reader) firstIn(base uint64) (uint64, error) {
 		return r.first, nil
 	}
 	r.Close()
-	f, b, err := openSegment(r.files.folder, base)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, &damage{r.files.path(base), 0, "the segment is missing"}
-	} else if err != nil {
-		return 0, err
-	}
-	if err := r.files.owns(base, b); err != nil {
-		f.Close()
+	f, b, err := r.files.openOurs(base)
+	if err != nil {
 		return 0, err
 	}
 	r.file, r.base, r.first = f, base, b.first
@@ -75,23 +74,44 @@ func (r *Reader) firstIn(base uint64) (uint64, error) {
 // peek returns between 1 and n bytes at pos.
 func (r *Reader) peek(pos uint64, n int) ([]byte, error) {
 	if pos < r.at || pos >= r.at+uint64(len(r.window)) {
-		base := r.files.base(pos)
-		if _, err := r.firstIn(base); err != nil {
+		if err := r.fill(pos, n); err != nil {
 			return nil, err
-		}
-		size := int(min(windowSize, base+r.files.segmentSize-pos, r.limit-pos)) // what is past the limit may still change
-		r.window = slices.Grow(r.window[:0], size)[:size]
-		got, err := r.file.ReadAt(r.window, r.files.offset(pos))
-		r.window, r.at = r.window[:got], pos
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, err
-		}
-		if got == 0 {
-			return nil, r.damageAt(pos, "the segment is cut short at position %d", pos)
 		}
 	}
 	data := r.window[pos-r.at:]
 	return data[:min(n, len(data))], nil
+}
+
+// fill moves the window to pos, where n bytes are wanted.
+func (r *Reader) fill(pos uint64, n int) error {
+	base, size := r.files.base(pos), uint64(windowSize)
+	if r.single {
+		size = min(size, max(singleWindow, uint64(n)+record.HeaderSize)) // with the padding
+	}
+	size = min(size, base+r.files.segmentSize-pos, r.limit-pos) // what is past the limit may still change
+	r.window = slices.Grow(r.window[:0], int(size))
+	got, err := r.readSegment(base, r.window[:size], r.files.offset(pos))
+	r.window, r.at = r.window[:got], pos
+	if pos+uint64(got) == r.limit {
+		r.Close() // a follower may now be idle for long, and must not keep a deleted segment's space
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if got == 0 {
+		return r.damageAt(pos, "the segment is cut short at position %d", pos)
+	}
+	return nil
+}
+
+func (r *Reader) readSegment(base uint64, into []byte, offset int64) (int, error) {
+	if r.single {
+		return r.files.readShared(base, into, offset)
+	}
+	if _, err := r.firstIn(base); err != nil {
+		return 0, err
+	}
+	return r.file.ReadAt(into, offset)
 }
 
 // each calls f with the pieces of n bytes at pos.
@@ -114,7 +134,7 @@ func (r *Reader) read(pos uint64, into []byte) error {
 // Next moves to the next record. It returns io.EOF at the limit.
 func (r *Reader) Next() error {
 	h := &r.header
-	for r.End < r.limit {
+	for r.End = r.files.gaps().skip(r.End); r.End < r.limit; r.End = r.files.gaps().skip(r.End) {
 		pos := r.End
 		if err := r.read(pos, h[:]); err != nil {
 			return err
@@ -166,11 +186,11 @@ func (r *Reader) checkPayload(pos uint64, keep bool) error {
 	if err != nil {
 		return err
 	}
-	var padding, zeros [record.HeaderSize]byte
+	var padding [record.HeaderSize]byte
 	if err := r.read(from+uint64(n), padding[:-n&(record.HeaderSize-1)]); err != nil {
 		return err
 	}
-	if !r.header.Matches(sum) || !bytes.Equal(padding[:], zeros[:]) {
+	if !r.header.Matches(sum) || padding != [record.HeaderSize]byte{} {
 		return r.damageAt(pos, "the record at position %d has a wrong checksum", pos)
 	}
 	return nil

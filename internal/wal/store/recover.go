@@ -39,19 +39,17 @@ func Open(folder Folder, segmentSize uint64, repair bool) (*Store, Tail, error) 
 // A recovery acts on a survey. It may stop after any step, and be run again:
 //
 //  1. Write the bytes from the synced mark to the tail again, and sync them.
-//  2. Clear away everything that is not the log from the oldest record to the tail.
-//     If that leaves the tail without a segment, make one.
-//  3. Write the control file. Until now it has said what it said before, so a log
-//     that needed a repair still does.
+//  2. Look at what is past the tail. Unless that is a plain torn tail, keep a copy of the tail's segment,
+//     and make a gap. The gap appears in one step, with the segment that ends it. From then on the log opens with no repair.
+//  3. Clear away everything that is not the log from the oldest record to the tail.
+//  4. Write the control file.
 //
 // Only then does the Store remove the segments that a truncation left behind.
 type recovery struct {
 	*survey
-	isNew bool
-	// careful is set if the mark does not show that what is cut off is a torn tail. Then it is kept.
-	careful bool
-	suffix  string // for the names of what is kept
-	cut     int64
+	suffix string   // for the names of what is kept
+	copied []string // the segments of which a copy has been kept
+	cut    int64
 }
 
 func plan(folder Folder, segmentSize uint64, repair bool) (*recovery, error) {
@@ -59,32 +57,33 @@ func plan(folder Folder, segmentSize uint64, repair bool) (*recovery, error) {
 	if errors.Is(err, errNoLog) {
 		state := newState(segmentSize)
 		start := cursor{next: state.first}
-		return &recovery{isNew: true, survey: &survey{Files: newFiles(folder, state), control: reading{block: state}, mark: start, tail: start}}, nil
+		return &recovery{survey: &survey{Files: newFiles(folder, state), control: reading{block: state}, mark: start, tail: start}}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	r := &recovery{survey: s, careful: s.control.fromSpare()}
-	if refusal := s.refusal(); refusal != nil {
-		if !repair {
-			return nil, refusal
-		}
-		r.careful = true
+	if refusal := s.refusal(); refusal != nil && !repair {
+		return nil, refusal
 	}
-	return r, nil
+	return &recovery{survey: s}, nil
 }
 
 func (r *recovery) run() (*control, error) {
-	for _, step := range []func() error{r.rewriteUnsynced, r.clearAway, r.restoreTailSegment} {
+	for _, step := range []func() error{r.rewriteUnsynced, r.chooseSuffix, r.clearForeign, r.rewind, r.clearAway} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	state := r.control.block
-	state.synced = r.tail.next
-	if r.isNew || r.lostControl != nil {
+	state.third = r.tail.next
+	if gaps := r.gaps(); len(gaps) > 0 {
+		state.lastGap = gaps[len(gaps)-1].stamp()
+	}
+	if r.lostControl != nil {
 		if err := r.keepCopy(controlName); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
+	}
+	if r.control.version != version { // as for one that is new, or was lost
 		return createControl(r.folder, state)
 	}
 	return rewriteControl(r.folder, r.control, state)
@@ -95,20 +94,20 @@ func (r *recovery) run() (*control, error) {
 //
 // It may also drop them at any moment. So the tail is found again, among the bytes that were rewritten.
 func (r *recovery) rewriteUnsynced() error {
-	if r.tail.next <= r.control.synced {
+	if r.tail.next <= r.control.synced() {
 		return nil
 	}
-	for base := r.base(r.control.synced); base < r.tail.next; base += r.segmentSize {
-		from, to := int64(0), r.fullSize()
-		if base < r.control.synced {
-			from = r.offset(r.control.synced)
+	for pos := r.gaps().skip(r.control.synced()); pos < r.tail.next; {
+		base := r.base(pos)
+		end := min(base+r.segmentSize, r.tail.next)
+		from := r.offset(pos)
+		if pos == base {
+			from = 0
 		}
-		if base == r.base(r.tail.next) {
-			to = r.offset(r.tail.next)
-		}
-		if err := rewrite(r.folder, segmentName(base), from, to); err != nil {
+		if err := rewrite(r.folder, segmentName(base), from, blockSize+int64(end-base)); err != nil {
 			return err
 		}
+		pos = r.gaps().skip(end)
 	}
 	again := r.checkFrom(r.mark, r.tail.next)
 	defer again.Close()
@@ -116,26 +115,11 @@ func (r *recovery) rewriteUnsynced() error {
 	for err == nil {
 		err = again.Next()
 	}
-	if !errors.Is(err, io.EOF) && (!isDamage(err) || again.End < r.control.synced) {
+	if !errors.Is(err, io.EOF) && (!isDamage(err) || again.End < r.control.synced()) {
 		return err
 	}
 	r.tail = cursor{again.End, again.Start}
 	return nil
-}
-
-// restoreTailSegment makes a segment for a log that begins in the middle of one that is lost.
-// It appears whole, in one step, so that an interrupted repair leaves no header that only seems synced.
-func (r *recovery) restoreTailSegment() error {
-	if r.hasTailSegment() {
-		return nil
-	}
-	base := r.base(r.tail.next)
-	return replaceFile(r.folder, segmentName(base), func(f File) error {
-		if _, err := f.WriteAt(r.header(base, r.tail.next), 0); err != nil {
-			return err
-		}
-		return f.Sync()
-	})
 }
 
 func rewrite(folder Folder, name string, from, to int64) error {

@@ -62,7 +62,7 @@ func (s *Store) startAt(end uint64) error {
 	s.ahead.onItsWay.Store(end)
 	s.ahead.lastSync = end
 	base := s.base(end)
-	if base == end {
+	if base == end && !s.gaps().endAt(end) {
 		s.prepareNext()
 		return nil
 	}
@@ -144,9 +144,36 @@ func (s *Store) Sync(upTo uint64) error {
 		s.wantNext(upTo)
 	}
 	if s.sawNew.Swap(false) {
-		return s.control.save()
+		if err := s.control.save(nil); err != nil {
+			return err
+		}
 	}
-	return nil
+	return s.checkInPlace(controlName, s.control.file)
+}
+
+// checkInPlace returns an error if no Open would find what is written to f. Writes and syncs to a deleted file succeed.
+func (s *Store) checkInPlace(name string, f File) error {
+	has, err := s.folder.Has(name, f)
+	if err == nil && !has {
+		return fmt.Errorf("%s has been removed or replaced while the log was open", s.folder.Path(name))
+	}
+	return err
+}
+
+// syncSegment also sees to it that the file is still the log's, and has not been emptied.
+func (s *Store) syncSegment(f *segment) error {
+	if err := f.file.Sync(); err != nil {
+		return err
+	}
+	name := segmentName(f.base)
+	if err := s.checkInPlace(name, f.file); err != nil {
+		return err
+	}
+	header, err := readBlock(f.file, name, 0, segmentMagic)
+	if isDamage(err) || err == nil && s.owns(f.base, header) != nil {
+		return fmt.Errorf("%s has been overwritten while the log was open", s.path(f.base))
+	}
+	return err
 }
 
 func (s *Store) failedSync() error {
@@ -177,7 +204,7 @@ func (s *Store) syncFiles(upTo uint64) error {
 		if f.base >= upTo {
 			break
 		}
-		if err := f.file.Sync(); err != nil {
+		if err := s.syncSegment(f); err != nil {
 			return err
 		}
 		unnamed = unnamed || !f.named
@@ -204,11 +231,11 @@ func (s *Store) takeOldest() *segment {
 	return oldest
 }
 
-// Close releases the files. If the log is healthy, it first makes the mark durable, and trims the last segment.
+// Close ends the writing, and leaves the folder to Release. If the log is healthy, it first makes the mark durable, and trims the last segment.
 func (s *Store) Close(healthy bool) error {
 	err := s.stopLookingAhead()
 	if healthy {
-		err = errors.Join(err, s.control.save())
+		err = errors.Join(err, s.control.save(nil))
 	}
 	for _, f := range s.openSegments() {
 		if healthy {
@@ -218,7 +245,7 @@ func (s *Store) Close(healthy bool) error {
 		}
 	}
 	if s.control != nil {
-		err = errors.Join(err, s.control.file.Close())
+		err = errors.Join(err, s.control.close())
 	}
 	return errors.Join(err, s.lock.Unlock())
 }

@@ -24,17 +24,6 @@ type survey struct {
 	corrupt     error // the tail is before the synced mark
 }
 
-// A segmentFile is a file that is named as a segment.
-type segmentFile struct {
-	base     uint64
-	header   block
-	readable bool // the header is valid
-}
-
-func (s *survey) isOurs(f segmentFile) bool { return f.readable && s.owns(f.base, f.header) == nil }
-
-func (s *survey) isForeign(f segmentFile) bool { return f.readable && f.header.identity != s.identity }
-
 // refusal says why the log cannot be opened without a repair.
 func (s *survey) refusal() error {
 	for _, err := range []error{s.lostControl, s.foreign, s.corrupt} {
@@ -70,6 +59,7 @@ func makeSurvey(folder Folder, newSize uint64) (*survey, error) {
 		}
 	}
 	s.Files = newFiles(folder, s.control.block)
+	s.setGaps(s.findGaps(s.segments))
 	if i := slices.IndexFunc(s.segments, s.isForeign); i >= 0 {
 		s.foreign = s.owns(s.segments[i].base, s.segments[i].header)
 	}
@@ -101,7 +91,7 @@ func (s *survey) findTail() error {
 	defer r.Close()
 	var err error
 	for err == nil {
-		if r.End <= s.control.synced {
+		if r.End <= s.control.synced() {
 			s.mark = cursor{r.End, r.Start}
 		}
 		err = r.Next()
@@ -111,7 +101,7 @@ func (s *survey) findTail() error {
 	}
 	s.tail = cursor{r.End, r.Start}
 	// The header of the tail's segment is synced even if no record after it is.
-	if s.tail.next < s.control.synced || !s.hasTailSegment() {
+	if s.tail.next < s.control.synced() || !s.hasTailSegment() {
 		s.corrupt = err
 	}
 	return nil
@@ -135,7 +125,7 @@ func (f *Files) checkFrom(c cursor, limit uint64) *Reader {
 
 // newState is that of an empty log. Position 0 is kept for "no record", so it begins with its second segment.
 func newState(segmentSize uint64) block {
-	return block{identity: identity{rand.Uint64(), segmentSize}, first: segmentSize, synced: segmentSize}
+	return block{identity: identity{rand.Uint64(), segmentSize}, first: segmentSize, third: segmentSize}
 }
 
 // stateFromSegments stands in for a lost control file. The log is the one that most of
@@ -162,7 +152,7 @@ func stateFromSegments(folder Folder, files []segmentFile, newSize uint64) (bloc
 			return block{}, err
 		}
 		if link < h.first && link%record.HeaderSize == 0 {
-			return block{identity: most, first: h.first, second: link, synced: h.first}, nil
+			return block{identity: most, first: h.first, second: link, third: h.first}, nil
 		}
 	}
 	return newState(newSize), nil

@@ -10,6 +10,7 @@ import (
 func (s *Store) FindOldest(before, end, last uint64) (oldest, prev uint64, err error) {
 	r := s.NewReader(0, end)
 	defer r.Close()
+	before = s.gaps().skip(before)
 	for base := s.base(before); base > s.Oldest(); base -= s.segmentSize {
 		first := end
 		if base < end {
@@ -32,7 +33,8 @@ func (s *Store) FindOldest(before, end, last uint64) (oldest, prev uint64, err e
 // SetOldest records, durably, that the log begins at a record with this link.
 func (s *Store) SetOldest(oldest, prev uint64) error {
 	s.oldest.Store(&cursor{oldest, prev})
-	return s.control.saveOldest(cursor{oldest, prev})
+	s.handles.dropBelow(s.base(oldest))
+	return s.control.save(&cursor{oldest, prev})
 }
 
 // RemoveOld removes this log's segments before the oldest record. Those that a crash
@@ -45,6 +47,9 @@ func (s *Store) RemoveOld() error {
 	for _, base := range bases {
 		if base >= s.base(s.Oldest()) {
 			break
+		}
+		if _, inGap := s.gaps().around(base); inGap {
+			continue // someone has put back what was set aside
 		}
 		header, err := readHeader(s.folder, base)
 		switch {

@@ -21,7 +21,7 @@ func logScenarios() (scenarios []scenario) {
 			scenario{"log/" + name + "/three", 20, func() { groupCommit(r, 3) }},
 			scenario{"log/" + name + "/switch", 10, func() { switchAndClose(r) }})
 	}
-	return append(scenarios, scenario{"log/follow", 20, follow})
+	return append(scenarios, scenario{"log/follow", 20, follow}, scenario{"log/deputy", 20, deputy})
 }
 
 // The ring is so small that appenders wait for room, wrap round, and meet the turnstile.
@@ -169,4 +169,19 @@ func follow() {
 	must(l.Close())
 	l.checkAppended()
 	explore.Assert(followed == l.synced, "a follower has all that was flushed before it is told of Close")
+}
+
+// deputy has two flush with contexts, of which one may end.
+func deputy() {
+	l := newLog(buffer.Spinlock)
+	patient, cancel := cancellable()
+	for _, ctx := range []context.Context{patient, explore.OneOf(func() context.Context { return patient }, doomed)()} {
+		explore.Go(func() {
+			end := get(l.Append([]byte("x")))
+			err := l.FlushContext(ctx, end)
+			explore.Assert(err == nil && l.synced >= end || err != nil && ctx.Err() != nil, "a record is synced, or its caller has given up")
+		})
+	}
+	explore.Join()
+	cancel()
 }
