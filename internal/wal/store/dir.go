@@ -14,6 +14,7 @@ import (
 // A Dir is a Folder on disk. It holds the folder itself, wherever that is moved, and whatever its path leads to later.
 type Dir struct {
 	root *os.Root
+	self *os.File
 	path string // as it was
 }
 
@@ -33,7 +34,11 @@ func OpenDir(path string, create bool) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dir{root, path}, nil
+	d := &Dir{root: root, path: path}
+	if d.self, err = root.Open("."); err != nil {
+		return nil, errors.Join(d.located(err), root.Close())
+	}
+	return d, nil
 }
 
 func makeDir(path string) error {
@@ -51,7 +56,7 @@ func makeDir(path string) error {
 }
 
 // Close implements Folder.
-func (d *Dir) Close() error { return d.root.Close() }
+func (d *Dir) Close() error { return errors.Join(d.self.Close(), d.root.Close()) }
 
 // Path implements Folder.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, name) }
@@ -119,6 +124,10 @@ func (d *Dir) Create(name string) (File, error) { return d.open(name, os.O_RDWR|
 
 // Has implements Folder.
 func (d *Dir) Has(name string, f File) (bool, error) {
+	opened, _ := f.(*diskFile)
+	if file.SurelyLeadsTo(d.self, name, opened.info) {
+		return true, nil
+	}
 	named, err := d.root.Lstat(name)
 	if err == nil && named.Mode()&fs.ModeSymlink != 0 {
 		target, _ := d.linkTarget(name)
@@ -127,8 +136,7 @@ func (d *Dir) Has(name string, f File) (bool, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	opened, ok := f.(*diskFile)
-	return err == nil && ok && os.SameFile(named, opened.info), d.located(err)
+	return err == nil && os.SameFile(named, opened.info), d.located(err)
 }
 
 // Rename implements Folder.
