@@ -11,6 +11,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -48,6 +49,13 @@ func TestMain(m *testing.M) {
 		fmt.Println("ready")
 		openObjects(path, func() bool { return true })
 	}
+	if role == "older" { // which has a slot, and leaves the version as it is
+		f := must(openLockable(path, 0))
+		must(f.tryLockSlot(MaxAttached))
+		fmt.Println("ready")
+		time.Sleep(time.Hour)
+		check(f.close())
+	}
 	r := must(Open(path, 1<<20))
 	step := func() { time.Sleep(time.Second) }
 	switch role {
@@ -57,6 +65,11 @@ func TestMain(m *testing.M) {
 		}
 	case "read":
 		must(must(r.RWMutex("RWMutex")).RLock())
+	case "wait":
+		step = func() { must(must(r.Mutex("Mutex")).Lock()) }
+	case "churn":
+		rng := rand.New(rand.NewPCG(uint64(os.Getpid()), 0))
+		step = func() { churn(r, rng) }
 	case "lock":
 		step = func() { visit(r) }
 	case "send":
@@ -111,7 +124,7 @@ type child struct {
 }
 
 func spawn(t testing.TB, role, path string, attr *syscall.SysProcAttr) *child {
-	c := &child{Cmd: testkit.Sibling(t, []string{"SHM_TEST_ROLE=" + role + ":" + path})}
+	c := &child{Cmd: testkit.Self(t, []string{"SHM_TEST_ROLE=" + role + ":" + path})}
 	c.Stderr, c.SysProcAttr = &c.stderr, attr
 	must(c.StdinPipe())
 	out := must(c.StdoutPipe())
@@ -191,7 +204,9 @@ func TestShortDeadlinesReapTheDead(t *testing.T) {
 			spawn(t, c.role, path, nil).kill(t)
 			ctx, cancel := context.WithTimeout(t.Context(), deadline)
 			_, _ = lock(ctx)
-			if cancel(); view[slotTable](r.mem, align).used[2].Load() != 0 {
+			cancel()
+			o := slices.Collect(maps.Values(r.opened))[0]
+			if lockAt(r.mem, o).word.Load()&ownerMask == 2 || o.kind == kindRWMutex && view[sharedRW](r.mem, o.offset).count(2).Load() != 0 {
 				t.Errorf("%s, in %v: the dead process was not reaped", name, deadline)
 			}
 		}
@@ -253,6 +268,7 @@ func TestRandomKills(t *testing.T) {
 			}
 			is(t, errors.Join(err, rc.Close()), ErrPeerDied)
 			c.kill(t)
+			check(r.Remove("q"))
 		case 1:
 			s := must(r.Sender("q", 256))
 			c := killSoon(spawn(t, "receive", path, nil))
@@ -261,6 +277,7 @@ func TestRandomKills(t *testing.T) {
 			}
 			is(t, errors.Join(err, s.Close()), ErrPeerDied)
 			c.kill(t)
+			check(r.Remove("q"))
 		default:
 			time.Sleep(moment)
 			victim := rng.IntN(len(crowd))
@@ -288,8 +305,8 @@ func TestKilledCreators(t *testing.T) {
 			for j := range 20 {
 				must(r.Bytes(fmt.Sprint(j), j))
 			}
-			if check(r.Close()); len(r.objects) != 20 {
-				t.Fatalf("%d objects", len(r.objects))
+			if n := len(r.dir.objects); r.Close() != nil || n != 20 {
+				t.Fatalf("%d objects", n)
 			}
 		}
 	}

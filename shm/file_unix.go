@@ -3,14 +3,11 @@
 package shm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 // A regionFile is the file of a region that is ready.
@@ -60,21 +57,22 @@ func (f *regionFile) close() error {
 	return f.lockable.close()
 }
 
-func (f *regionFile) mapAll(size uint64) ([]byte, error) {
-	if size > math.MaxInt {
-		return nil, fmt.Errorf("the region's %d bytes do not fit in the address space", size)
+// upgrade brings the file to the present version, unless it has that. It is called under the directory's lock, with no slot.
+func (f *regionFile) upgrade(convert func()) error {
+	if f.header.version == version {
+		return nil
 	}
-	p, err := unix.MmapPtr(int(f.Fd()), 0, nil, uintptr(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if err != nil {
-		return nil, fmt.Errorf("mapping: %w", err)
+	upgraded := f.header
+	upgraded.version = version
+	if now, err := f.readHeader(); err != nil || now == upgraded { // as by another that has just attached
+		f.header = upgraded
+		return err
 	}
-	return unsafe.Slice((*byte)(p), size), nil
-}
-
-func unmap(mem []byte) { _ = unix.MunmapPtr(unsafe.Pointer(&mem[0]), uintptr(len(mem))) } // the range is valid
-
-// replaceWithZeros replaces a mapping with zeros, in one step.
-func replaceWithZeros(mem []byte) error {
-	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&mem[0]), uintptr(len(mem)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_FIXED|unix.MAP_PRIVATE|unix.MAP_ANON|noReserve)
+	if used, err := f.isUsedByOthers(span{1, MaxAttached + 1}); err != nil || used {
+		return cmp.Or(err, fmt.Errorf("the region has layout version %d, and cannot be upgraded while %w by a process of an older release", f.header.version, ErrInUse))
+	}
+	convert()
+	f.header = upgraded
+	_, err := f.WriteAt(upgraded.encode(), 0) // in one write, which no kill divides
 	return err
 }

@@ -9,37 +9,45 @@ import (
 	"unsafe"
 )
 
-// A region's file, in version 1. The header and the directory are little-endian.
+// A region's file, in version 2. The header and the directory are little-endian.
 // Words that change are in the machine's own order.
 //
-//	0      128            256                 8192
-//	+------+--------------+-------------------+-------+--------+-------+--------+--
-//	|header| highest slot | used[0], used[1]… | entry | object | entry | object | …
-//	+------+--------------+-------------------+-------+--------+-------+--------+--
+//	0      128            256                 4608      8192
+//	+------+--------------+-------------------+---------+-------+--------+-------+--------+--
+//	|header| highest slot | used[0], used[1]… | journal | entry | object | entry | object | …
+//	+------+--------------+-------------------+---------+-------+--------+-------+--------+--
 //
 //	header   0          8         12           16          24   32      60
 //	         | SPWL-SHM | version | 0x01020304 | file size | ID | ready | CRC-32 |
 //
+//	journal  0         4         8        16
+//	         | changes | pending | offset | an entry, from its CRC-32 on |    see directory.go
+//
 //	entry    0      4        8      16     17            20          128
 //	         | kind | CRC-32 | size | kind | name length | name …    |
 //
-// An object is padded to 128 bytes. Uint64 and Bytes are just their data.
+// An object is padded to 128 bytes. Uint64 and Bytes are just their data. Free space is an object with no name.
 //
-//	Mutex    | lock word |                              see lockword.go
+//	Mutex    0           4   16
+//	         | lock word | … | turns |                  see lockword.go and turn.go
 //
-//	RWMutex  0           4          8         12        128
-//	         | lock word | draining | entered | visited | a count for each slot … |
+//	RWMutex  0           4          8         12        16      128
+//	         | lock word | draining | entered | visited | turns | a count for each slot … |
 //
-//	queue    0        2          4          8          128    256        384
-//	         | sender | receiver | S asleep | R asleep | sent | received | ring … |
+//	queue    4          8          12       16         20          24     128    256        384
+//	         | S asleep | R asleep | sender | receiver | announced | told | sent | received | ring … |    see ends.go
 //
 //	frame    | length, with bit 30 for first and 31 for last | data, padded to 4 |
 //
-// The kernel's lock on byte 0 guards the directory, and that on byte n says that
-// the owner of slot n lives.
+//	break    | bit 29, and the high half of the sender's word |
+//
+// The kernel's lock on byte 0 guards the directory, and that on byte n says that the owner of
+// slot n lives. A shared lock on an entry and its object says that they are in use.
+//
+// Version 1 has no journal, free space, turns or breaks, and keeps both ends' states in a queue's first word.
 const (
 	magic     = "SPWL-SHM"
-	version   = 1
+	version   = 2
 	byteOrder = 0x01020304
 
 	// MaxAttached is how many Regions can have one file open at a time, in all processes together.
@@ -49,19 +57,21 @@ const (
 
 	align      = 128 // of entries and objects
 	headerSize = 64
+	journalAt  = 4608
 	firstEntry = 8192
 	maxSize    = 1 << 40
 )
 
 // A header is the part of a region that never changes once it is ready.
 type header struct {
-	size  uint64 // of the file
-	id    uint64
-	ready bool // all its space is allocated
+	version uint32 // which an upgrade does change
+	size    uint64 // of the file
+	id      uint64
+	ready   bool // all its space is allocated
 }
 
 func (h header) encode() []byte {
-	out := binary.LittleEndian.AppendUint32([]byte(magic), version)
+	out := binary.LittleEndian.AppendUint32([]byte(magic), h.version)
 	out = binary.NativeEndian.AppendUint32(out, byteOrder)
 	out = binary.LittleEndian.AppendUint64(out, h.size)
 	out = binary.LittleEndian.AppendUint64(out, h.id)
@@ -80,14 +90,15 @@ func parseHeader(data []byte, fileSize int64) (header, error) {
 	case len(data) < headerSize:
 		return header{}, errors.New("the region is truncated: its header is cut short")
 	}
-	if v := binary.LittleEndian.Uint32(data[8:]); v > version {
+	v := binary.LittleEndian.Uint32(data[8:])
+	if v > version {
 		return header{}, fmt.Errorf("the region has layout version %d, which is newer than the %d that this Spinwright reads, or is damaged", v, version)
 	}
-	h := header{binary.LittleEndian.Uint64(data[16:]), binary.LittleEndian.Uint64(data[24:]), data[32] == 1}
+	h := header{v, binary.LittleEndian.Uint64(data[16:]), binary.LittleEndian.Uint64(data[24:]), data[32] == 1}
 	switch {
 	case binary.NativeEndian.Uint32(data[12:]) == 0x04030201:
 		return header{}, errors.New("the region was made on a machine with another byte order")
-	case string(h.encode()) != string(data[:headerSize]) || h.size <= firstEntry || h.size%align != 0 || h.size > maxSize+firstEntry:
+	case v == 0 || string(h.encode()) != string(data[:headerSize]) || h.size <= firstEntry || h.size%align != 0 || h.size > maxSize+firstEntry:
 		return header{}, errors.New("the region's header is damaged")
 	case h.ready && uint64(fileSize) < h.size:
 		return header{}, fmt.Errorf("the region is truncated: it has %d of its %d bytes", fileSize, h.size)
@@ -113,12 +124,13 @@ const (
 	kindUint64
 	kindBytes
 	kindQueue
+	kindFree
 )
 
-var kindNames = [...]string{"", "Mutex", "RWMutex", "Uint64", "Bytes", "queue"}
+var kindNames = [...]string{"", "Mutex", "RWMutex", "Uint64", "Bytes", "queue", ""}
 
-// An entry comes just before its object. Its kind is stored last: without one, an
-// entry that is not whole is the work of a creator that died, and not damage.
+// An entry comes just before its object. Its kind is stored last. Without one, an entry
+// that is not whole is the work of a creator of version 1 that died, and not damage.
 type entry struct {
 	kind atomic.Uint32
 	rest [align - 4]byte // checksum, size, the name's length, and the name
@@ -141,10 +153,23 @@ func (o object) footprint() (n uint64, ok bool) {
 		n, ok = uint64(unsafe.Sizeof(sharedRW{})), o.size == 0
 	case kindBytes:
 		n, ok = o.size, o.size <= maxSize
+	case kindFree:
+		n, ok = o.size, o.size <= maxSize && o.size%align == 0
 	case kindQueue:
 		n, ok = uint64(unsafe.Sizeof(sharedQueue{}))+ringSize(o.size), o.size >= 1 && o.size <= maxRing
 	}
 	return roundUp(n), ok
+}
+
+// A span is a range of offsets in the file.
+type span struct{ start, end int }
+
+func (s span) len() int { return s.end - s.start }
+
+// extent is that of o and its entry.
+func (o object) extent() span {
+	n, _ := o.footprint() // it was checked when o was read
+	return span{o.offset - align, o.offset + int(n)}
 }
 
 func roundUp(n uint64) uint64 { return (n + align - 1) &^ (align - 1) }
@@ -155,6 +180,10 @@ func (o object) encode() (rest [align - 4]byte) {
 	copy(rest[16:], o.name)
 	binary.LittleEndian.PutUint32(rest[:], crc32.ChecksumIEEE(rest[4:]))
 	return rest
+}
+
+func decodeEntry(rest [align - 4]byte) object {
+	return object{name: string(rest[16:][:min(rest[13], MaxName)]), kind: kind(rest[12]), size: binary.LittleEndian.Uint64(rest[4:])}
 }
 
 // view returns the T at an offset, which must be in the mapping.
@@ -171,9 +200,8 @@ func parseEntry(mem []byte, offset int) (o object, next int, err error) {
 	e := view[entry](mem, offset)
 	committed := kind(e.kind.Load())
 	rest := e.rest
-	o.kind = kind(rest[12])
-	o.size, o.offset = binary.LittleEndian.Uint64(rest[4:]), offset+align
-	o.name = string(rest[16:][:min(rest[13], MaxName)])
+	o = decodeEntry(rest)
+	o.offset = offset + align
 	n, ok := o.footprint()
 	ok = ok && o.encode() == rest && n <= uint64(len(mem)-o.offset)
 	if !ok && committed == kindNone {

@@ -1,9 +1,6 @@
 package shm
 
-import (
-	"fmt"
-	"sync/atomic"
-)
+import "fmt"
 
 // A process ID cannot tell whether an owner lives: IDs are reused, and differ
 // between containers. So each Region holds the kernel's lock on one byte of the
@@ -13,11 +10,15 @@ import (
 // Whoever gets the lock on a slot's byte therefore knows that its owner is gone,
 // and keeps everyone else from reusing the slot while it gives back what the owner
 // held. That is idempotent, so the reaper may die too.
+//
+// A waiter gives back only the object that it waits for, which cannot be removed meanwhile. So
+// it never waits for the directory. The slot's next owner gives back the rest.
 
+// takeSlot is called under the directory's lock.
 func (r *Region) takeSlot() error {
 	table := view[slotTable](r.mem, align)
-	// Each try is a system call, so the first pass skips most slots that look used.
-	// But it does reuse the low ones of the dead, since a writer reads every slot up to the highest.
+	// Each try is a system call, so the first pass skips most slots that look used. But it does
+	// reuse the low ones of the dead, since a writer reads every slot up to the highest.
 	const lowSlots = 64
 	for _, thorough := range []bool{false, true} {
 		for slot := uint32(1); slot <= MaxAttached; slot++ {
@@ -31,7 +32,11 @@ func (r *Region) takeSlot() error {
 			if !got {
 				continue
 			}
-			release(r.mem, slot, endDied) // for a former owner
+			if table.used[slot].Load() != 0 {
+				for _, o := range r.dir.objects {
+					release(r.mem, o, slot, endDied) // for a former owner
+				}
+			}
 			table.used[slot].Store(1)
 			table.raiseHighest(slot)
 			r.slot = slot
@@ -50,8 +55,8 @@ func (t *slotTable) raiseHighest(slot uint32) {
 	}
 }
 
-// reap gives back what a slot's owner held, and returns true, if that owner is gone.
-func (r *Region) reap(slot uint32) bool {
+// reap gives back what a slot's owner held of an object, and returns true, if that owner is gone.
+func (r *Region) reap(o object, slot uint32) bool {
 	r.reapMu.Lock()
 	defer r.reapMu.Unlock()
 	if slot == r.slot || slot == 0 || r.closed.Load() {
@@ -61,29 +66,20 @@ func (r *Region) reap(slot uint32) bool {
 		return false
 	}
 	defer r.file.unlockSlot(slot)
-	release(r.mem, slot, endDied)
+	release(r.mem, o, slot, endDied)
 	return true
 }
 
-// release gives back everything that a slot holds. Its queue ends get the given state.
-func release(mem []byte, slot uint32, endState uint32) {
-	for offset := firstEntry; ; {
-		o, next, _ := parseEntry(mem, offset) // nothing past damage can have been opened
-		offset = next
-		switch o.kind {
-		case kindNone:
-			if slot <= MaxAttached {
-				view[slotTable](mem, align).used[slot].Store(0)
-			}
-			return
-		case kindMutex:
-			forceRelease(view[atomic.Uint32](mem, o.offset), slot, dirtyBit)
-		case kindRWMutex:
-			view[sharedRW](mem, o.offset).release(slot)
-		case kindQueue:
-			q := view[sharedQueue](mem, o.offset)
-			q.shut(sending, slot, endState)
-			q.shut(receiving, slot, endState)
-		}
+// release gives back what a slot holds of an object. Its queue ends get the given state.
+func release(mem []byte, o object, slot, endState uint32) {
+	switch o.kind {
+	case kindMutex:
+		lockAt(mem, o).forceRelease(slot, dirtyBit)
+	case kindRWMutex:
+		view[sharedRW](mem, o.offset).release(lockAt(mem, o), slot)
+	case kindQueue:
+		q := view[sharedQueue](mem, o.offset)
+		q.shut(sending, slot, endState)
+		q.shut(receiving, slot, endState)
 	}
 }

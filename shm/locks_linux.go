@@ -34,6 +34,14 @@ func (f *lockable) unlockSlot(slot uint32) {
 	_, _ = lockByte(f.File, unix.F_OFD_SETLK, unix.F_UNLCK, slot) // it goes with the file at the latest
 }
 
+func (f *lockable) beginUse(s span) error { return shareSpan(f.File, unix.F_OFD_SETLK, s) }
+
+func (f *lockable) endUse(s span) {
+	_, _ = lockSpan(f.File, unix.F_OFD_SETLK, unix.F_UNLCK, s) // it goes with the file at the latest
+}
+
+func (f *lockable) isUsedByOthers(s span) (bool, error) { return isLocked(f.File, unix.F_OFD_GETLK, s) }
+
 // close unlocks first, since a child between fork and exec shares the description.
 func (f *lockable) close() error {
 	_ = unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_UNLCK})

@@ -20,6 +20,7 @@ type sharedFile struct {
 	info      os.FileInfo
 	users     int
 	slots     map[uint32]*lockable
+	uses      map[span][]*lockable
 	directory sync.Mutex
 }
 
@@ -48,7 +49,7 @@ func openLockable(path string, flags int) (*lockable, error) {
 		f.Close()
 		return nil, err
 	}
-	shared := &sharedFile{File: f, info: info, users: 1, slots: map[uint32]*lockable{}}
+	shared := &sharedFile{File: f, info: info, users: 1, slots: map[uint32]*lockable{}, uses: map[span][]*lockable{}}
 	files = append(files, shared)
 	return &lockable{shared}, nil
 }
@@ -90,9 +91,44 @@ func (f *lockable) unlockSlot(slot uint32) {
 	delete(f.slots, slot)
 }
 
+func (f *lockable) beginUse(s span) error {
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	err := shareSpan(f.File, unix.F_SETLK, s)
+	if err == nil {
+		f.uses[s] = append(f.uses[s], f)
+	}
+	return err
+}
+
+func (f *lockable) endUse(s span) {
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	f.leave(s)
+}
+
+func (f *lockable) leave(s span) {
+	if f.uses[s] = slices.DeleteFunc(f.uses[s], func(user *lockable) bool { return user == f }); len(f.uses[s]) == 0 {
+		delete(f.uses, s)
+		_, _ = lockSpan(f.File, unix.F_SETLK, unix.F_UNLCK, s) // it goes with the file at the latest
+	}
+}
+
+func (f *lockable) isUsedByOthers(s span) (bool, error) {
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	if len(f.uses[s]) > 0 {
+		return true, nil
+	}
+	return isLocked(f.File, unix.F_GETLK, s)
+}
+
 func (f *lockable) close() error {
 	filesMu.Lock()
 	defer filesMu.Unlock()
+	for s := range f.uses {
+		f.leave(s)
+	}
 	for slot, owner := range f.slots {
 		if owner == f {
 			f.unlockByte(slot)

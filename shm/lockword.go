@@ -3,6 +3,7 @@ package shm
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -22,17 +23,29 @@ import (
 //     lock, since others may still be asleep.
 //  3. A waiter wakes after each checkInterval anyway, and reaps an owner that has died.
 //     So does one that gives up sooner, or callers with short deadlines would never get in.
+//  4. Those that are running may overtake a sleeper, until it makes itself the heir. turn.go says how.
 const (
-	ownerMask  = 1<<16 - 1 // a slot, or 0 if free
+	ownerMask  = 1<<16 - 1         // a slot, or 0 if free
+	heirMask   = (1<<12 - 1) << 16 // the waiter that is next, or 0
 	dirtyBit   = 1 << 30
 	sleeperBit = 1 << 31 // the release must wake someone
 )
 
 var errUnlocked = errors.New("shm: unlock of a lock that is unlocked, or held by another Region")
 
+// A sharedLock is where a lock word and its turns are, in some mapping.
+type sharedLock struct {
+	word  *atomic.Uint32
+	turns *turns
+}
+
+func lockAt(mem []byte, o object) sharedLock {
+	return sharedLock{view[atomic.Uint32](mem, o.offset), view[turns](mem, o.offset+turnsAt)}
+}
+
 // A lockWord is one process's handle on a lock word.
 type lockWord struct {
-	word   *atomic.Uint32
+	sharedLock
 	region *Region
 	slot   uint32 // the region's, one load nearer
 	wake   int    // how many sleepers a release wakes
@@ -40,10 +53,12 @@ type lockWord struct {
 	// here, where they take no thread.
 	gate   park.Gate
 	policy *spin.Policy
+	object object
+	anchor *anchor
 }
 
-func (r *Region) lockWord(word *atomic.Uint32, wake int) lockWord {
-	return lockWord{word, r, r.slot, wake, park.NewGate(), new(spin.Policy)}
+func (r *Region) lockWord(o object, wake int) lockWord {
+	return lockWord{lockAt(r.mem, o), r, r.slot, wake, park.NewGate(), new(spin.Policy), o, r.anchor}
 }
 
 // tryFast is the fast path. Close is looked for afterwards, because by then the word may be private memory.
@@ -52,18 +67,20 @@ func (l *lockWord) tryFast() bool {
 	return l.word.Load() == 0 && l.word.CompareAndSwap(0, l.slot) && !l.region.closed.Load()
 }
 
-// try takes the word if it is free, and sets extra bits in it.
-func (l *lockWord) try(extra uint32) bool {
+// try takes the word if it is free, and has no heir but the given one, which may be 0. It sets extra bits in it.
+func (l *lockWord) try(as heir, extra uint32) bool {
 	for {
 		w := l.word.Load()
-		if w&ownerMask != 0 {
+		if as.isKeptOutBy(w) {
 			return false
 		}
-		if l.word.CompareAndSwap(w, w|l.slot|extra) {
+		if l.word.CompareAndSwap(w, w&^heirMask|l.slot|extra) {
 			return true
 		}
 	}
 }
+
+func (l *lockWord) tryAwake() bool { return l.try(0, 0) }
 
 // result is what a locking method returns once it has the lock.
 func (l *lockWord) result() (dirty bool, err error) {
@@ -74,16 +91,22 @@ func (l *lockWord) result() (dirty bool, err error) {
 	return dirty, nil
 }
 
-func (l *lockWord) reapOwner() bool { return l.region.reap(l.word.Load() & ownerMask) }
-
-func (l *lockWord) tryLock() (ok, dirty bool, err error) {
-	return l.tryOrReap(func() bool { return l.try(0) })
+// unblock ends a hold whose owner is dead, or a turn that its heir does not take. It reports whether it did.
+func (l *lockWord) unblock() bool {
+	w := l.word.Load()
+	if owner := w & ownerMask; owner != 0 {
+		return l.region.reap(l.object, owner)
+	}
+	next := heirIn(w)
+	return next != 0 && (l.isLate() && l.disinherit(next) || l.region.reap(l.object, next.slot()))
 }
+
+func (l *lockWord) tryLock() (ok, dirty bool, err error) { return l.tryOrReap(l.tryAwake) }
 
 // tryOrReap calls try, and again if the word's owner turns out to be dead.
 func (l *lockWord) tryOrReap(try func() bool) (ok, dirty bool, err error) {
 	ok = try()
-	if !ok && l.reapOwner() {
+	if !ok && l.unblock() {
 		ok = try()
 	}
 	dirty, err = l.result()
@@ -94,14 +117,14 @@ func (l *lockWord) tryOrReap(try func() bool) (ok, dirty bool, err error) {
 }
 
 // acquire waits until try succeeds. tryAsleep stands for try once the caller may have slept.
-func (l *lockWord) acquire(ctx context.Context, gate park.Gate, try, tryAsleep func() bool) error {
+func (l *lockWord) acquire(ctx context.Context, gate park.Gate, as heir, try, tryAsleep func() bool) error {
 	if err := l.region.check(ctx); err != nil {
 		return err
 	}
 	if try() || l.poll(spin.Process, try) {
 		return nil
 	}
-	return l.sleep(ctx, gate, tryAsleep)
+	return l.sleep(ctx, gate, as, tryAsleep)
 }
 
 // poll calls try for as long as the policy says.
@@ -110,35 +133,51 @@ func (l *lockWord) poll(role spin.Role, try func() bool) bool {
 }
 
 func (l *lockWord) lock(ctx context.Context) error {
-	return l.acquire(ctx, l.gate, func() bool { return l.try(0) }, func() bool { return l.try(sleeperBit) })
+	as := writerIn(l.slot)
+	return l.acquire(ctx, l.gate, as, l.tryAwake, func() bool { return l.try(as, sleeperBit) })
 }
 
 // sleep calls try each time that the word may have been released, until it succeeds.
-func (l *lockWord) sleep(ctx context.Context, gate park.Gate, try func() bool) error {
+func (l *lockWord) sleep(ctx context.Context, gate park.Gate, as heir, try func() bool) error {
+	s := sleeper{heir: as, since: stampNow()}
 	if !gate.Enter(ctx.Done(), l.region.done) {
 		return l.region.check(ctx)
 	}
 	defer gate.Leave()
+	defer l.endTurn(&s)
 	sinceCheck := clock.Start()
 	for !try() {
 		if err := l.region.check(ctx); err != nil {
 			futex.Wake(l.word, 1) // we may have been given another's wake-up
 			return err
 		}
-		w := l.word.Load()
-		if w&ownerMask == 0 || !l.word.CompareAndSwap(w, w|sleeperBit) {
-			continue // it has changed
+		if !l.sleepOnce(&s) {
+			continue
 		}
-		futex.Wait(l.word, w|sleeperBit, checkInterval)
 		if sinceCheck.Elapsed() >= checkInterval {
 			sinceCheck = clock.Start()
-			l.reapOwner()
+			l.unblock()
 		}
 		if try() || l.poll(spin.Process, try) {
 			return nil
 		}
 	}
 	return nil
+}
+
+// sleepOnce reports false, and does not sleep, if the word has changed.
+func (l *lockWord) sleepOnce(s *sleeper) bool {
+	w := l.word.Load()
+	switch {
+	case !s.isKeptOutBy(w) || l.claimTurn(s, w):
+		return false
+	case heirIn(w) == s.heir:
+		return l.awaitCall(w)
+	case !l.word.CompareAndSwap(w, w|sleeperBit):
+		return false
+	}
+	futex.Wait(l.word, w|sleeperBit, checkInterval)
+	return true
 }
 
 // unlockFast is the fast path of unlock.
@@ -155,12 +194,19 @@ func (l *lockWord) unlock() error {
 		if w&ownerMask != l.slot {
 			return errUnlocked
 		}
-		if !l.word.CompareAndSwap(w, w&dirtyBit) {
-			continue // a waiter has set sleeperBit
+		if heirIn(w) != 0 {
+			l.turns.releasedAt.Store(uint32(stampNow()))
+		}
+		if !l.word.CompareAndSwap(w, w&(dirtyBit|heirMask)) {
+			continue // a waiter has set sleeperBit, or become the heir
+		}
+		if heirIn(w) != 0 {
+			wakeFlagged(&l.turns.heirSleeps)
 		}
 		if w&sleeperBit != 0 {
 			futex.Wake(l.word, l.wake)
 		}
+		runtime.KeepAlive(l)
 		return nil
 	}
 }
@@ -169,13 +215,22 @@ func (l *lockWord) markClean() {
 	if l.word.Load()&ownerMask == l.slot {
 		l.word.And(^uint32(dirtyBit))
 	}
+	runtime.KeepAlive(l)
 }
 
-// forceRelease frees a word if the slot holds it, and sets the given bits.
-func forceRelease(word *atomic.Uint32, slot, dirty uint32) {
-	for w := word.Load(); w&ownerMask == slot; w = word.Load() {
-		if word.CompareAndSwap(w, w&dirtyBit|dirty) {
-			futex.Wake(word, futex.All)
+// forceRelease frees the word, and sets the given bits, if the slot holds it. It also ends the turn of an heir in that slot.
+func (l sharedLock) forceRelease(slot, dirty uint32) {
+	for w := l.word.Load(); w&ownerMask == slot; w = l.word.Load() {
+		if l.word.CompareAndSwap(w, w&dirtyBit|dirty) {
+			l.wakeAll()
 		}
 	}
+	if next := heirIn(l.word.Load()); next.slot() == slot {
+		l.disinherit(next)
+	}
+}
+
+func (l sharedLock) wakeAll() {
+	wakeFlagged(&l.turns.heirSleeps)
+	futex.Wake(l.word, futex.All)
 }

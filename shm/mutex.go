@@ -1,16 +1,14 @@
 package shm
 
-import (
-	"context"
-	"sync/atomic"
-)
+import "context"
 
 // Mutex is a mutual exclusion lock between processes. Get one from [Region.Mutex].
 //
 // An error from a locking method means that the lock is not held. dirty means that
 // a holder died in it, and stays true for every later holder until one repairs the
 // data and calls [Mutex.MarkClean]. A holder that is only stopped or slow keeps the
-// lock. Waiters are not served in order.
+// lock. Waiters are not served in order, but none starves: one that has been
+// overtaken for a millisecond or a few is given the lock, the longest waiting first.
 type Mutex struct {
 	w    lockWord
 	edge edge
@@ -20,7 +18,7 @@ type Mutex struct {
 func (r *Region) Mutex(name string) (m *Mutex, err error) {
 	err = r.with(name, kindMutex, 0, func(o object) error {
 		if r.mutexes[name] == nil {
-			r.mutexes[name] = &Mutex{r.lockWord(view[atomic.Uint32](r.mem, o.offset), 1), r.edge(o.offset)}
+			r.mutexes[name] = &Mutex{r.lockWord(o, 1), r.edge(o.offset)}
 		}
 		m = r.mutexes[name]
 		return nil
@@ -40,14 +38,14 @@ func (m *Mutex) Lock() (dirty bool, err error) {
 // LockContext acquires m, or returns ctx's error, within about 10 ms.
 func (m *Mutex) LockContext(ctx context.Context) (dirty bool, err error) {
 	if err := m.w.lock(ctx); err != nil {
-		m.w.reapOwner()
+		m.w.unblock()
 		return false, err
 	}
 	m.edge.acquire()
 	return m.w.result()
 }
 
-// TryLock acquires m if it is free or its holder is dead.
+// TryLock acquires m if it is free or its holder is dead, unless it is being given to a waiter.
 func (m *Mutex) TryLock() (ok, dirty bool, err error) {
 	ok, dirty, err = m.w.tryLock()
 	if ok {

@@ -118,7 +118,7 @@ func (f *regionFile) locate(path string) (err error) {
 func (f *regionFile) create(size uint64) (err error) {
 	if f.info.Size() == 0 {
 		// The header goes first, in one write, so whatever a killed creator leaves is known to be ours.
-		f.header = header{size: size, id: rand.Uint64()}
+		f.header = header{version: version, size: size, id: rand.Uint64()}
 		_, err = f.WriteAt(f.header.encode(), 0)
 	}
 	// A page that a full tmpfs cannot supply would kill the process on first touch.

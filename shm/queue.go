@@ -1,6 +1,7 @@
 package shm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,63 +17,29 @@ import (
 	"github.com/spinwright/spinwright/tas"
 )
 
-// A queue is a ring of frames, which format.go draws. A frame becomes visible only
-// when it is whole, by one store of the sender's position, so a sender that dies
-// leaves no half of one.
+// A queue is a ring of frames, which format.go draws. A frame becomes visible only when it is whole, by one store
+// of the sender's position, and is taken by one store of the receiver's. A message that fits in the ring is one
+// frame, so whoever dies, it is sent whole or not at all, and is received or left whole.
 const (
-	frameHeader           = 4
-	firstFrame, lastFrame = 1 << 30, 1 << 31
+	frameHeader                       = 4
+	breakFrame, firstFrame, lastFrame = 1 << 29, 1 << 30, 1 << 31
+	longestFrame                      = breakFrame - frameHeader
 
 	minRing, maxRing = 64, 1 << 30
 )
 
 func ringSize(size uint64) uint64 { return max(minRing, uint64(1)<<bits.Len64(size-1)) }
 
-// The two sides of a queue.
-type side uint8
-
-const (
-	sending side = iota
-	receiving
-)
-
-// The state of a side: these, or the slot of the Region that has it open.
-const (
-	endUnopened = 0
-	endClosed   = 1<<16 - 2
-	endDied     = 1<<16 - 1
-)
-
 type sharedQueue struct {
-	ends   atomic.Uint32    // each side's state, the sender's in the low half
-	asleep [2]atomic.Uint32 // by side
-	_      [align - 12]byte
-	pos    [2]struct { // bytes sent and received, modulo 2³²
+	endsOfVersion1 uint32
+	asleep         [2]atomic.Uint32 // by side
+	ends           [2]atomic.Uint32 // likewise
+	announced      atomic.Uint32    // the count of the sender's breaks, in the last frame that had one
+	told           atomic.Uint32    // that count, when a receiver last heard of one
+	_              [align - 28]byte
+	pos            [2]struct { // bytes sent and received, modulo 2³²
 		atomic.Uint32
 		_ [align - 4]byte
-	}
-}
-
-func (s side) other() side { return 1 - s }
-
-// of picks this side's state out of both.
-func (s side) of(ends uint32) uint32 { return ends >> (16 * s) & ownerMask }
-
-// change moves a side from one state to another, if it is in the first.
-func (q *sharedQueue) change(s side, from, to uint32) bool {
-	for ends := q.ends.Load(); s.of(ends) == from; ends = q.ends.Load() {
-		shift := 16 * s
-		if q.ends.CompareAndSwap(ends, ends&^(ownerMask<<shift)|to<<shift) {
-			return true
-		}
-	}
-	return false
-}
-
-// shut ends a side that the slot has open, and tells both sides.
-func (q *sharedQueue) shut(s side, slot, endState uint32) {
-	if q.change(s, slot, endState) {
-		q.wakeBoth()
 	}
 }
 
@@ -86,49 +53,51 @@ var errDamagedQueue = errors.New("shm: the queue is damaged")
 // An end is one process's side of a queue.
 type end struct {
 	region *Region
-	shared *sharedQueue
-	ring   []byte
+	object object
 	side   side
 	edge   edge
 	closed atomic.Bool
 
 	mu          tas.Lock
-	pos, peer   uint32 // ours, and the other side's as last read
-	peerIsClose bool   // the other side had moved at the last reading, but not far
+	shared      *sharedQueue // nil once the end is finished, since the memory may then be reused or unmapped
+	ring        []byte
+	peerEnd     endWord // as last read
+	pos, peer   uint32  // ours, and the other side's as last read
+	peerIsClose bool    // the other side had moved at the last reading, but not far
 	policy      spin.Policy
 }
 
-func (r *Region) openEnd(e *end, s side, name string, size int) error {
+// openEnd calls opened while the directory is still locked.
+func (r *Region) openEnd(e *end, s side, name string, size int, opened func()) error {
 	return r.with(name, kindQueue, size, func(o object) error {
 		q := view[sharedQueue](r.mem, o.offset)
 		for _, s := range []side{sending, receiving} {
-			if slot := s.of(q.ends.Load()); slot < endClosed {
-				r.reap(slot)
+			if w := q.end(s); w.isOpen() {
+				r.reap(o, w.state())
 			}
 		}
-		if ends := q.ends.Load(); sending.of(ends) >= endClosed && receiving.of(ends) >= endClosed {
-			q.pos[receiving].Store(0) // both are done with it, so it starts afresh
-			q.pos[sending].Store(0)
-			q.ends.Store(0)
+		if err := q.open(s, r.slot); err != nil {
+			return err
 		}
-		if !q.change(s, endUnopened, r.slot) {
-			return fmt.Errorf("it already has or had a %s, and is free again only when both ends are closed", [...]string{"Sender", "Receiver"}[s])
-		}
-		e.region, e.shared, e.side, e.edge = r, q, s, r.edge(o.offset)
+		e.region, e.object, e.shared, e.side, e.edge = r, o, q, s, r.edge(o.offset)
 		e.ring = r.mem[o.offset+int(unsafe.Sizeof(*q)):][:ringSize(o.size)]
-		r.ends = slices.DeleteFunc(r.ends, func(old *end) bool { return old.shared == q && old.side == s })
+		e.pos, e.peer = q.pos[s].Load(), q.pos[receiving].Load()
 		r.ends = append(r.ends, e)
+		opened()
 		return nil
 	})
 }
 
 func (e *end) isClosed() bool { return e.closed.Load() || e.region.closed.Load() }
 
-func (e *end) peerState() uint32 { return e.side.other().of(e.shared.ends.Load()) }
+func (e *end) readPeerEnd() endWord {
+	e.peerEnd = e.shared.end(e.side.other())
+	return e.peerEnd
+}
 
 func (e *end) reapPeer() bool {
-	slot := e.peerState()
-	return slot < endClosed && e.region.reap(slot)
+	w := e.shared.end(e.side.other())
+	return w.isOpen() && e.region.reap(e.object, w.state())
 }
 
 // advance publishes our position. The store is also the barrier before the other
@@ -155,9 +124,11 @@ func (e *end) readPeer() {
 	e.peerIsClose = e.peer != last && e.peer-last < uint32(len(e.ring))/8
 }
 
-// wait returns when the other side has moved or finished, or may have.
+// wait returns when the other side has moved, or its word has changed, or may have.
 func (e *end) wait(ctx context.Context) error {
-	moved := func() bool { return e.shared.pos[e.side.other()].Load() != e.peer || e.peerState() >= endClosed }
+	moved := func() bool {
+		return e.shared.pos[e.side.other()].Load() != e.peer || e.shared.end(e.side.other()) != e.peerEnd
+	}
 	if e.isClosed() {
 		return ErrClosed
 	}
@@ -187,33 +158,49 @@ func (e *end) wait(ctx context.Context) error {
 
 // lock keeps this process's other callers out. They may wait for as long as the queue is idle, and are not stuck.
 func (e *end) lock(ctx context.Context) error {
-	if err := ctx.Err(); err != nil || e.mu.TryLock() {
-		return err
+	err := ctx.Err()
+	if err == nil && !e.mu.TryLock() {
+		err = e.mu.LockContext(stuck.Exempt(ctx))
 	}
-	return e.mu.LockContext(stuck.Exempt(ctx))
+	if err == nil && e.shared == nil {
+		e.mu.Unlock()
+		return ErrClosed
+	}
+	return err
 }
 
 // wake makes this end's sleeper look again.
 func (e *end) wake() { wakeFlagged(&e.shared.asleep[e.side]) }
 
-// awaitCalls waits for a call that is under way. The end or its region is closed, so later ones do nothing.
-func (e *end) awaitCalls() {
+// finish waits for a call that is under way, calls last, and lets go of the memory. The end or its region is closed.
+func (e *end) finish(last func()) {
 	stuck.LockExempt(&e.mu)
-	e.mu.Unlock()
+	defer e.mu.Unlock()
+	last()
+	e.shared, e.ring = nil, nil
 }
 
 func (e *end) close() error {
-	if e.closed.Swap(true) || e.region.closed.Load() {
+	r := e.region
+	if e.closed.Swap(true) {
 		return ErrClosed
 	}
-	err := surviveFault(func() {
-		e.wake()
-		e.awaitCalls()
+	r.dirMu.Lock()
+	defer r.dirMu.Unlock()
+	if r.closed.Load() {
+		return ErrClosed
+	}
+	err := surviveFault(e.wake)
+	e.finish(func() {
 		e.edge.release()
-		e.shared.shut(e.side, e.region.slot, endClosed)
+		err = cmp.Or(err, surviveFault(func() { e.shared.shut(e.side, r.slot, endClosed) }))
 	})
+	r.ends = slices.DeleteFunc(r.ends, func(other *end) bool { return other == e })
+	if !slices.ContainsFunc(r.ends, func(other *end) bool { return other.object == e.object }) {
+		r.endUse(e.object)
+	}
 	if err != nil {
-		return fmt.Errorf("shm: %s: %w", e.region.path, err)
+		return fmt.Errorf("shm: %s: %w", r.path, err)
 	}
 	return nil
 }

@@ -13,6 +13,10 @@ var (
 	ErrClosed = errors.New("shm: closed")
 	// ErrPeerDied means that the process at the other end of a queue ended without closing it.
 	ErrPeerDied = errors.New("shm: the peer died")
+	// ErrInUse means that an object cannot be removed, an end of a queue opened, or a region upgraded, while someone has it open.
+	ErrInUse = errors.New("it is in use")
+	// ErrFull means that the region has no room for an object. [Region.Remove] may make some.
+	ErrFull = errors.New("the region is full")
 )
 
 // A Region is one attachment to a file of named objects. Locks are held by a
@@ -30,12 +34,18 @@ type Region struct {
 	reapMu sync.Mutex
 	file   *regionFile
 
-	objects map[string]object // the directory so far, under dirMu
-	scanned int
+	// These are under dirMu.
+	dir     directory
+	opened  map[string]object // those that are in use by this Region
 	mutexes map[string]*Mutex
 	rws     map[string]*RWMutex
-	ends    []*end // the latest for each side of each queue
+	ends    []*end // that are open
+	anchor  *anchor
 }
+
+// An anchor keeps the pages of a closed Region's locks and counters mapped, for as long as one of those can be reached.
+// Each has a pointer to it. So a method of theirs that ends with an access to the pages must keep its receiver alive.
+type anchor struct{ _ *byte } // the pointer keeps it from sharing an allocation
 
 // A Region that is never closed must stay attached for as long as the process lives.
 var attached sync.Map
@@ -47,6 +57,9 @@ var attached sync.Map
 //
 // The file must be on a local file system, best in memory as /dev/shm is. A file
 // that is not a region is refused and left alone.
+//
+// A region that an older release made is upgraded, after which that release refuses it.
+// While one of its processes is attached, Open returns [ErrInUse].
 //
 // A file that is removed and made again is another region, which shares no lock with the
 // first. On Linux, Open refuses it while the first is in use. Everywhere, the first then
@@ -68,8 +81,8 @@ func open(path string, fileSize uint64) (*Region, error) {
 		return nil, fmt.Errorf("shm: %s: %w", path, err)
 	}
 	r := &Region{
-		path: path, id: h.id, file: file, done: make(chan struct{}), scanned: firstEntry,
-		objects: map[string]object{}, mutexes: map[string]*Mutex{}, rws: map[string]*RWMutex{},
+		path: path, id: h.id, file: file, done: make(chan struct{}), anchor: new(anchor),
+		opened: map[string]object{}, mutexes: map[string]*Mutex{}, rws: map[string]*RWMutex{},
 	}
 	if err := r.attach(h.size); err != nil {
 		return nil, fmt.Errorf("shm: %s: %w", path, errors.Join(err, file.close()))
@@ -84,14 +97,28 @@ func (r *Region) attach(size uint64) (err error) {
 	if err != nil {
 		return err
 	}
-	err = r.scan()
-	if err == nil {
-		err = r.takeSlot()
-	}
+	r.dir.mem = r.mem
+	err = r.locked(func() error {
+		if err := r.file.upgrade(r.convertVersion1); err != nil {
+			return err
+		}
+		return r.takeSlot()
+	})
 	if err != nil {
 		unmap(r.mem)
 	}
 	return err
+}
+
+// convertVersion1 writes only to what version 1 leaves unused. So until the header has changed, the region is whole in that version.
+func (r *Region) convertVersion1() {
+	for _, o := range r.dir.objects {
+		if o.kind == kindQueue {
+			q := view[sharedQueue](r.mem, o.offset)
+			q.ends[sending].Store(q.endsOfVersion1 & stateMask)
+			q.ends[receiving].Store(q.endsOfVersion1 >> 16)
+		}
+	}
 }
 
 // Close detaches. Waiters wake, and every call returns [ErrClosed]. A Sender or
@@ -99,8 +126,9 @@ func (r *Region) attach(size uint64) (err error) {
 // had died, so the lock becomes dirty.
 //
 // A slice from [Region.Bytes] or a [Uint64] stays safe to use, but is no longer
-// shared: it becomes private memory, filled with zeros. For that, the address
-// range stays reserved.
+// shared: it becomes private memory, filled with zeros. For that, the pages of
+// a slice stay mapped for good, and those of a lock or a Uint64 until none of
+// them can be reached. The rest is unmapped.
 //
 // If the file has been truncated or replaced, Close detaches and returns an error.
 func (r *Region) Close() error {
@@ -124,7 +152,7 @@ func (r *Region) detach() error {
 		if damage == nil {
 			damage = surviveFault(e.wake)
 		}
-		e.awaitCalls()
+		e.finish(func() {})
 	}
 	r.reapMu.Lock()
 	defer r.reapMu.Unlock()
@@ -137,6 +165,7 @@ func (r *Region) detach() error {
 	if damage == nil {
 		damage = r.giveBack()
 	}
+	r.dropMapping()
 	return errors.Join(damage, r.file.checkName(), r.file.close())
 }
 
@@ -147,9 +176,28 @@ func (r *Region) giveBack() error {
 	}
 	defer unmap(second)
 	return surviveFault(func() {
-		release(second, r.slot, endClosed)
-		for _, o := range r.objects {
+		for _, o := range r.opened {
+			release(second, o, r.slot, endClosed)
 			wakeSleepers(second, o)
 		}
+		view[slotTable](second, align).used[r.slot].Store(0)
 	})
+}
+
+// dropMapping keeps only the pages that what was handed out may still touch.
+func (r *Region) dropMapping() {
+	var forGood, anchored []span
+	for _, o := range r.opened {
+		data := span{o.offset, o.extent().end}
+		switch o.kind {
+		case kindBytes:
+			forGood = append(forGood, data)
+		case kindRWMutex:
+			anchored = append(anchored, data, span{align, 2 * align}) // it reads the highest slot
+		case kindMutex, kindUint64:
+			anchored = append(anchored, data)
+		}
+	}
+	unmapExcept(r.mem, forGood, anchored, r.anchor)
+	r.mem, r.dir, r.opened, r.mutexes, r.rws, r.ends, r.anchor = nil, directory{}, nil, nil, nil, nil, nil
 }

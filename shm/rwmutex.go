@@ -3,6 +3,7 @@ package shm
 import (
 	"context"
 	"math/bits"
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -20,12 +21,12 @@ type sharedRW struct {
 	writer   atomic.Uint32 // a lock word
 	draining atomic.Uint32 // the writer sleeps until a reader leaves
 	// entered is not 0 once the writer is past the readers, and may have changed the data. It is
-	// enteredBy and the slot, so that Unlock need not wait to read the lock word back; the first release wrote 1.
+	// enteredBy and the slot, so that Unlock need not wait to read the lock word back.
 	entered uint32
 	// visited has bit n set if a slot with (slot-1)%32 == n may have a share, which
 	// spares writers the other slots. A writer clears only bits that it has searched.
 	visited uint32
-	_       [align - 16]byte
+	_       [align - turnsAt]byte // the turns are here
 	readers [MaxAttached]atomic.Int32
 }
 
@@ -39,22 +40,20 @@ func (s *sharedRW) count(slot uint32) *atomic.Int32 {
 	return &s.readers[line*perLine+place]
 }
 
-func (s *sharedRW) release(slot uint32) {
+func (s *sharedRW) release(l sharedLock, slot uint32) {
 	if slot <= MaxAttached && s.count(slot).Swap(0) != 0 {
 		wakeFlagged(&s.draining)
 	}
-	if s.writer.Load()&ownerMask == slot {
-		// Dirty before entered is cleared, in case this process dies too.
-		if atomic.LoadUint32(&s.entered) != 0 {
-			s.writer.Or(dirtyBit)
-			atomic.StoreUint32(&s.entered, 0)
-		}
-		forceRelease(&s.writer, slot, 0)
+	// Dirty before entered is cleared, in case this process dies too.
+	if s.writer.Load()&ownerMask == slot && atomic.LoadUint32(&s.entered) != 0 {
+		s.writer.Or(dirtyBit)
+		atomic.StoreUint32(&s.entered, 0)
 	}
+	l.forceRelease(slot, 0)
 }
 
 // RWMutex is a shared/exclusive lock between processes. Get one from
-// [Region.RWMutex]; it takes 4,224 bytes. Errors and dirty are as for [Mutex].
+// [Region.RWMutex]; it takes 4,224 bytes. Errors, dirty and the order of service are as for [Mutex].
 //
 // A reader that dies gives its share back, and leaves the lock clean. A writer that
 // waits for readers keeps new ones out, so a read lock must not be taken twice over.
@@ -75,7 +74,7 @@ func (r *Region) RWMutex(name string) (m *RWMutex, err error) {
 		if r.rws[name] == nil {
 			s := view[sharedRW](r.mem, o.offset)
 			r.rws[name] = &RWMutex{
-				w:           r.lockWord(&s.writer, futex.All),
+				w:           r.lockWord(o, futex.All),
 				shared:      s,
 				mine:        s.count(r.slot),
 				bit:         1 << ((r.slot - 1) % 32),
@@ -115,7 +114,7 @@ func (m *RWMutex) noLiveReader() bool {
 		if slot == 0 {
 			return true
 		}
-		if !m.w.region.reap(slot) {
+		if !m.w.region.reap(m.w.object, slot) {
 			return false
 		}
 	}
@@ -123,10 +122,10 @@ func (m *RWMutex) noLiveReader() bool {
 
 // reapHolders is for a writer that gives up. It need not have the writer's word.
 func (m *RWMutex) reapHolders() {
-	m.w.reapOwner()
+	m.w.unblock()
 	for slot := uint32(1); slot <= min(m.highest.Load(), MaxAttached); slot++ {
 		if m.shared.count(slot).Load() != 0 {
-			m.w.region.reap(slot)
+			m.w.region.reap(m.w.object, slot)
 		}
 	}
 }
@@ -294,8 +293,8 @@ func (m *RWMutex) RLock() (dirty bool, err error) {
 
 // RLockContext acquires m shared, or returns ctx's error, within about 10 ms.
 func (m *RWMutex) RLockContext(ctx context.Context) (dirty bool, err error) {
-	if err := m.w.acquire(ctx, m.readerGate, m.tryShare, m.tryShare); err != nil {
-		m.w.reapOwner()
+	if err := m.w.acquire(ctx, m.readerGate, readerIn(m.w.slot), m.tryShare, m.tryShare); err != nil {
+		m.w.unblock()
 		return false, err
 	}
 	return m.w.result()
@@ -315,5 +314,6 @@ func (m *RWMutex) RUnlock() error {
 		return m.notHeld()
 	}
 	wakeFlagged(&m.shared.draining)
+	runtime.KeepAlive(m)
 	return nil
 }

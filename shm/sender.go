@@ -12,7 +12,9 @@ import (
 // Sender is the writing end of a queue. Get one from [Region.Sender]. Calls from
 // several goroutines take turns.
 type Sender struct {
-	end end
+	end          end
+	told         uint32 // the count of the receiver's breaks that it knows of
+	mustAnnounce bool   // the break before it
 	// A sender that never has to wait must notice a dead receiver too, and
 	// reading the clock would cost as much as a message.
 	checkDue atomic.Bool
@@ -23,11 +25,15 @@ type Sender struct {
 // if need be. size is its ring's, up to 1 GiB, and is rounded up to a power of two.
 // Messages may be sent before there is a receiver.
 //
-// A queue has one Sender and one Receiver, and a second of either is refused. Once
-// both have closed or died, the name can be used again, for an empty queue.
+// A queue has one Sender and one Receiver at a time, and a second of either gets [ErrInUse].
+// Once one has closed or died another may take its place, and the messages that are left still arrive.
 func (r *Region) Sender(name string, size int) (*Sender, error) {
 	s := new(Sender)
-	if err := r.openEnd(&s.end, sending, name, size); err != nil {
+	err := r.openEnd(&s.end, sending, name, size, func() {
+		q := s.end.shared
+		s.told, s.mustAnnounce = q.end(receiving).history().count(), q.isUnannounced(q.end(sending))
+	})
+	if err != nil {
 		return nil, err
 	}
 	s.timer = clock.AfterFunc(checkInterval, func() { s.checkDue.Store(true) })
@@ -37,7 +43,8 @@ func (r *Region) Sender(name string, size int) (*Sender, error) {
 var errReceiverClosed = fmt.Errorf("%w by the receiver", ErrClosed)
 
 // Send queues a message of any length, and waits while the ring is full. It
-// returns [ErrPeerDied] or [ErrClosed] once the receiver has died or closed.
+// returns [ErrPeerDied] or [ErrClosed] once the receiver has died or closed: at
+// least once, and then for as long as no other has taken its place.
 //
 // If Send returns an error the message is not delivered, even if part of it had
 // gone. After ctx's error the queue is as good as before.
@@ -53,18 +60,19 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 		e.reapPeer()
 	}
 	e.edge.release()
-	size := uint32(len(e.ring))
-	for flags := uint32(firstFrame); flags&lastFrame == 0; {
-		if err := s.check(); err != nil {
+	if s.mustAnnounce {
+		if err := s.announceBreak(ctx); err != nil {
 			return err
 		}
-		// A long message goes in quarters of the ring, so that both sides copy at once.
-		n := uint32(min(len(msg), int(size/4-frameHeader)))
-		if s.free() < frameSize(n) {
-			if err := s.waitForSpace(ctx, frameSize(n)); err != nil {
-				return err
-			}
-			continue
+	}
+	most := min(len(e.ring)-frameHeader, longestFrame)
+	if len(msg) > most {
+		most = len(e.ring)/4 - frameHeader // so that both sides copy at once
+	}
+	for flags := uint32(firstFrame); flags&lastFrame == 0; {
+		n := uint32(min(len(msg), most))
+		if err := s.makeRoom(ctx, frameSize(n)); err != nil {
+			return err
 		}
 		head, tail := e.payload(n)
 		copied := raw.Copy(head, msg)
@@ -81,18 +89,41 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 	return nil
 }
 
-// check says why nothing more can be sent, if so.
-func (s *Sender) check() error {
-	peer := s.end.peerState()
-	switch {
-	case s.end.isClosed():
-		return ErrClosed
-	case peer == endClosed:
-		return errReceiverClosed
-	case peer == endDied:
+func (s *Sender) announceBreak(ctx context.Context) error {
+	e := &s.end
+	if err := s.makeRoom(ctx, frameHeader); err != nil {
+		return err
+	}
+	before := e.shared.end(sending).before()
+	*e.header(e.pos) = breakFrame | uint32(before)
+	e.advance(frameHeader)
+	e.shared.announced.Store(before.count())
+	s.mustAnnounce = false
+	return nil
+}
+
+// makeRoom waits until so many bytes can be sent, or says why they cannot.
+func (s *Sender) makeRoom(ctx context.Context, need uint32) error {
+	for {
+		switch peer := s.end.readPeerEnd(); {
+		case s.end.isClosed():
+			return ErrClosed
+		case peer.isOver() || peer.before().count() != s.told:
+			return s.tell(peer.history())
+		case s.free() >= need:
+			return nil
+		}
+		if err := s.waitForSpace(ctx, need); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Sender) tell(h history) error {
+	if s.told = h.count(); h&lastDied != 0 {
 		return ErrPeerDied
 	}
-	return nil
+	return errReceiverClosed
 }
 
 // free returns the space in the ring when the receiver's position was last read.

@@ -106,7 +106,7 @@ func TestBadFilesAreLeftAlone(t *testing.T) {
 }
 
 func TestOnlyOpenFinishesACreation(t *testing.T) {
-	for _, content := range [][]byte{nil, header{size: firstEntry + 4096}.encode()} {
+	for _, content := range [][]byte{nil, header{version: 1, size: firstEntry + 4096}.encode(), header{version: version, size: firstEntry + 4096}.encode()} {
 		path := tempPath(t)
 		check(os.WriteFile(path, content, 0o600))
 		_, err := Attach(path)
@@ -117,10 +117,14 @@ func TestOnlyOpenFinishesACreation(t *testing.T) {
 	}
 }
 
-// The sample was left by a process that died holding the mutex, with two messages sent.
-func TestVersion1Sample(t *testing.T) {
+func copyOfSample(t *testing.T, name string) string {
 	path := tempPath(t)
-	check(os.WriteFile(path, must(os.ReadFile("testdata/v1.region")), 0o600))
+	check(os.WriteFile(path, must(os.ReadFile("testdata/"+name)), 0o600))
+	return path
+}
+
+// Each sample was left by a process that died holding the mutex, with two messages sent.
+func checkSample(t *testing.T, path string) (*Region, *Receiver) {
 	r := attach(t, path)
 	rc := must(r.Receiver("queue", 128))
 	if string(must(r.Bytes("text", 5))) != "hello" || must(r.Uint64("n")).Load() != 1<<40 || !must(must(r.Mutex("mutex")).Lock()) ||
@@ -129,27 +133,68 @@ func TestVersion1Sample(t *testing.T) {
 	}
 	_, err := rc.Receive(t.Context(), nil)
 	is(t, err, ErrPeerDied)
+	if r.mem[8] != version {
+		t.Error("an older release would not refuse it")
+	}
+	return r, rc
+}
+
+func TestVersion1Sample(t *testing.T) { checkSample(t, copyOfSample(t, "v1.region")) }
+
+// It also has free space, and a message from a later sender.
+func TestVersion2Sample(t *testing.T) {
+	r, rc := checkSample(t, copyOfSample(t, "v2.region"))
+	if got := must(rc.Receive(t.Context(), nil)); string(got) != "later" || len(r.dir.free) != 1 {
+		t.Errorf("%q, and %v are free", got, r.dir.free)
+	}
+}
+
+func TestAnUpgradeThatWasKilledLosesNothing(t *testing.T) {
+	path := copyOfSample(t, "v1.region")
+	old := must(os.ReadFile(path))
+	check(attach(t, path).Close())
+	halfWay := append(old[:firstEntry], must(os.ReadFile(path))[firstEntry:]...) // all but the header
+	check(os.WriteFile(path, halfWay, 0o600))
+	checkSample(t, path)
+}
+
+func TestNoUpgradeUnderAnOlderRelease(t *testing.T) {
+	path := copyOfSample(t, "v1.region")
+	before := must(os.ReadFile(path))
+	older := spawn(t, "older", path, nil)
+	_, err := Attach(path)
+	if testkit.ErrorHas(t, err, "version 1", "older release"); !errors.Is(err, ErrInUse) || !bytes.Equal(must(os.ReadFile(path)), before) {
+		t.Errorf("%v, or the file has changed", err)
+	}
+	older.kill(t)
+	checkSample(t, path)
 }
 
 func FuzzRegion(f *testing.F) {
 	testkit.MinimiseBriefly(f)
 	good := must(os.ReadFile("testdata/v1.region"))
-	f.Add(good[:headerSize], good[firstEntry:firstEntry+1024])
-	f.Fuzz(func(t *testing.T, head, body []byte) {
+	f.Add(good[:headerSize], []byte{}, good[firstEntry:firstEntry+1024])
+	pending := append([]byte{0, 0, 0, 0, 1, 0, 0, 1, 0, firstEntry >> 8, 0, 0, 0, 0, 0, 0}, good[firstEntry+4:firstEntry+align]...)
+	f.Add(good[:headerSize], pending, make([]byte, 1024))
+	f.Fuzz(func(t *testing.T, head, journal, body []byte) {
 		if h, err := parseHeader(head, 1<<20); err == nil && !bytes.HasPrefix(head, h.encode()) {
 			t.Fatal("a header was accepted that we would not write")
 		}
-		mem := append(make([]byte, firstEntry, firstEntry+len(body)), body...)
-		for offset := firstEntry; ; {
-			o, next, _ := parseEntry(mem, offset)
-			if o.kind == kindNone {
-				break
-			}
-			if offset = next; next > len(mem) {
+		d := directory{mem: append(make([]byte, firstEntry, firstEntry+len(body)), body[:len(body)&^(align-1)]...)}
+		copy(d.mem[journalAt:firstEntry], journal)
+		if d.refresh() != nil {
+			return
+		}
+		for _, o := range d.objects {
+			if o.extent().end > len(d.mem) {
 				t.Fatalf("%+v leads outside the mapping", o)
 			}
+			release(d.mem, o, 1, endDied)
+			check(d.remove(o))
 		}
-		release(mem, 1, endDied)
+		if _, err := d.find(object{name: "new", kind: kindMutex}); err != nil && !errors.Is(err, ErrFull) {
+			t.Fatal(err)
+		}
 	})
 }
 
@@ -286,7 +331,7 @@ func queue(t *testing.T, size int) (*Sender, *Receiver, *Region) {
 func TestQueueCarriesAnyLength(t *testing.T) {
 	s, rc, r := queue(t, 100)
 	_, err := r.Sender("q", 100)
-	testkit.ErrorHas(t, err, "already has or had a Sender")
+	testkit.ErrorHas(t, err, "already has a Sender")
 	_, err = r.Receiver("q", 100)
 	testkit.ErrorHas(t, err, "Receiver")
 	// Start just short of where the positions wrap.

@@ -28,11 +28,10 @@ func spinningHelps() bool { return !spin.Off && spin.ParallelProcesses() }
 func wakeSleepers(mem []byte, o object) {
 	switch o.kind {
 	case kindMutex:
-		futex.Wake(view[atomic.Uint32](mem, o.offset), futex.All)
+		lockAt(mem, o).wakeAll()
 	case kindRWMutex:
-		rw := view[sharedRW](mem, o.offset)
-		futex.Wake(&rw.writer, futex.All)
-		wakeFlagged(&rw.draining)
+		lockAt(mem, o).wakeAll()
+		wakeFlagged(&view[sharedRW](mem, o.offset).draining)
 	case kindQueue:
 		view[sharedQueue](mem, o.offset).wakeBoth()
 	}

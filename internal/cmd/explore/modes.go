@@ -36,7 +36,7 @@ var interleavings = mode{
 		module + "internal/sys/route": explorer + "/fake/route",
 	},
 	removed: []string{
-		"shm/file_unix.go", "shm/file_other.go", "shm/open_unix.go", "shm/locks_unix.go", "shm/locks_linux.go", "shm/locks_posix.go",
+		"shm/file_unix.go", "shm/file_other.go", "shm/mapping_unix.go", "shm/open_unix.go", "shm/locks_unix.go", "shm/locks_linux.go", "shm/locks_posix.go",
 		"internal/wait/park/bubble.go", "internal/wait/park/semaphore.go",
 		"internal/wait/spin/backoff.go", "internal/wait/spin/now.go", "internal/wait/spin/survey.go",
 	},

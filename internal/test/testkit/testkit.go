@@ -241,21 +241,6 @@ func Self(t testing.TB, env []string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-var (
-	released = flag.String("released", "", "this package's test binary, as a release built it")
-	siblings atomic.Int32
-)
-
-// Sibling is Self. Under -released, every other call runs that binary.
-func Sibling(t testing.TB, env []string, args ...string) *exec.Cmd {
-	t.Helper()
-	cmd := Self(t, env, args...)
-	if *released != "" && siblings.Add(1)%2 == 1 {
-		cmd.Path = *released
-	}
-	return cmd
-}
-
 // MinimiseBriefly is for a fuzz target with long inputs. The fuzzer shrinks each input that reaches new
 // code, by default for up to a minute, and meanwhile tries and counts no others. -fuzzminimizetime still applies.
 func MinimiseBriefly(f *testing.F) {

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/test/explore"
 	"github.com/spinwright/spinwright/shm"
@@ -26,6 +28,11 @@ func shmScenarios() []scenario {
 		{"shm/queue-cancel", 20, shmQueueCancel},
 		{"shm/queue-close", 20, shmQueueClose},
 		{"shm/send-close", 20, shmSendClose},
+		{"shm/turn", 40, func() { shmTurns(false) }},
+		{"shm/turn-death", 30, func() { shmTurns(true) }},
+		{"shm/new-sender", 30, shmNewSender},
+		{"shm/new-receiver", 30, shmNewReceiver},
+		{"shm/remove", 20, shmRemove},
 	}
 }
 
@@ -335,4 +342,113 @@ func shmQueueClose() {
 		explore.Assert(errors.Is(err, io.EOF) || errors.Is(err, shm.ErrClosed), "the receiver hears of the close")
 	})
 	p.to.Go(func() { must(p.to.region.Close()) })
+}
+
+// shmTurns has two wait for so long that they may become heirs, while the holder takes the lock again.
+func shmTurns(deaths bool) {
+	explore.Set().NoRescue = !deaths
+	second := explore.OneOf((*client).write, (*client).read, nil)
+	open := rwMutexOf
+	if second == nil {
+		open, second = mutexOf, (*client).write
+	}
+	clients := newClients(3, open)
+	first, other, holder := clients[0], explore.OneOf(clients[1], clients[0]), clients[2]
+	if deaths {
+		other = clients[1]
+	}
+	get(holder.lock.Lock())
+	first.Go(first.write)
+	other.Go(func() { second(other) })
+	explore.Settle()
+	explore.Spend(2 * time.Millisecond)
+	holder.Go(func() {
+		must(holder.lock.Unlock())
+		holder.write()
+		holder.write()
+	})
+	if deaths {
+		explore.Go(first.die)
+	}
+	checkFree(clients)
+}
+
+// shmNewSender has a sender close, or die at any step, and another take its place.
+func shmNewSender() {
+	p, next := newPipe(), attach()
+	dies := explore.OneOf(false, true)
+	explore.Set().NoRescue = !dies
+	var sent int
+	p.from.Go(func() { sent, _ = p.send() })
+	if dies {
+		explore.Go(p.from.Kill)
+	}
+	next.Go(func() {
+		s, err := next.region.Sender("queue", 64)
+		for ; errors.Is(err, shm.ErrInUse); s, err = next.region.Sender("queue", 64) {
+			explore.Block(func() bool { return sent > 0 || p.from.Dead() }, 0)
+		}
+		must(get(s, err).Send(context.Background(), []byte("next")))
+	})
+	p.to.Go(func() {
+		n, err := p.receive(context.Background(), 0)
+		explore.Assert(errors.Is(err, io.EOF) && n == len(p.messages) || errors.Is(err, shm.ErrPeerDied) && p.from.Dead(), "the break comes before the next sender's message")
+		var message []byte
+		for err != nil {
+			explore.Yield()
+			message, err = p.receiver.Receive(context.Background(), nil)
+		}
+		explore.Assert(string(message) == "next", "the next sender's message comes after the break")
+	})
+}
+
+// shmNewReceiver has a receiver take one message and close, and another take its place.
+func shmNewReceiver() {
+	explore.Set().NoRescue = true
+	p := newPipe()
+	p.messages = [][]byte{[]byte("first"), bytes.Repeat([]byte("b"), 60), []byte("third")}
+	p.from.Go(func() {
+		for _, message := range p.messages {
+			for err := p.sender.Send(context.Background(), message); err != nil; err = p.sender.Send(context.Background(), message) {
+				explore.Assert(errors.Is(err, shm.ErrClosed), "the sender hears of the close")
+				explore.Yield()
+			}
+		}
+		must(p.sender.Close())
+	})
+	p.to.Go(func() {
+		get(p.receiver.Receive(context.Background(), nil))
+		must(p.receiver.Close())
+		p.receiver = get(p.to.region.Receiver("queue", 64))
+		p.receiveAll(1)
+	})
+}
+
+// shmRemove kills a process at any step of removing two queues, and of making one in their place.
+func shmRemove() {
+	victim, other := attach(), attach()
+	var neighbour []byte
+	other.Run(func() {
+		must(get(other.region.Sender("a", 64)).Close())
+		must(get(other.region.Sender("b", 64)).Close())
+		neighbour = get(other.region.Bytes("neighbour", 1))
+		neighbour[0] = 7
+	})
+	victim.Go(func() {
+		must(errors.Join(victim.region.Remove("a"), victim.region.Remove("b")))
+		get(victim.region.Sender("c", 256))
+	})
+	explore.Go(victim.Kill)
+	explore.Join()
+	other.Run(func() {
+		for _, name := range []string{"a", "b", "c"} {
+			err := other.region.Remove(name)
+			explore.Assert(err == nil || errors.Is(err, fs.ErrNotExist), "the directory is whole")
+		}
+		const bothQueues = 2*(128+512) - 128
+		data := get(other.region.Bytes("both", bothQueues))
+		explore.Assert(bytes.Count(data, []byte{0}) == len(data), "freed space is zeros")
+		get(other.region.Bytes("the rest", 4608-bothQueues-4*128))
+		explore.Assert(get(other.region.Bytes("neighbour", 1))[0] == 7 && neighbour[0] == 7, "its neighbour is unharmed")
+	})
 }

@@ -18,3 +18,6 @@ func NumCPU() int { return explore.Set().CPUs }
 
 // SetMutexProfileFraction only reads the scenario's choice.
 func SetMutexProfileFraction(int) int { return explore.Set().MutexProfile }
+
+// KeepAlive does nothing, since nothing is unmapped here.
+func KeepAlive[T any](*T) {}

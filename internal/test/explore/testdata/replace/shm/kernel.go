@@ -7,7 +7,13 @@ import "github.com/spinwright/spinwright/internal/test/explore"
 type inode struct {
 	mem   []byte
 	locks map[uint32]*regionFile // by byte
+	uses  map[use]bool
 	edge  explore.Edge
+}
+
+type use struct {
+	span
+	user *regionFile
 }
 
 var theFile explore.PerRun[inode]
@@ -21,7 +27,7 @@ type regionFile struct {
 func openFile(_ string, size uint64) (*regionFile, header, error) {
 	f := theFile.Get()
 	if f.mem == nil {
-		f.mem, f.locks = make([]byte, size), map[uint32]*regionFile{}
+		f.mem, f.locks, f.uses = make([]byte, size), map[uint32]*regionFile{}, map[use]bool{}
 	}
 	return &regionFile{inode: f, process: explore.Self().Process()}, header{size: uint64(len(f.mem)), ready: true}, nil
 }
@@ -31,7 +37,39 @@ func (f *regionFile) mapAll(uint64) ([]byte, error) { return f.mem, nil }
 func (*regionFile) checkWhole() error { return nil }
 func (*regionFile) checkName() error  { return nil }
 
+func (*regionFile) upgrade(func()) error { return nil }
+
 func unmap([]byte) {}
+
+func unmapExcept([]byte, []span, []span, *anchor) {}
+
+func (f *regionFile) beginUse(s span) error {
+	explore.Step()
+	f.uses[use{s, f}] = true
+	return nil
+}
+
+func (f *regionFile) endUse(s span) {
+	explore.Step()
+	f.edge.Release()
+	delete(f.uses, use{s, f})
+}
+
+func (f *regionFile) isUsedByOthers(s span) (used bool, err error) {
+	explore.Step()
+	for u := range f.uses {
+		if u.span != s || u.user == f || u.user.closed {
+			continue
+		}
+		if u.user.process.Dead() {
+			u.user.process.Reap()
+		} else {
+			used = true
+		}
+	}
+	f.edge.Acquire()
+	return used, nil
+}
 
 func replaceWithZeros(mem []byte) error {
 	explore.Detach(mem)
