@@ -13,8 +13,9 @@ import (
 // several goroutines take turns.
 type Sender struct {
 	end          end
-	told         uint32 // the count of the receiver's breaks that it knows of
-	mustAnnounce bool   // the break before it
+	told         uint32  // the count of the receiver's breaks that it knows of
+	goodPeer     endWord // the receiver's word, when there was last nothing to tell
+	mustAnnounce bool    // the break before it
 	// A sender that never has to wait must notice a dead receiver too, and
 	// reading the clock would cost as much as a message.
 	checkDue atomic.Bool
@@ -71,8 +72,10 @@ func (s *Sender) Send(ctx context.Context, msg []byte) error {
 	}
 	for flags := uint32(firstFrame); flags&lastFrame == 0; {
 		n := uint32(min(len(msg), most))
-		if err := s.makeRoom(ctx, frameSize(n)); err != nil {
-			return err
+		if !s.isReady(frameSize(n)) {
+			if err := s.makeRoom(ctx, frameSize(n)); err != nil {
+				return err
+			}
 		}
 		head, tail := e.payload(n)
 		copied := raw.Copy(head, msg)
@@ -102,6 +105,12 @@ func (s *Sender) announceBreak(ctx context.Context) error {
 	return nil
 }
 
+// isReady is the fast path of makeRoom.
+func (s *Sender) isReady(need uint32) bool {
+	peer := s.end.shared.end(receiving)
+	return peer == s.goodPeer && s.free() >= need && !s.end.isClosed()
+}
+
 // makeRoom waits until so many bytes can be sent, or says why they cannot.
 func (s *Sender) makeRoom(ctx context.Context, need uint32) error {
 	for {
@@ -111,6 +120,7 @@ func (s *Sender) makeRoom(ctx context.Context, need uint32) error {
 		case peer.isOver() || peer.before().count() != s.told:
 			return s.tell(peer.history())
 		case s.free() >= need:
+			s.goodPeer = peer
 			return nil
 		}
 		if err := s.waitForSpace(ctx, need); err != nil {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -162,10 +163,5 @@ type diskFile struct {
 func (f *diskFile) Allocate(size int64) error { return file.Allocate(f.File, size) }
 func (f *diskFile) Sync() error               { return file.SyncData(f.File) }
 
-func (f *diskFile) Size() (int64, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
-}
+// Size does not use Stat, which slows the next sync down: see file.SurelyLeadsTo.
+func (f *diskFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }

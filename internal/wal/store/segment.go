@@ -7,9 +7,12 @@ import (
 
 // A segment is one that is being written, or is not yet synced to its end.
 type segment struct {
-	file  File
-	base  uint64
-	named bool // durably; under the Store's syncMu
+	file File
+	base uint64
+
+	// These are under the Store's syncMu.
+	named bool  // durably
+	size  int64 // of the file, when it was last looked at
 
 	mu      sync.Mutex // keeps zeros from being written over records
 	written int64      // how much of the file is in use
@@ -23,6 +26,12 @@ func (s *segment) write(data []byte, offset int64) error {
 	s.written = offset + int64(len(data))
 	_, err := s.file.WriteAt(data, offset)
 	return err
+}
+
+func (s *segment) used() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.written
 }
 
 // zeroAhead writes more zeros, up to the file's full size, once the records have passed the last.

@@ -74,15 +74,16 @@ func (s *Store) startAt(end uint64) error {
 		return err
 	}
 	s.preallocate(f, s.offset(end))
-	s.use(&segment{file: f, base: base, named: true, written: s.offset(end)})
-	return nil
+	return s.use(&segment{file: f, base: base, named: true, written: s.offset(end)})
 }
 
-func (s *Store) use(next *segment) {
+func (s *Store) use(next *segment) (err error) {
+	next.size, err = next.file.Size()
 	s.current = next
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open = append(s.open, next)
+	return err
 }
 
 func (s *Store) openSegments() []*segment {
@@ -127,7 +128,9 @@ func (s *Store) beginSegment(base uint64) error {
 	if err != nil {
 		return err
 	}
-	s.use(&segment{file: f, base: base})
+	if err := s.use(&segment{file: f, base: base}); err != nil {
+		return err
+	}
 	return s.current.write(s.header(base, s.firstRecord(base)), 0)
 }
 
@@ -165,13 +168,18 @@ func (s *Store) syncSegment(f *segment) error {
 	if err := f.file.Sync(); err != nil {
 		return err
 	}
-	name := segmentName(f.base)
-	if err := s.checkInPlace(name, f.file); err != nil {
+	if err := s.checkInPlace(segmentName(f.base), f.file); err != nil {
 		return err
 	}
-	header, err := readBlock(f.file, name, 0, segmentMagic)
-	if isDamage(err) || err == nil && s.owns(f.base, header) != nil {
-		return fmt.Errorf("%s has been overwritten while the log was open", s.path(f.base))
+	size, err := f.file.Size()
+	if err != nil {
+		return err
+	}
+	if size < f.size {
+		return fmt.Errorf("%s has been cut short while the log was open", s.path(f.base))
+	}
+	if f.size = size; f.used() == size { // writing may have brought the size back
+		_, err = readBlock(f.file, s.path(f.base), 0, segmentMagic)
 	}
 	return err
 }
