@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/spinwright/spinwright/internal/test/testkit"
@@ -92,5 +93,23 @@ func TestSpans(t *testing.T) {
 	}
 	if got, want := subtract([]span{{0, size}}, kept), []span{{0, page}, {4 * page, 9 * page}}; !slices.Equal(got, want) {
 		t.Errorf("%v are unmapped; want %v", got, want)
+	}
+}
+
+// Each keeps its own page, when all else is unreachable.
+func TestLateCallsAfterACollection(t *testing.T) {
+	for _, open := range []func(*Region) func(){
+		func(r *Region) func() { m := must(r.Mutex("x")); return func() { is(t, m.Unlock(), ErrClosed) } },
+		func(r *Region) func() { m := must(r.RWMutex("x")); return func() { is(t, m.RUnlock(), ErrClosed) } },
+		func(r *Region) func() { x := must(r.Uint64("x")); return func() { x.Add(1) } },
+	} {
+		r := must(Open(tempPath(t), 1<<20))
+		late := open(r)
+		check(r.Close())
+		for range 5 {
+			runtime.GC()
+			time.Sleep(time.Millisecond) // for the cleanups
+		}
+		late()
 	}
 }
