@@ -70,6 +70,7 @@ func (l *Log) Records(from LSN) iter.Seq2[Record, error] {
 func (l *Log) Follow(ctx context.Context, from LSN) iter.Seq2[Record, error] {
 	return l.iterate(from, func(r *reading) error {
 		for {
+			r.Close() // or it would keep a deleted segment's space while it waits
 			flushed, err := l.source.AwaitFlush(ctx, r.End)
 			if ctx.Err() != nil {
 				return ctx.Err()

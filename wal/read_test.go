@@ -187,6 +187,19 @@ func TestIdleReadersHoldNoDeletedSegment(t *testing.T) {
 	}
 }
 
+func TestAFollowerThatHasPassedASwitchHoldsNoSegment(t *testing.T) {
+	dir := t.TempDir()
+	l := mustOpen(t, dir, tiny)
+	commit(t, l, "a")
+	mustSwitch(t, l)
+	for range l.Follow(t.Context(), 0) {
+		if open := openIn(t, dir); strings.Contains(open, segmentName(256)) {
+			t.Errorf("at the last record: %s", open)
+		}
+		break
+	}
+}
+
 // BenchmarkRead reports a Read of a cached record of 100 bytes, and a pread of as much, in alternating batches.
 func BenchmarkRead(b *testing.B) {
 	dir := b.TempDir()

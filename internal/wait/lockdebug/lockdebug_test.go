@@ -132,7 +132,7 @@ func TestADeadlockThatStopsABubblesClockIsReported(t *testing.T) {
 				l.Unlock()
 			}()
 			l.Lock()
-			l.Unlock()
+			defer l.Unlock()
 		}), "locks a lock twice")
 	})
 }

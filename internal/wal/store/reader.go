@@ -92,7 +92,7 @@ func (r *Reader) fill(pos uint64, n int) error {
 	r.window = slices.Grow(r.window[:0], int(size))
 	got, err := r.readSegment(base, r.window[:size], r.files.offset(pos))
 	r.window, r.at = r.window[:got], pos
-	if pos+uint64(got) == r.limit {
+	if pos+size == r.limit || uint64(got) < size {
 		r.Close() // a follower may now be idle for long, and must not keep a deleted segment's space
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
