@@ -15,7 +15,7 @@ import (
 // A writer that finds readers in keeps new readers out, so a goroutine must not take
 // a read lock that it holds already. The order of service is sync.RWMutex's: when a writer
 // leaves, the readers that sleep go in, and writers that sleep enter in order. Running
-// writers may overtake the first of those, and once that has lost for a millisecond they are
+// writers may overtake the first of those, and once that has lost for 1 to 8 ms, by their number, they are
 // handed the lock. Up to 2²⁴-1 readers can hold the lock.
 //
 // The last user may zero or reuse the lock as soon as its own Unlock returns.

@@ -18,7 +18,7 @@ type Mutex = Lock
 //
 // A goroutine that finds it held polls for as long as that has been paying, and then
 // sleeps. Sleepers enter in order. As with sync.Mutex, running goroutines may overtake
-// the first of them, and once that has lost for a millisecond they are handed the lock.
+// the first of them, and once that has lost for 1 to 8 ms, by their number, they are handed the lock.
 //
 // Unlock never gives up the CPU. The last user may zero or reuse the lock as soon as its own Unlock returns.
 type Lock struct {

@@ -130,9 +130,23 @@ func TestLinearizable(t *testing.T) {
 	}
 }
 
+// wantOrderToMatter checks two calls that fit the model only if the second takes effect first.
+func wantOrderToMatter[T event | queueCall](t *testing.T, model porcupine.Model, first, second T) {
+	t.Helper()
+	for _, overlap := range []bool{true, false} {
+		history := []porcupine.Operation{{Input: first, Call: 1, Return: 3}, {ClientId: 1, Input: second, Call: 4, Return: 5}}
+		if overlap {
+			history[1].Call = 2
+		}
+		if porcupine.CheckOperations(model, history) != overlap {
+			t.Errorf("%+v and %+v are misjudged where their overlap is %v", first, second, overlap)
+		}
+	}
+}
+
 func TestCheckerRejectsABrokenRegister(t *testing.T) {
-	var x atomic.Uint64
-	broken := packed(x.Load, x.Store, func(v uint64) uint64 { defer x.Store(v); defer runtime.Gosched(); return x.Load() }, x.CompareAndSwap)
-	seed := uint64(0)
-	testkit.Eventually(t, "a bad history", func() bool { seed++; return !linearizable(t, broken, seed) })
+	store := event{op: 1, new: value{1, 1}}
+	for _, stale := range []event{{op: 0}, {op: 2}, {op: 3, swapped: true}} {
+		wantOrderToMatter(t, registerModel, store, stale)
+	}
 }

@@ -60,17 +60,8 @@ func queueModel() porcupine.Model {
 	}
 }
 
-type byteQueue interface {
-	Send(context.Context, byte) error
-	TrySend(byte) error
-	TryReceive() (byte, error)
-	ReceiveBatch(context.Context, []byte) (int, error)
-	Len() int
-	Close()
-}
-
 // randomCall makes one call.
-func randomCall(q byteQueue, rng *rand.Rand, item byte, waits bool) queueCall {
+func randomCall(q *queue.Bounded[byte], rng *rand.Rand, item byte, waits bool) queueCall {
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Microsecond)
 	defer cancel()
 	switch op := rng.IntN(100); {
@@ -92,7 +83,7 @@ func randomCall(q byteQueue, rng *rand.Rand, item byte, waits bool) queueCall {
 	return queueCall{"receive", string([]byte{got}), 1, err}
 }
 
-func queueIsLinearizable(t *testing.T, q byteQueue, seed uint64) bool {
+func queueIsLinearizable(t *testing.T, q *queue.Bounded[byte], seed uint64) bool {
 	const clients, calls = 4, 60
 	waits := seed%2 == 0
 	var clock, arrived atomic.Int64
@@ -119,15 +110,9 @@ func TestQueueIsLinearizable(t *testing.T) {
 	}
 }
 
-// lateClose returns before the queue is closed.
-type lateClose struct{ *queue.Bounded[byte] }
-
-func (q lateClose) Close() { time.AfterFunc(time.Millisecond, q.Bounded.Close) }
-
 func TestCheckerRejectsABrokenQueue(t *testing.T) {
-	seed := uint64(0)
-	testkit.Eventually(t, "a bad history", func() bool {
-		seed++
-		return !queueIsLinearizable(t, lateClose{queue.NewBounded[byte](capacity)}, seed)
-	})
+	send := queueCall{method: "send", items: "a"}
+	wantOrderToMatter(t, queueModel(), queueCall{method: "close"}, send)
+	wantOrderToMatter(t, queueModel(), send, queueCall{method: "receive", err: queue.ErrEmpty})
+	wantOrderToMatter(t, queueModel(), send, queueCall{method: "len"})
 }

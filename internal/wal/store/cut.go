@@ -147,15 +147,18 @@ func (r *recovery) clearSegment(f segmentFile) error {
 		return r.shorten(name, r.offset(end))
 	}
 	for _, g := range r.gaps() {
-		if f.base != r.base(g.cut) {
-			continue
+		if f.base == r.base(g.cut) {
+			return r.shortenAtCut(g.cut)
 		}
-		if err := r.keepRest(g.cut); err != nil {
-			return err
-		}
-		return r.shorten(name, r.offset(g.cut))
 	}
 	return nil
+}
+
+func (r *recovery) shortenAtCut(cut uint64) error {
+	if err := r.keepRest(cut); err != nil { // someone may have put the old file back
+		return err
+	}
+	return r.shorten(segmentName(r.base(cut)), r.offset(cut))
 }
 
 func (r *recovery) setAsideUnlessZeros(f segmentFile) error {
