@@ -53,8 +53,9 @@ func (c change) apply(to []byte) []byte {
 }
 
 // onceSynced returns what the disk will have when the changes that it knows of are written.
-func (n *inode) onceSynced() []byte {
-	data := slices.Clone(n.durable)
+func (n *inode) onceSynced() []byte { return n.applyUnsynced(slices.Clone(n.durable)) }
+
+func (n *inode) applyUnsynced(data []byte) []byte {
 	for _, c := range n.unsynced {
 		data = c.apply(data)
 	}
@@ -323,5 +324,5 @@ func (f *file) Size() (size int64, err error) {
 // Sync fails as Linux's may: the writes stay in the cache, but count as clean, and so never reach the disk.
 func (f *file) Sync() error {
 	forgetWrites := func() { f.unsynced = slices.DeleteFunc(f.unsynced, func(c change) bool { return c.data != nil }) }
-	return f.disk.do("sync "+f.kind(), func() error { f.durable, f.unsynced = f.onceSynced(), nil; return nil }, forgetWrites)
+	return f.disk.do("sync "+f.kind(), func() error { f.durable, f.unsynced = f.applyUnsynced(f.durable), nil; return nil }, forgetWrites)
 }
