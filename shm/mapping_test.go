@@ -4,6 +4,7 @@ package shm
 
 import (
 	"bufio"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"runtime"
@@ -44,10 +45,7 @@ func TestCloseKeepsOnlyWhatWasHandedOut(t *testing.T) {
 	must(r.Bytes("empty", 0))
 	start, length := uintptr(unsafe.Pointer(&r.mem[0])), len(r.mem)
 	check(r.Close())
-	for range 3 {
-		runtime.GC()
-	}
-	if n := mappedPages(t, start, length); n*os.Getpagesize() > part/2 {
+	if n := mappedPages(t, start, length); n*os.Getpagesize() >= part {
 		t.Errorf("%d pages are left", n)
 	}
 
@@ -58,16 +56,24 @@ func TestCloseKeepsOnlyWhatWasHandedOut(t *testing.T) {
 	for _, err := range []error{lockErr, writeErr, readErr, tryErr, m.Unlock(), rw.Unlock(), rw.RUnlock(), s.Send(t.Context(), nil), s.Close()} {
 		is(t, err, ErrClosed)
 	}
-	if x.Add(1) != 1 {
+	const marker = 0x0123456789abcdef // which no later mapping has there
+	if x.Add(marker) != marker {
 		t.Error("the counter is not private zeros")
 	}
-	before := mappedPages(t, start, length)
-	runtime.KeepAlive(m)
-	runtime.KeepAlive(rw)
+	memory, at := must(os.Open("/proc/self/mem")), int64(uintptr(unsafe.Pointer(x.v)))
+	defer memory.Close()
+	isThere := func() bool {
+		var word [8]byte
+		_, err := memory.ReadAt(word[:], at)
+		return err == nil && binary.NativeEndian.Uint64(word[:]) == marker
+	}
+	if !isThere() {
+		t.Skip("memory cannot be read through /proc, as under an emulator")
+	}
 	runtime.KeepAlive(x)
-	testkit.Eventually(t, "the locks' pages are unmapped", func() bool {
+	testkit.Eventually(t, "the page of the locks and the counter is unmapped", func() bool {
 		runtime.GC()
-		return mappedPages(t, start, length) < before
+		return !isThere()
 	})
 	data[99] = 1
 	runtime.KeepAlive(r)

@@ -19,7 +19,7 @@ import (
 func die(r *Region) {
 	r.closed.Store(true)
 	check(r.file.close())
-	unmap(r.mem)
+	check(replaceWithZeros(r.mem))
 	attached.Delete(r)
 }
 

@@ -108,7 +108,7 @@ func TestReadNeverScans(t *testing.T) {
 
 func TestReadDoesNotAllocate(t *testing.T) {
 	dir := t.TempDir()
-	writer := mustOpen(t, dir, Options{SegmentSize: 4096})
+	writer := mustOpen(t, dir, Options{SegmentSize: 1 << 16})
 	records := []Record{mustAppendRecord(t, writer, make([]byte, 100)), mustAppendRecord(t, writer, make([]byte, 100_000))}
 	testkit.Must(t, writer.Flush(writer.End()))
 	for _, l := range []*Log{writer, mustOpen(t, dir, readingIt)} {

@@ -20,8 +20,9 @@ type View struct {
 	mu   sync.Mutex
 	mark uint64 // the highest seen
 
-	lastGap atomic.Uint32          // the control file's, when the gaps were last read
-	control atomic.Pointer[handle] // for Read
+	lastGap  atomic.Uint32          // the control file's, when the gaps were last read
+	control  atomic.Pointer[handle] // for Read, until the next sweep
+	sweepDue atomic.Bool
 }
 
 // OpenView reads every record, and returns ErrCorrupt where Open would.
@@ -111,22 +112,21 @@ func (v *View) End() (uint64, error) {
 	return max(r.End, mark), err
 }
 
-// handleLife is how long a View keeps files open for single reads. Nobody tells it when a segment is deleted.
-const handleLife = 100 * time.Millisecond
+// Nobody tells a View when a file is deleted or replaced. So this often it closes the control file that
+// Read keeps open, and if there has been no Read since the last time, the segments too.
+const sweepGap = 50 * time.Millisecond
 
 var blockBuffers = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
 // Read returns the record at pos, synced or not, or io.EOF if the log ends before it.
 func (v *View) Read(pos uint64, buf []byte) (Record, error) {
+	defer v.sweepLater()
 	if err := v.glance(); err != nil {
 		return Record{}, err
 	}
 	r, err := v.readAt(pos, buf)
 	if isDamage(err) {
 		r, err = v.readAgain(pos, buf)
-	}
-	if v.control.Load() == nil { // its timer has run, and would miss a segment that was opened since
-		v.handles.dropBelow(lastPosition)
 	}
 	return r, err
 }
@@ -167,7 +167,6 @@ func (v *View) glance() error {
 		}
 		h = &handle{File: f}
 		replace(&v.control, h)
-		v.folder.Later(handleLife, v.dropHandles)
 	}
 	data, _ := blockBuffers.Get().(*[blockSize]byte)
 	defer blockBuffers.Put(data)
@@ -180,10 +179,24 @@ func (v *View) glance() error {
 	return err
 }
 
-func (v *View) dropHandles() {
+func (v *View) sweepLater() {
+	if !v.sweepDue.Load() && !v.sweepDue.Swap(true) {
+		v.folder.Later(sweepGap, v.sweep)
+	}
+}
+
+func (v *View) sweep() {
+	v.sweepDue.Store(false) // first: a Read looks at it after it has opened its files
+	if v.control.Load() == nil {
+		v.handles.dropBelow(lastPosition)
+		return
+	}
+	replace(&v.control, nil)
+	v.sweepLater()
+}
+
+// Close closes the files that Read keeps open.
+func (v *View) Close() {
 	replace(&v.control, nil)
 	v.handles.dropBelow(lastPosition)
 }
-
-// Close closes the files that single reads keep open.
-func (v *View) Close() { v.dropHandles() }
