@@ -17,7 +17,7 @@ func profileFor(m host.Model, settings string) []byte {
 
 func TestApply(t *testing.T) {
 	defer knobs.Force(*knobs.Get())()
-	here, _ := host.Identify()
+	here := host.Identify()
 	before := tuning.Current()
 	elsewhere := here
 	elsewhere.ID += " next generation"

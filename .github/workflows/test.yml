@@ -22,6 +22,15 @@ jobs:
       - run: go test -short ./...
       - run: go test -short -race ./...
       - run: go run ./cmd/probe check
+  vulnerabilities: # not in .ci/run, since it needs the network
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          check-latest: true
+      - run: go run golang.org/x/vuln/cmd/govulncheck@latest ./...
   everything:
     runs-on: ubuntu-24.04
     container: golang:1.26-bookworm # the disassembly is as Debian 12's llvm prints it

@@ -189,10 +189,22 @@ func TestGoldenReports(t *testing.T) {
 }
 
 func TestSamplesOfEachFormatComeBackWhole(t *testing.T) {
-	for _, path := range []string{"testdata/v1.txt", "testdata/v2.txt"} {
-		if probe(t, "report --format bench "+path, exitFine).stdout != read(t, path) {
-			t.Errorf("%s changed", path)
-		}
+	if probe(t, "report --format bench testdata/v2.txt", exitFine).stdout != read(t, "testdata/v2.txt") {
+		t.Error("version 2 changed")
+	}
+	migrated := probe(t, "report --format bench testdata/v1.txt", exitFine).stdout
+	contents := func(text string) []string {
+		return slices.Sorted(strings.Lines(regexp.MustCompile(`(?m)^(probe-format|# round): .*\n`).ReplaceAllString(text, "")))
+	}
+	if !strings.HasPrefix(migrated, "probe-format: 2") || !slices.Equal(contents(migrated), contents(read(t, "testdata/v1.txt"))) {
+		t.Error("version 1 lost lines on its way to version 2")
+	}
+	if probeWith(t.Context(), migrated, "report", "-").stdout != probe(t, "report testdata/v1.txt", exitFine).stdout {
+		t.Error("version 1 says something else as version 2")
+	}
+	named := strings.Replace(read(t, "testdata/v2.txt"), "\n# command: ", "\n# former-cpu: Arm core 0x41-0xd4e\n# former-cpu-id: 0x41-0xd4e\n# command: ", 1)
+	if probeWith(t.Context(), named, "report", "-").stdout != read(t, "testdata/golden/report.txt") {
+		t.Error("a file with a CPU's former name says something else")
 	}
 }
 

@@ -132,7 +132,7 @@ func (a *app) measure(cmd *cobra.Command, m *measurement, names []string) error 
 	if m.output != "" && !run.Empty() {
 		saveErr = file.Write(m.output, run.Bytes())
 	}
-	err = a.present(&m.presentation, []*verdict.Report{verdict.Judge(plan.Baseline(), run)})
+	err = a.present(&m.presentation, []*verdict.Report{verdict.Judge(m.baseline, run)})
 	if saveErr != nil {
 		return saveErr
 	}

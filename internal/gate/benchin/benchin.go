@@ -65,6 +65,7 @@ type reader struct {
 	name   string
 	line   int
 	prefix prefix
+	zeros  bool // some line has a zero byte
 
 	plain   stream
 	streams map[string]*stream // by package, for go test -json
@@ -103,6 +104,7 @@ func Read(name string, in io.Reader, h Handler) (Notes, error) {
 	lines.Split(splitLines)
 	for lines.Scan() {
 		r.line++
+		r.zeros = r.zeros || bytes.IndexByte(lines.Bytes(), 0) >= 0
 		if err := r.physicalLine(lines.Text()); err != nil {
 			return Notes{}, fmt.Errorf("%s:%d: %w", name, r.line, err)
 		}
@@ -156,6 +158,9 @@ func (r *reader) finish() (Notes, error) {
 	}
 	if more := r.complaints - maxReported; more > 0 {
 		notes.Unreadable = append(notes.Unreadable, fmt.Sprintf("%s: %d more lines cannot be read", r.name, more))
+	}
+	if r.results == 0 && r.zeros {
+		return Notes{}, fmt.Errorf("%s: %w: %w", r.name, ErrNoResults, textin.ErrZeroBytes)
 	}
 	if r.results == 0 {
 		return Notes{}, fmt.Errorf("%s: %w (was go test run with -bench?)", r.name, ErrNoResults)

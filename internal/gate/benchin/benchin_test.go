@@ -70,7 +70,7 @@ func printing(what string) string { return strings.ReplaceAll(plain, "-8   \t", 
 var kinds = map[string]string{
 	"UTF-8 mark":            "\ufeff" + plain,
 	"UTF-16":                utf16(unicode.LittleEndian, unicode.UseBOM, plain),
-	"UTF-16 big, bare":      utf16(unicode.BigEndian, unicode.IgnoreBOM, plain),
+	"UTF-16, big-endian":    utf16(unicode.BigEndian, unicode.UseBOM, plain),
 	"CR":                    strings.ReplaceAll(plain, "\n", "\r"),
 	"CR CR LF":              strings.ReplaceAll(plain, "\n", "\r\r\n"),
 	"spaces":                strings.ReplaceAll(plain, "\t", " \u00a0"),
@@ -132,6 +132,7 @@ func TestRefusals(t *testing.T) {
 	failed := plain + "--- FAIL: BenchmarkGet\nFAIL\nFAIL\texample.com/b\t0.1s\n"
 	for text, want := range map[string]string{
 		"": "no benchmark results", "PASS\n": "no benchmark results",
+		utf16(unicode.BigEndian, unicode.IgnoreBOM, plain): "byte order mark", utf16(unicode.LittleEndian, unicode.IgnoreBOM, plain): "byte order mark",
 		failed: "example.com/b", prefixed("[%d] ", failed): "BenchmarkGet", events(failed): "BenchmarkGet",
 		prefixed("job %d | ", "FAIL  example.com/c [build failed]\n"): "example.com/c",
 		plain + "panic: boom\n":                            "panic: boom",

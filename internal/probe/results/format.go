@@ -30,8 +30,7 @@ import (
 //	# no-sample: mode=thread/workers=384/hold=0s/think=0s-96
 //
 // What differs from run to run is a comment, or benchstat would put two runs in
-// separate tables. Version 1 has no "# round" lines: there the kth result of each
-// variant in a cell is from round k.
+// separate tables.
 const formatVersion = 2
 
 // A field is one line of the file's header.
@@ -72,10 +71,7 @@ func (r *Run) header() []field {
 
 // optionalHeader lists the lines that are written only if they have a value.
 func (r *Run) optionalHeader() []field {
-	return []field{
-		text("harness", &r.Harness), text("intrinsics", &r.Machine.Intrinsics),
-		text("# former-cpu", &r.Machine.Former.CPU), text("# former-cpu-id", &r.Machine.Former.ID),
-	}
+	return []field{text("harness", &r.Harness), text("intrinsics", &r.Machine.Intrinsics)}
 }
 
 var units = [...]string{"ns/op", "cpu-ns/op", "switches/op", "fairness", "p99-wait-ns", "p999-wait-ns", "max-wait-ns", "polls/op", "sleeps/op", "busy-cpus", "line-ns"}
@@ -86,11 +82,10 @@ func measures(s *Sample) [len(units)]*float64 {
 
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
-// Bytes returns r as a file, in the version that it was read from if it was.
+// Bytes returns r as a file.
 func (r *Run) Bytes() []byte {
 	var b bytes.Buffer
-	version := cmp.Or(r.format, formatVersion)
-	fmt.Fprintf(&b, "probe-format: %d\n", version)
+	fmt.Fprintf(&b, "probe-format: %d\n", formatVersion)
 	optional := slices.DeleteFunc(r.optionalHeader(), func(f field) bool { return f.get() == "" })
 	for _, f := range append(r.header(), optional...) {
 		fmt.Fprintf(&b, "%s: %s\n", f.key, textin.Printable(cmp.Or(f.get(), "unknown")))
@@ -99,7 +94,7 @@ func (r *Run) Bytes() []byte {
 	for _, q := range r.Questions {
 		q.writeHeader(&b)
 		for _, c := range q.Cells {
-			q.writeCell(&b, c, version)
+			q.writeCell(&b, c)
 		}
 	}
 	return b.Bytes()
@@ -123,7 +118,7 @@ func (q *Question) writeHeader(b *bytes.Buffer) {
 	}
 }
 
-func (q *Question) writeCell(b *bytes.Buffer, c *Cell, version int) {
+func (q *Question) writeCell(b *bytes.Buffer, c *Cell) {
 	type line struct {
 		variant string
 		*Sample
@@ -137,11 +132,9 @@ func (q *Question) writeCell(b *bytes.Buffer, c *Cell, version int) {
 	if len(lines) == 0 {
 		fmt.Fprintf(b, "# no-sample: %v\n", c.Cell)
 	}
-	if version > 1 {
-		slices.SortStableFunc(lines, func(a, b line) int { return a.Round - b.Round })
-	}
+	slices.SortStableFunc(lines, func(a, b line) int { return a.Round - b.Round })
 	for i, l := range lines {
-		if version > 1 && (i == 0 || l.Round != lines[i-1].Round) {
+		if i == 0 || l.Round != lines[i-1].Round {
 			fmt.Fprintf(b, "# round: %d\n", l.Round)
 		}
 		fmt.Fprintf(b, "Benchmark%s/variant=%s/%v\t%d", strings.ToUpper(q.Name[:1])+q.Name[1:], l.variant, c.Cell, l.Ops)

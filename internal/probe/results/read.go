@@ -25,6 +25,7 @@ const (
 type reader struct {
 	runs     []*Run
 	run      *Run
+	version  int // of the run's format
 	question *Question
 	cells    map[harness.Cell]*Cell // the question's
 	variants map[string]bool        // the question's
@@ -49,7 +50,7 @@ func (r *reader) config(key, value string) error {
 		if err != nil || version < 1 || version > formatVersion {
 			return fmt.Errorf("result format %q is newer than the %d that this probe reads, or damaged", value, formatVersion)
 		}
-		r.run, r.question = &Run{format: version}, nil
+		r.run, r.version, r.question = new(Run), version, nil
 		r.runs = append(r.runs, r.run)
 	case r.run == nil:
 	case key == "question" && value != "":
@@ -71,11 +72,7 @@ func (r *reader) runConfig(key, value string) error {
 	if i < 0 {
 		return nil
 	}
-	err := fields[i].set(value)
-	if m := &r.run.Machine; m.Former.CPU != "" {
-		m.Former.Arch = m.Arch
-	}
-	return err
+	return fields[i].set(value)
 }
 
 func (r *reader) startQuestion(name string) {
@@ -159,7 +156,8 @@ func (r *reader) result(_ string, res *benchfmt.Result) error {
 		next = s.Samples[len(s.Samples)-1].Round + 1
 	}
 	sample.Round = r.round
-	if r.run.format == 1 {
+	if r.version == 1 {
+		// It has no "# round" lines: the kth result of each variant in a cell is from round k.
 		sample.Round = next
 	}
 	if sample.Round < next {

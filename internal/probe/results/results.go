@@ -16,8 +16,6 @@ type Run struct {
 	Version   string
 	Command   string
 	Questions []*Question
-
-	format int // of the file that it was read from, if any
 }
 
 // A Question is the measurements that one verdict rests on.

@@ -37,9 +37,6 @@ type part struct {
 	data     *results.Question
 }
 
-// Baseline returns the options' baseline, by its present name.
-func (p *Plan) Baseline() string { return p.options.Baseline }
-
 // NewPlan checks the options and fits the grid to the time. Its errors are the user's.
 func NewPlan(m host.Machine, o Options, questions []*Question) (*Plan, error) {
 	if len(questions) == 0 {
@@ -48,7 +45,6 @@ func NewPlan(m host.Machine, o Options, questions []*Question) (*Plan, error) {
 	if (o.Pin != "" || len(o.CPUs) > 0) && (!affinity.Supported || len(m.Topology) == 0) {
 		return nil, fmt.Errorf("probe cannot pin threads on %s, so it cannot place workers or limit CPUs", m.OS)
 	}
-	o.rename(questions)
 	if err := o.validate(questions, m.CPUs); err != nil {
 		return nil, err
 	}

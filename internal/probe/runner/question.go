@@ -16,8 +16,6 @@ import (
 // A Variant is one contestant.
 type Variant struct {
 	Name string
-	// FormerName still chooses the variant in Options, if it has been renamed.
-	FormerName string
 	// Reference marks a variant that does less than the others, or is not ours
 	// to choose. It is shown for scale, and cannot win.
 	Reference bool
@@ -132,24 +130,6 @@ type Options struct {
 	Skip map[harness.Cell]bool
 	// Progress is called between rounds.
 	Progress func(question string, elapsed time.Duration)
-}
-
-// rename replaces the former names of variants.
-func (o *Options) rename(questions []*Question) {
-	o.Variants = slices.Clone(o.Variants)
-	for _, q := range questions {
-		for _, v := range q.Variants {
-			if v.FormerName == "" {
-				continue
-			}
-			if i := slices.Index(o.Variants, v.FormerName); i >= 0 {
-				o.Variants[i] = v.Name
-			}
-			if o.Baseline == v.FormerName {
-				o.Baseline = v.Name
-			}
-		}
-	}
 }
 
 func (o *Options) validate(questions []*Question, usable int) error {

@@ -131,7 +131,7 @@ func Entries(reports []*Report) (entries []profile.Entry) {
 		i := slices.IndexFunc(entries, func(e profile.Entry) bool { return e.Model == r.Machine.Model })
 		if i < 0 {
 			i = len(entries)
-			entries = append(entries, profile.Entry{Model: r.Machine.Model, Former: r.Machine.Former, Settings: map[string]string{}})
+			entries = append(entries, profile.Entry{Model: r.Machine.Model, Settings: map[string]string{}})
 		}
 		for _, o := range r.Recommendation.outcomes {
 			// Keys that were measured together stand or fall together.

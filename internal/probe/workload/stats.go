@@ -95,7 +95,7 @@ func statsVariants[L layout]() []runner.Variant {
 				w.Think()
 			}
 		}, func(s *atomicEntry) uint64 { return entry{s.calls.Load(), s.total.Load(), s.rows.Load(), 0}.recorded() }),
-		formerly("local", variant("striped", func(w *harness.Worker, s *tas.Striped[entry]) {
+		variant("striped", func(w *harness.Worker, s *tas.Striped[entry]) {
 			shift[L]()
 			for i := 0; w.More(i); i++ {
 				s.Update(func(e *entry) { e.record(i); w.Hold() })
@@ -105,7 +105,7 @@ func statsVariants[L layout]() []runner.Variant {
 			var sum entry
 			s.Each(func(e *entry) { sum.merge(*e) })
 			return sum.recorded()
-		})),
+		}),
 		entryVariant("sync.Mutex", func(w *harness.Worker, s *guardedEntry[sync.Mutex]) {
 			shift[L]()
 			for i := 0; w.More(i); i++ {

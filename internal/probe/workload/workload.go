@@ -149,11 +149,6 @@ func reference(v runner.Variant) runner.Variant {
 	return v
 }
 
-func formerly(name string, v runner.Variant) runner.Variant {
-	v.FormerName = name
-	return v
-}
-
 func noneLost(recorded, ops uint64) error {
 	if recorded != ops {
 		return fmt.Errorf("lost update: %d operations ran and %d were recorded", ops, recorded)

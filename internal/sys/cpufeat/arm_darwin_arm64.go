@@ -2,9 +2,8 @@ package cpufeat
 
 import "syscall"
 
-func hasLRCPC() bool { return optional("LRCPC") }
-func hasLSE2() bool  { return optional("LSE2") }
-func hasSB() bool    { return optional("SB") }
+func hasLSE2() bool { return optional("LSE2") }
+func hasSB() bool   { return optional("SB") }
 
 // macOS does not report the event stream. What x/sys/cpu calls by that name there is FEAT_ECV, which is another thing.
 func hasEventStream() bool { return false }

@@ -2,9 +2,8 @@ package cpufeat
 
 import "golang.org/x/sys/unix"
 
-func hasLRCPC() bool { return hwcap(15) }
-func hasLSE2() bool  { return hwcap(25) } // HWCAP_USCAT
-func hasSB() bool    { return hwcap(29) }
+func hasLSE2() bool { return hwcap(25) } // HWCAP_USCAT
+func hasSB() bool   { return hwcap(29) }
 
 func hasEventStream() bool { return hwcap(2) }
 

@@ -2,10 +2,7 @@
 
 package cpufeat
 
-import "golang.org/x/sys/cpu"
-
-func hasLRCPC() bool { return cpu.ARM64.HasLRCPC }
-func hasLSE2() bool  { return false }
-func hasSB() bool    { return false }
+func hasLSE2() bool { return false }
+func hasSB() bool   { return false }
 
 func hasEventStream() bool { return false }

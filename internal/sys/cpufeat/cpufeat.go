@@ -21,7 +21,7 @@ var (
 	AVX     = cpu.X86.HasAVX && allowed("avx")
 	LSE     = cpu.ARM64.HasATOMICS && allowed("lse")
 	LSE2    = LSE && hasLSE2() && allowed("lse2")
-	LRCPC   = hasLRCPC() && allowed("lrcpc")
+	LRCPC   = cpu.ARM64.HasLRCPC && allowed("lrcpc")
 	SB      = hasSB() && allowed("sb")
 	EvtStrm = hasEventStream() && allowed("evtstrm")
 

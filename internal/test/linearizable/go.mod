@@ -7,6 +7,6 @@ require (
 	github.com/spinwright/spinwright v0.0.0
 )
 
-require golang.org/x/sys v0.42.0 // indirect
+require golang.org/x/sys v0.51.0 // indirect
 
 replace github.com/spinwright/spinwright => ../../..

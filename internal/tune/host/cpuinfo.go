@@ -49,44 +49,28 @@ func (m *Machine) identifyLinux(root fs.FS) {
 		}
 	}
 	info := readCPUInfo(root)
-	former := Model{Arch: m.Arch, CPU: info.name}
 	if len(info.parts) > 0 {
 		m.identifyArm(info.parts, maker)
-		former.CPU, _ = armName(info.parts, maker, nil)
-		former.ID = m.ID
 	} else {
 		m.identifyOther(info)
 	}
 	m.Model = m.tidy()
-	if former.tidy() != m.Model {
-		m.Former = former.tidy()
-	}
 }
 
 func (p armPart) id() string { return fmt.Sprintf("%#02x-%#03x", p.implementer, p.part) }
 
 func (m *Machine) identifyArm(parts []armPart, maker string) {
-	var ids []string
+	var ids, names []string
 	for _, p := range parts {
-		ids = append(ids, p.id())
+		ids, names = append(ids, p.id()), append(names, cmp.Or(armCores[p], "core "+p.id()))
 	}
-	m.Vendor, m.ID = armVendors[parts[0].implementer], strings.Join(ids, "+")
-	m.CPU, m.Microarch = armName(parts, maker, laterArmCores)
+	m.Vendor, m.ID, m.Microarch = armVendors[parts[0].implementer], strings.Join(ids, "+"), strings.Join(names, " + ")
+	m.CPU = m.Vendor + " " + m.Microarch
+	if name, ok := gravitons[m.Microarch]; ok && maker == "Amazon EC2" {
+		m.CPU = "AWS " + name
+	}
 	m.Emulated = parts[0] == qemuMax
 	m.Virtual = m.Virtual || parts[0] == appleGuest || parts[0] == hiddenCore
-}
-
-// armName names a CPU and its cores, from firstArmCores and any more names.
-func armName(parts []armPart, maker string, more map[armPart]string) (cpu, cores string) {
-	var names []string
-	for _, p := range parts {
-		names = append(names, cmp.Or(firstArmCores[p], more[p], "core "+p.id()))
-	}
-	cores = strings.Join(names, " + ")
-	if name, ok := gravitons[cores]; ok && maker == "Amazon EC2" {
-		return "AWS " + name, cores
-	}
-	return armVendors[parts[0].implementer] + " " + cores, cores
 }
 
 // identifyOther knows s390x, POWER, RISC-V and LoongArch.

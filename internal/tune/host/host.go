@@ -47,16 +47,13 @@ type Machine struct {
 	Governor   string   `json:"governor"`
 
 	Topology Topology `json:"-"` // the CPUs in the affinity mask
-	// Former is the identity that the first release gave this CPU, where that
-	// differs. Profiles that it wrote still apply.
-	Former Model `json:"-"`
 }
 
-// Identify returns this machine's CPU model, and its former identity if it has one.
-func Identify() (model, former Model) {
+// Identify returns this machine's CPU model.
+func Identify() Model {
 	var m Machine
 	m.identify(os.DirFS("/"))
-	return m.Model, m.Former
+	return m.Model
 }
 
 // Detect describes this machine.

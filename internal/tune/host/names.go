@@ -35,9 +35,7 @@ var armVendors = map[uint64]string{
 	0x51: "Qualcomm", 0x61: "Apple", 0x6d: "Microsoft", 0xc0: "Ampere",
 }
 
-// firstArmCores are the names that the first release had. Profiles that it
-// wrote know every other core by its number, so add new names to laterArmCores.
-var firstArmCores = map[armPart]string{
+var armCores = map[armPart]string{
 	{0x41, 0xd03}: "Cortex-A53", {0x41, 0xd05}: "Cortex-A55", {0x41, 0xd07}: "Cortex-A57", {0x41, 0xd08}: "Cortex-A72",
 	{0x41, 0xd0b}: "Cortex-A76", {0x41, 0xd41}: "Cortex-A78", {0x41, 0xd44}: "Cortex-X1",
 	{0x41, 0xd0c}: "Neoverse N1", {0x41, 0xd49}: "Neoverse N2", {0x41, 0xd8e}: "Neoverse N3",
@@ -47,9 +45,7 @@ var firstArmCores = map[armPart]string{
 	{0x61, 0x022}: "M1 Icestorm", {0x61, 0x023}: "M1 Firestorm", {0x61, 0x024}: "M1 Pro Icestorm", {0x61, 0x025}: "M1 Pro Firestorm",
 	{0x61, 0x028}: "M1 Max Icestorm", {0x61, 0x029}: "M1 Max Firestorm", {0x61, 0x032}: "M2 Blizzard", {0x61, 0x033}: "M2 Avalanche",
 	{0x61, 0x034}: "M2 Pro Blizzard", {0x61, 0x035}: "M2 Pro Avalanche", {0x61, 0x038}: "M2 Max Blizzard", {0x61, 0x039}: "M2 Max Avalanche",
-}
 
-var laterArmCores = map[armPart]string{
 	{0x41, 0xc05}: "Cortex-A5", {0x41, 0xc07}: "Cortex-A7", {0x41, 0xc08}: "Cortex-A8", {0x41, 0xc09}: "Cortex-A9",
 	{0x41, 0xc0f}: "Cortex-A15", {0x41, 0xc0e}: "Cortex-A17", {0x41, 0xd01}: "Cortex-A32", {0x41, 0xd02}: "Cortex-A34",
 	{0x41, 0xd04}: "Cortex-A35", {0x41, 0xd06}: "Cortex-A65", {0x41, 0xd43}: "Cortex-A65AE", {0x41, 0xd09}: "Cortex-A73",

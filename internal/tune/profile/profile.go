@@ -3,6 +3,7 @@ package profile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,8 +33,6 @@ type Profile struct {
 type Entry struct {
 	host.Model
 	Settings map[string]string `json:"settings"`
-	// Former is the model's former identity, if the entry is to be merged and it has one.
-	Former host.Model `json:"-"`
 }
 
 // Parse reads a profile and checks all of it.
@@ -44,6 +43,9 @@ func Parse(data []byte) (*Profile, error) {
 	data, err := io.ReadAll(textin.UTF8(bytes.NewReader(data)))
 	if err != nil {
 		return nil, fmt.Errorf("damaged profile: %w", err)
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil, fmt.Errorf("damaged profile: %w", textin.ErrZeroBytes)
 	}
 	var head struct {
 		Version int `json:"version"`
@@ -81,17 +83,20 @@ func Parse(data []byte) (*Profile, error) {
 	return p, nil
 }
 
-// Find returns the entry for the first of a CPU's identities that has one, or nil. An exact
-// match wins over one that differs in white space, as a name that was copied from another tool may.
-func (p *Profile) Find(identities ...host.Model) *Entry {
-	for _, m := range identities {
-		i := slices.IndexFunc(p.Entries, func(e Entry) bool { return e.Model == m })
-		if i < 0 {
-			i = slices.IndexFunc(p.Entries, func(e Entry) bool { return withoutSpace(e.Model) == withoutSpace(m) })
-		}
-		if i >= 0 {
-			return &p.Entries[i]
-		}
+// Find returns the entry that applies to a model, or nil.
+func (p *Profile) Find(m host.Model) *Entry { return cmp.Or(p.own(m), p.inherited(m)) }
+
+// own returns the entry under a model's name, or nil. An exact match wins over one
+// that differs in white space, as a name that was copied from another tool may.
+func (p *Profile) own(m host.Model) *Entry {
+	return cmp.Or(
+		p.first(func(stored host.Model) bool { return stored == m }),
+		p.first(func(stored host.Model) bool { return withoutSpace(stored) == withoutSpace(m) }))
+}
+
+func (p *Profile) first(matches func(stored host.Model) bool) *Entry {
+	if i := slices.IndexFunc(p.Entries, func(e Entry) bool { return matches(e.Model) }); i >= 0 {
+		return &p.Entries[i]
 	}
 	return nil
 }
@@ -103,16 +108,16 @@ func withoutSpace(m host.Model) host.Model {
 
 // Merge puts e's settings into the entry for its model. An empty value removes a setting.
 func (p *Profile) Merge(e Entry) {
-	if p.Find(e.Model) == nil {
-		// The new entry hides the former one, so it starts with those settings.
+	if p.own(e.Model) == nil {
+		// The new entry hides an inherited one, so it starts with those settings.
 		// That one stays, since other models may share it.
 		fresh := Entry{Model: e.Model}
-		if former := p.Find(e.Former); former != nil {
-			fresh.Settings = maps.Clone(former.Settings)
+		if inherited := p.inherited(e.Model); inherited != nil {
+			fresh.Settings = maps.Clone(inherited.Settings)
 		}
 		p.Entries = append(p.Entries, fresh)
 	}
-	into := p.Find(e.Model)
+	into := p.own(e.Model)
 	if into.Settings == nil {
 		into.Settings = map[string]string{}
 	}

@@ -38,13 +38,34 @@ func TestMergeIntoVersion1(t *testing.T) {
 	}
 }
 
-func TestFormerIdentityStillApplies(t *testing.T) {
-	former := host.Model{Arch: "s390x", CPU: "unknown s390x"}
-	z15, z16 := host.Model{Arch: "s390x", CPU: "IBM z15", ID: "8561"}, host.Model{Arch: "s390x", CPU: "IBM z16", ID: "3931"}
-	p := &Profile{Entries: []Entry{{Model: former, Settings: map[string]string{"delay": "none", "wal.locks": "64"}}}}
-	p.Merge(Entry{Model: z16, Former: former, Settings: map[string]string{"delay": "loop"}})
-	if got := fmt.Sprint(p.Find(z15, former).Settings, p.Find(z16, former).Settings); got != "map[delay:none wal.locks:64] map[delay:loop wal.locks:64]" {
-		t.Error(got)
+func TestEntriesUnderVaguerNamesStillApply(t *testing.T) {
+	const big, little = "0x41-0xd05+0x41-0xd4e", "0x41-0xd05+0x41-0xd4d"
+	for _, c := range []struct {
+		arch, storedCPU, storedID, cpu, id string
+		applies                            bool
+	}{
+		{"arm64", "Arm Cortex-A55 + core 0x41-0xd4e", big, "Arm Cortex-A55 + Cortex-X3", big, true},
+		{"arm64", "Arm Cortex-A55 + core 0x41-0xd4e", big, "Arm Cortex-A55 + Cortex-A715", little, false},
+		{"arm64", "Apple core 0x61-0x000", "0x61-0x000", "Apple silicon", "0x61-0x000", true},
+		{"arm64", "AWS Graviton3", "0x41-0xd40", "Arm Neoverse V1", "0x41-0xd40", false},
+		{"s390x", "unknown s390x", "", "IBM z15", "8561", true},
+		{"s390x", "unknown s390x", "", "emulated s390x", "", false},
+		{"loong64", "unknown loong64", "", "Loongson-3A5000", "", true},
+		{"ppc64le", "POWER9, altivec supported", "", "POWER9, altivec supported", "pvr-004e", true},
+		{"riscv64", "sifive,u74-mc", "", "sifive,u74-mc", "0x489-0x7-0x1", true},
+		{"riscv64", "unknown riscv64", "", "T-Head RISC-V", "0x5b7-0x0-0x0-rv64imafdcv", true},
+		{"riscv64", "unknown riscv64", "", "sifive,u74-mc", "0x489-0x7-0x1", false},
+		{"amd64", "AMD EPYC", "", "AMD EPYC", "AuthenticAMD-25-1", false},
+	} {
+		m := host.Model{Arch: c.arch, CPU: c.cpu, ID: c.id}
+		p := &Profile{Entries: []Entry{{host.Model{Arch: c.arch, CPU: c.storedCPU, ID: c.storedID}, map[string]string{"delay": "none", "wal.locks": "64"}}}}
+		if (p.Find(m) != nil) != c.applies {
+			t.Errorf("%+v: found %v", c, p.Find(m))
+		}
+		p.Merge(Entry{m, map[string]string{"delay": "loop"}})
+		if merged := p.Find(m).Settings; merged["delay"] != "loop" || (merged["wal.locks"] == "64") != c.applies || p.Entries[0].Settings["delay"] != "none" {
+			t.Errorf("%+v: merged to %v", c, p.Entries)
+		}
 	}
 }
 
@@ -67,7 +88,7 @@ func TestBadProfilesAreNeverOverwritten(t *testing.T) {
 	for want, text := range map[string]string{
 		"newer": `{"version": 2, "other": []}`, "line 7": good[:110], "not a profile": `{"name": "app"}`, "not a profile:": `[1]`,
 		"nap": strings.Replace(good, "sb", "nap", 1), "setings": strings.Replace(good, "settings", "setings", 1),
-		"limit": good + strings.Repeat(" ", MaxSize),
+		"byte order mark": strings.Join(strings.Split(good, ""), "\x00"), "limit": good + strings.Repeat(" ", MaxSize),
 	} {
 		path := filepath.Join(t.TempDir(), "profile.json")
 		testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
