@@ -1,5 +1,5 @@
-// Package spinwright is a toolkit of atomics, barriers, spin delays and locks. There is nothing
-// to import here. These are its packages:
+// Package spinwright is a toolkit of atomics, barriers, spin delays and locks. A program needs
+// nothing from here. These are its packages:
 //
 //   - [github.com/spinwright/spinwright/tas] has a drop-in for sync.Mutex, and what is built on one.
 //   - [github.com/spinwright/spinwright/lwlock] has drop-ins for sync.RWMutex.

@@ -2,8 +2,7 @@ package spinwright
 
 import (
 	"embed"
-
-	"github.com/spinwright/spinwright/internal/gate/source"
+	"io/fs"
 )
 
 // The packages that tas and lwlock link, for probe to carry. Only a package at the root can embed them.
@@ -14,4 +13,5 @@ import (
 //go:embed internal/sys/nocopy internal/sys/pointers internal/sys/race internal/sys/route
 var library embed.FS
 
-func init() { source.Library = library }
+// Source returns the source of the locks. The probe command lends it to the module in which it tries them.
+func Source() fs.FS { return library }

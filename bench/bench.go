@@ -177,7 +177,7 @@ func newReport(from *verdict.Report) *Report {
 	from.Recommendation = nil
 	r := &Report{report: from}
 	for _, v := range from.Verdicts {
-		out := Verdict{Question: v.Question, Tied: v.Tied, Reason: v.Reason}
+		out := Verdict{Question: v.Question, Tied: v.Tied, Reason: render.Reason(v)}
 		if v.Winner != nil {
 			out.Winner = *v.Winner
 		}

@@ -5,7 +5,9 @@ import (
 	"io"
 	"math"
 
+	"github.com/spinwright/spinwright/internal/gate/benchin"
 	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/render"
 )
 
 // CompareOptions are the flags of "probe compare".
@@ -13,7 +15,7 @@ type CompareOptions struct {
 	Thresholds []string // such as "5%", the default, or "REGEXP=20%"
 	Ignore     []string // regular expressions
 	AnyMachine bool
-	Strict     bool // a row that is unknown or removed makes the outcome "inconclusive"
+	Strict     bool // a row that is removed, or in which a regression is not ruled out, makes the outcome "inconclusive"
 }
 
 // A Comparison is the outcome of Compare.
@@ -38,20 +40,20 @@ type Row struct {
 func Compare(before, after io.Reader, o CompareOptions) (*Comparison, error) {
 	options, err := compare.NewOptions(o.Thresholds, o.Ignore, o.AnyMachine)
 	options.Strict = o.Strict
-	var oldSet, newSet *compare.Set
+	var oldSet, newSet *benchin.Set
 	if err == nil {
-		oldSet, err = compare.Read("old", before)
+		oldSet, err = benchin.ReadSet("old", before)
 	}
 	if err == nil {
-		newSet, err = compare.Read("new", after)
+		newSet, err = benchin.ReadSet("new", after)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("bench: %w", err)
 	}
 	res := compare.Compare(oldSet, newSet, options)
-	c := &Comparison{Outcome: res.Outcome, Reason: res.Reason, Warnings: res.Warnings}
+	c := &Comparison{Outcome: string(res.Outcome), Reason: render.Why(res), Warnings: render.Notices(res.Warnings)}
 	for _, r := range res.Rows {
-		c.Rows = append(c.Rows, Row{r.Package, r.Name, r.Unit, orNaN(r.Old), orNaN(r.New), orNaN(r.Delta), orNaN(r.P), r.Verdict, r.Ignored})
+		c.Rows = append(c.Rows, Row{r.Package, r.Name, r.Unit, orNaN(r.Old), orNaN(r.New), orNaN(r.Delta), orNaN(r.P), string(r.Verdict), r.Ignored})
 	}
 	return c, nil
 }

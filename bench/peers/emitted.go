@@ -19,6 +19,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // emitted builds the program that probe emit-c prints.
@@ -88,7 +89,7 @@ func agreement(d *render.Doc, v *verdict.Verdict) {
 			for _, slow := range names {
 				inGo, _ := c.Ratio(fast, slow)
 				inC, _ := c.Ratio(inCPrefix+fast, inCPrefix+slow)
-				if !slices.ContainsFunc([]verdict.Ratio{inGo, inC}, func(r verdict.Ratio) bool { return r.Verdict == verdict.Faster && r.Ratio >= gap }) {
+				if !slices.ContainsFunc([]verdict.Ratio{inGo, inC}, func(r verdict.Ratio) bool { return r.Verdict == stats.Faster && r.Ratio >= gap }) {
 					continue
 				}
 				gaps++

@@ -36,7 +36,7 @@ func reportLoads(d *render.Doc, v *verdict.Verdict) {
 	for i, c := range cells {
 		r, ok := c.Ratio(ours, peers[0])
 		if !ok {
-			rows = append(rows, []string{label(c), lineText(c), c.Note})
+			rows = append(rows, []string{label(c), lineText(c), render.CellNote(c)})
 			continue
 		}
 		logs += weights[i] * math.Log(r.Ratio)

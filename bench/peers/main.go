@@ -25,6 +25,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/probe/workload"
 	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/stats"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
@@ -123,7 +124,7 @@ func run(least time.Duration, rounds int, only []string) (err error) {
 		d := &render.Doc{Markdown: true}
 		d.Heading(r.Name + ": " + r.About)
 		if len(v.Ranking) == 0 {
-			d.Line(v.Reason)
+			d.Line(render.Reason(v))
 		} else if r.report != nil {
 			r.report(d, v)
 		} else {
@@ -167,7 +168,7 @@ func (r race) runExcept(skip map[harness.Cell]bool, m host.Machine, least time.D
 	if err != nil {
 		return nil, err
 	}
-	o.Time = max(least, plan.Need*time.Duration(rounds)/verdict.MinRounds)
+	o.Time = max(least, plan.Need*time.Duration(rounds)/stats.MinValues)
 	if plan, err = runner.NewPlan(m, o, questions); err != nil {
 		return nil, err
 	}
@@ -189,7 +190,7 @@ func ratios(v *verdict.Verdict) [][]string {
 		for i, peer := range peers {
 			r, ok := c.Ratio(ours, peer)
 			if !ok {
-				row = append(row, c.Note)
+				row = append(row, render.CellNote(c))
 				continue
 			}
 			logs[i] += weights[n] * math.Log(r.Ratio)

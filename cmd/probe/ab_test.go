@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/fixture"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
@@ -79,7 +79,7 @@ func TestSlowAB(t *testing.T) {
 	t.Chdir("sub")
 	t.Setenv("TMPDIR", scratch)
 	output := t.TempDir()
-	res := decode[compare.Result](t, probe(t, "ab --base main ./kept ./new --format json --time 10m --output "+output+" -- -benchtime 1x -cpu 2", exitFailed).stdout)
+	res := decode[render.Comparison](t, probe(t, "ab --base main ./kept ./new --format json --time 10m --output "+output+" -- -benchtime 1x -cpu 2", exitFailed).stdout)
 	var got []string
 	for _, r := range res.Rows {
 		got = append(got, fmt.Sprint(r.Package, " ", r.Name, " ", r.Verdict))

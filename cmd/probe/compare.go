@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spinwright/spinwright/internal/gate/ab"
-	"github.com/spinwright/spinwright/internal/gate/advice"
+	"github.com/spinwright/spinwright/internal/gate/benchin"
 	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/render/html"
 	"github.com/spinwright/spinwright/internal/sys/file"
+	"github.com/spinwright/spinwright/internal/try/advice"
 )
 
 // A gate is the flags that compare and ab share.
@@ -30,7 +32,7 @@ func newGate(cmd *cobra.Command) *gate {
 	g.thresholdFlag(cmd)
 	f.StringArrayVar(&g.ignore, "ignore", nil, "show benchmarks that match `REGEXP` but never fail on them; may be repeated")
 	f.BoolVar(&g.anyMachine, "any-machine", false, "compare results from different machines")
-	f.BoolVar(&g.strict, "strict", false, "exit 3 if any row is unknown, or any benchmark was removed or could not be compared")
+	f.BoolVar(&g.strict, "strict", false, "exit 3 if a regression is not ruled out in some row, or a benchmark was removed or could not be compared")
 	return g
 }
 
@@ -56,18 +58,34 @@ func (g *gate) arguments() (args []string) {
 }
 
 func (a *app) pronounce(g *gate, res *compare.Result) (err error) {
-	for _, w := range res.Warnings {
-		a.warn(w)
-	}
-	if *g.format == "html" {
+	worded := render.WordComparison(res)
+	switch a.warnAll(worded.Warnings); *g.format {
+	case "html":
 		err = a.print(html.Comparison(res))
-	} else {
-		err = showOrJSON(a, *g.format, res, (*render.Doc).Comparison)
+	case "json":
+		err = a.print(render.JSON(worded))
+	default:
+		err = a.show(*g.format, func(d *render.Doc) { d.Comparison(res) })
 	}
-	return cmp.Or(exitFor(res), err)
+	return cmp.Or(exitFor(worded), err)
 }
 
-func exitFor(res *compare.Result) error {
+func (a *app) warnAll(messages []string) {
+	for _, m := range messages {
+		a.warn(m)
+	}
+}
+
+// narrate returns the functions that report a command's steps and its progress, and one that erases the progress.
+func (a *app) narrate(total time.Duration) (step func(notice.Notice), progress func(string, time.Duration), erase func()) {
+	progress, erase = a.progress(total)
+	return func(n notice.Notice) {
+		erase()
+		a.warn(render.Notice(n))
+	}, progress, erase
+}
+
+func exitFor(res render.Comparison) error {
 	switch res.Outcome {
 	case compare.Fail, advice.Deadlock:
 		return exit(exitFailed, res.Reason)
@@ -99,7 +117,7 @@ func (a *app) compareCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		sets, err := readAll(a, paths, compare.Read)
+		sets, err := readAll(a, paths, benchin.ReadSet)
 		if err != nil {
 			return err
 		}
@@ -117,7 +135,7 @@ func (a *app) abCommand() *cobra.Command {
 			"regression is left unsettled. The packages default to ./... and the repository is only read.",
 		Example: "  probe ab --base origin/main\n  probe ab --base main ./codec --bench Encode --time 2m --explain -- -benchmem",
 	}
-	g, o := newGate(cmd), ab.Options{Time: time.Minute, Log: a.warn}
+	g, o := newGate(cmd), ab.Options{Time: time.Minute}
 	var output string
 	cmd.Flags().StringVar(&o.Base, "base", "", "the branch or commit `REF` to compare with")
 	cmd.Flags().StringVar(&o.Bench, "bench", ".", "run the benchmarks that match `REGEXP`, as go test does")
@@ -157,7 +175,7 @@ func (a *app) runAB(cmd *cobra.Command, g *gate, o ab.Options, output string) (e
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	var erase func()
-	o.Progress, erase = a.progress(o.Time)
+	o.Step, o.Progress, erase = a.narrate(o.Time)
 	out, err := ab.Run(ctx, o)
 	erase()
 	switch {
@@ -166,8 +184,8 @@ func (a *app) runAB(cmd *cobra.Command, g *gate, o ab.Options, output string) (e
 	case err != nil:
 		return err
 	case output != "":
-		for name, data := range map[string][]byte{"old.txt": out.Old, "new.txt": out.New, "control.txt": out.Control} {
-			err = errors.Join(err, file.Write(filepath.Join(output, name), data))
+		for name, samples := range map[string][]*benchin.Sample{"old.txt": out.Old, "new.txt": out.New, "control.txt": out.Control} {
+			err = errors.Join(err, file.Write(filepath.Join(output, name), benchin.Format(samples)))
 		}
 	}
 	return errors.Join(a.pronounce(g, out.Result), err)

@@ -51,6 +51,15 @@ func probe(t *testing.T, line string, codes ...int) outcome {
 	return out
 }
 
+// A report is the JSON of a run.
+type report struct {
+	verdict.Report
+	Verdicts []struct {
+		verdict.Verdict
+		Reason string
+	} `json:"verdicts"`
+}
+
 func decode[T any](t *testing.T, text string) (v T) {
 	t.Helper()
 	testkit.Must(t, json.Unmarshal([]byte(text), &v))
@@ -106,7 +115,7 @@ func TestEmulatedMachine(t *testing.T) {
 	if !ok {
 		t.Skip("not emulated")
 	}
-	r := decode[verdict.Report](t, probe(t, "run --workers 2 --think 0 --mode thread --time 3s --format json", exitInconclusive).stdout)
+	r := decode[report](t, probe(t, "run --workers 2 --think 0 --mode thread --time 3s --format json", exitInconclusive).stdout)
 	if got := strings.Join(r.Machine.Features, " "); !r.Machine.Emulated || !regexp.MustCompile("^"+want+"$").MatchString(got) {
 		t.Errorf("emulated: %v; features %q, want %q", r.Machine.Emulated, got, want)
 	}

@@ -44,7 +44,7 @@ func (a *app) present(p *presentation, reports []*verdict.Report) error {
 	if !slices.ContainsFunc(reports, (*verdict.Report).Conclusive) {
 		why := "nothing could be concluded"
 		if len(reports[0].Verdicts) > 0 {
-			why = reports[0].Verdicts[0].Reason
+			why = render.Reason(reports[0].Verdicts[0])
 		}
 		if p.profile != "" {
 			why += "; " + p.profile + " is unchanged"
@@ -70,13 +70,9 @@ func (a *app) printReports(p *presentation, reports []*verdict.Report) error {
 	switch *p.format {
 	case "json":
 		if len(reports) == 1 && !p.several {
-			return a.print(render.JSON(reports[0]))
+			return a.print(render.ReportJSON(reports[0]))
 		}
-		return a.print(render.JSON(struct {
-			*verdict.Report                         // the first, where a reader of one machine looks
-			Machines        []*verdict.Report       `json:"machines"`
-			Fleet           []*verdict.FleetVerdict `json:"fleet"`
-		}{reports[0], reports, verdict.Fleet(reports)}))
+		return a.print(render.FleetJSON(reports))
 	case "html":
 		return a.print(html.Reports(reports))
 	case "mail":

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
@@ -54,7 +54,7 @@ func TestCompareAgreesWithBenchstat(t *testing.T) {
 		}
 		files = append(files, write(t, filepath.Join(dir, fmt.Sprint(side)), text))
 	}
-	ours := decode[compare.Result](t, probe(t, "compare --format json "+strings.Join(files, " "), exitFailed).stdout)
+	ours := decode[render.Comparison](t, probe(t, "compare --format json "+strings.Join(files, " "), exitFailed).stdout)
 	r := csv.NewReader(strings.NewReader(benchstat(t, append([]string{"-format", "csv"}, files...)...)))
 	r.FieldsPerRecord = -1
 	theirs, err := r.ReadAll()

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spinwright/spinwright/internal/gate/ab"
-	"github.com/spinwright/spinwright/internal/gate/try"
+	"github.com/spinwright/spinwright"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/sys/file"
+	"github.com/spinwright/spinwright/internal/try"
 )
 
 func (a *app) tryCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (a *app) tryCommand() *cobra.Command {
 		Example: "  probe try\n  probe try ./cache --bench Parallel --patch swap.diff\n  probe try --only cache.Store.mu --time 5m\n" +
 			"  probe try --setting delay=loop\n  probe try --deadlocks -- -short",
 	}
-	g, o := &gate{format: formatFlag(cmd)}, try.Options{Options: ab.Options{Time: 2 * time.Minute}}
+	g, o := &gate{format: formatFlag(cmd)}, try.Options{Library: spinwright.Source(), Time: 2 * time.Minute}
 	g.thresholdFlag(cmd)
 	f := cmd.Flags()
 	f.StringVar(&o.Bench, "bench", ".", "use the benchmarks that match `REGEXP`, as go test does")
@@ -63,11 +63,7 @@ func (a *app) runTry(cmd *cobra.Command, format string, o try.Options) (err erro
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	var erase func()
-	o.Progress, erase = a.progress(o.Time)
-	o.Log = func(message string) {
-		erase()
-		a.warn(message)
-	}
+	o.Step, o.Progress, erase = a.narrate(o.Time)
 	res, err := try.Run(ctx, o)
 	erase()
 	switch {
@@ -78,8 +74,7 @@ func (a *app) runTry(cmd *cobra.Command, format string, o try.Options) (err erro
 	case res.Patch != nil:
 		err = file.Write(o.Patch, res.Patch)
 	}
-	for _, w := range res.Warnings {
-		a.warn(w)
-	}
-	return cmp.Or(showOrJSON(a, format, res, (*render.Doc).Advice), err, exitFor(res.Result))
+	worded := render.WordAdvice(res)
+	a.warnAll(worded.Warnings)
+	return cmp.Or(showOrJSON(a, format, worded, func(d *render.Doc, _ render.Advice) { d.Advice(res) }), err, exitFor(worded.Comparison))
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/gate/advice"
+	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/fixture"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
@@ -29,9 +29,9 @@ func inModule(t *testing.T, name string) (check func()) {
 	}
 }
 
-func tryJSON(t *testing.T, flags string, code int) (res advice.Result, locks map[string]*advice.Lock) {
+func tryJSON(t *testing.T, flags string, code int) (res render.Advice, locks map[string]render.Lock) {
 	t.Helper()
-	res, locks = decode[advice.Result](t, probe(t, "try --format json "+flags, code).stdout), map[string]*advice.Lock{}
+	res, locks = decode[render.Advice](t, probe(t, "try --format json "+flags, code).stdout), map[string]render.Lock{}
 	for _, l := range res.Locks {
 		locks[l.Name] = l
 	}
@@ -53,7 +53,7 @@ func TestTryWithNothingToGoBy(t *testing.T) {
 	defer inModule(t, "bank")()
 	testkit.Has(t, probe(t, "try", exitInconclusive).stdout, "b.RunParallel(", "there is no benchmark")
 	res, _ := tryJSON(t, "-- -tags mine", exitInconclusive)
-	if testkit.Has(t, res.Reason, "no benchmark contends"); len(res.Locks) != 3 || slices.ContainsFunc(res.Locks, (*advice.Lock).Switches) {
+	if testkit.Has(t, res.Reason, "no benchmark contends"); len(res.Locks) != 3 || slices.ContainsFunc(res.Locks, render.Lock.Switches) {
 		t.Errorf("%+v", res.Locks)
 	}
 	testkit.Has(t, probe(t, "try --only Acount.mu", exitUsage).stderr, "bank.Account.mu")

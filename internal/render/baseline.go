@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // Baselines shows each variant against the baseline, in text that can go in a mail.
@@ -14,10 +15,10 @@ func (d *Doc) Baselines(r *verdict.Report) {
 	for _, v := range r.Verdicts {
 		d.Gap()
 		if v.Baseline == nil {
-			d.Line(v.Title() + ": " + v.Reason)
+			d.Line(Title(v) + ": " + Reason(v))
 			continue
 		}
-		d.Heading(fmt.Sprintf("%s: throughput relative to %s (above 1 is faster)", v.Title(), v.Baseline.Variant))
+		d.Heading(fmt.Sprintf("%s: throughput relative to %s (above 1 is faster)", Title(v), v.Baseline.Variant))
 		for _, change := range v.Baseline.Changes {
 			d.Gap()
 			d.Table(RatioTable(change.Variant, change.Cells))
@@ -31,18 +32,18 @@ func worstLoss(change verdict.Change) string {
 	case len(change.Cells) == 0:
 		return "unknown, for lack of samples"
 	case change.Hurts:
-		return fmt.Sprintf("%s, at %s", verdict.Percent(change.WorstLoss), change.WorstCell)
-	case change.MayLose > verdict.Margin:
-		return "none is shown, but it could be " + verdict.Percent(change.MayLose)
+		return fmt.Sprintf("%s, at %s", Percent(change.WorstLoss), change.WorstCell)
+	case change.MayLose > stats.Margin:
+		return "none is shown, but it could be " + Percent(change.MayLose)
 	}
-	return "at most " + verdict.Percent(change.MayLose)
+	return "at most " + Percent(change.MayLose)
 }
 
 // RatioTable has a row for each cell.
 func RatioTable(corner string, ratios []verdict.Ratio) [][]string {
 	rows := [][]string{{corner, "ratio", "95% interval", "samples", ""}}
 	for _, r := range ratios {
-		rows = append(rows, []string{"  " + r.Cell, number(r.Ratio), number(r.Lo) + " to " + number(r.Hi), "n=" + strconv.Itoa(r.Samples), r.Verdict})
+		rows = append(rows, []string{"  " + r.Cell, Number(r.Ratio), Number(r.Lo) + " to " + Number(r.Hi), "n=" + strconv.Itoa(r.Samples), string(r.Verdict)})
 	}
 	return rows
 }

@@ -26,7 +26,7 @@ func value(center *float64, interval *[2]float64, unit string) string {
 var rowHeader = []string{"benchmark", "unit", "old", "new", "delta", "interval", "p", "samples", "verdict"}
 
 func rowCells(r *compare.Row) []string {
-	delta, interval, p, verdict := "-", "-", "-", r.Verdict
+	delta, interval, p, verdict := "-", "-", "-", string(r.Verdict)
 	if r.P != nil {
 		delta, p = "from zero", fmt.Sprintf("%.3f", *r.P)
 	}
@@ -39,8 +39,8 @@ func rowCells(r *compare.Row) []string {
 	if r.Ignored {
 		verdict += " (ignored)"
 	}
-	if r.Note != "" {
-		verdict += " (" + r.Note + ")"
+	if r.Note != nil {
+		verdict += " (" + Note(r.Note) + ")"
 	}
 	if r.SourceChanged {
 		verdict += " (its source changed)"
@@ -79,11 +79,6 @@ func (d *Doc) rows(rows []*compare.Row, keep func(*compare.Row) bool) {
 
 func everyRow(*compare.Row) bool { return true }
 
-// Headline gives a comparison's outcome and its reason.
-func Headline(res *compare.Result) string {
-	return strings.ToUpper(res.Outcome[:1]) + res.Outcome[1:] + ": " + res.Reason
-}
-
 // GrowthTable returns a title and a table for the functions that grew in a row.
 func GrowthTable(r *compare.Row) (title string, table [][]string) {
 	unit := "sec/op"
@@ -109,10 +104,10 @@ func (d *Doc) growth(rows []*compare.Row) {
 	}
 }
 
-func (d *Doc) settle(res *compare.Result) {
-	if res.Settle != "" {
+func (d *Doc) settle(command []string) {
+	if command != nil {
 		d.Line("To settle it:")
-		d.Command(res.Settle)
+		d.Command(CommandLine(command))
 		d.Gap()
 	}
 }
@@ -125,13 +120,13 @@ func (d *Doc) Comparison(res *compare.Result) {
 	}
 	d.rows(res.Rows, everyRow)
 	d.growth(res.Rows)
-	d.settle(res)
+	d.settle(res.Settle)
 	d.b.WriteString(d.escape(Headline(res)) + "\n")
 }
 
 // rank orders rows by how much they matter to a reviewer.
 func rank(r *compare.Row) int {
-	order := []string{compare.Regressed, compare.Unknown, compare.Removed, compare.Improved, compare.Added, compare.Same}
+	order := []compare.Verdict{compare.Regressed, compare.Unknown, compare.Removed, compare.Improved, compare.Added, compare.Same}
 	if r.Ignored && r.Verdict != compare.Same {
 		return len(order) - 2
 	}
@@ -144,9 +139,9 @@ func (d *Doc) comment(res *compare.Result) {
 	verdict, details, _ := strings.Cut(Headline(res), "; ")
 	d.Heading(verdict)
 	if details != "" {
-		d.Line(strings.ToUpper(details[:1]) + details[1:] + ".")
+		d.Line(capital(details) + ".")
 	}
-	d.settle(res)
+	d.settle(res.Settle)
 	const maxRows = 300
 	rows := slices.Clone(res.Rows)
 	slices.SortStableFunc(rows, func(a, b *compare.Row) int { return rank(a) - rank(b) })
@@ -156,8 +151,8 @@ func (d *Doc) comment(res *compare.Result) {
 	d.rows(rows, regressed)
 	d.growth(rows)
 	d.rows(rows, func(r *compare.Row) bool { return !regressed(r) && !same(r) })
-	for _, w := range res.Warnings {
-		d.Line("Warning: " + strings.Join(strings.Fields(w), " "))
+	for _, w := range Notices(res.Warnings) {
+		d.Line("Warning: " + oneLine(w))
 	}
 	if slices.ContainsFunc(rows, same) {
 		d.b.WriteString("<details><summary>Unchanged</summary>\n\n")

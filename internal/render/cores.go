@@ -52,7 +52,7 @@ func (h Matrix) Table() [][]string {
 func RelationTable(res *cores.Result) [][]string {
 	rows := [][]string{{"one way, ns", "pairs", "least", "median", "most"}}
 	for _, g := range res.Groups {
-		rows = append(rows, []string{g.Relation, strconv.Itoa(g.Pairs), number(g.Min), number(g.Median), number(g.Max)})
+		rows = append(rows, []string{g.Relation, strconv.Itoa(g.Pairs), Number(g.Min), Number(g.Median), Number(g.Max)})
 	}
 	return rows
 }

@@ -1,16 +1,14 @@
-// Package render presents verdicts and comparisons as text, Markdown and JSON,
-// and has the tables that package html shows. Names and values that come from files are always escaped.
+// Package render has every sentence of a result. It presents the facts that other packages return as text, Markdown
+// and JSON, and has the tables that package html shows. Names and values that come from files are always escaped.
 package render
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/sys/textin"
 )
 
@@ -119,11 +117,3 @@ func (d *Doc) Table(rows [][]string) {
 		d.b.WriteByte('\n')
 	}
 }
-
-// JSON formats v for people and programs alike.
-func JSON[T any](v T) (string, error) {
-	data, err := json.MarshalIndent(v, "", "  ")
-	return string(data) + "\n", err
-}
-
-var number = verdict.Number

@@ -15,11 +15,11 @@ func (d *Doc) Fleet(reports []*verdict.Report, fleet []*verdict.FleetVerdict) {
 	}
 	for _, f := range fleet {
 		d.Gap()
-		d.Heading(f.Question + ": " + f.Reason)
+		d.Heading(f.Question + ": " + FleetReason(f))
 		d.Table(FleetTable(f))
 		for _, c := range f.Columns {
 			d.Line(columnName(c) + ": " + brief(c.Verdict))
-			for _, a := range c.Answers {
+			for _, a := range Answers(c.Verdict) {
 				d.Line("  " + a.Question + " " + a.Headline)
 			}
 		}

@@ -28,7 +28,7 @@ func MachineLine(m host.Machine) string {
 
 // MachineFacts has a row for each thing that is known of a machine.
 func MachineFacts(m host.Machine) [][]string {
-	count := func(n int) string {
+	known := func(n int) string {
 		if n == 0 {
 			return ""
 		}
@@ -42,8 +42,8 @@ func MachineFacts(m host.Machine) [][]string {
 	rows := [][]string{
 		{"model", m.CPU}, {"vendor", m.Vendor}, {"microarchitecture", m.Microarch}, {"id", m.ID},
 		{"platform", m.OS + "/" + m.Arch}, {"features", cmp.Or(strings.Join(m.Features, " "), "none")}, {"atomics", m.Atomics},
-		{"cache line", count(m.CacheLine)}, {"sockets", count(m.Sockets)}, {"NUMA nodes", count(m.NUMANodes)},
-		{"cores", count(m.Cores)}, {"threads", count(m.Threads)}, {"usable CPUs", count(m.CPUs)},
+		{"cache line", known(m.CacheLine)}, {"sockets", known(m.Sockets)}, {"NUMA nodes", known(m.NUMANodes)},
+		{"cores", known(m.Cores)}, {"threads", known(m.Threads)}, {"usable CPUs", known(m.CPUs)},
 		{"virtual", virtual}, {"emulated", yes[m.Emulated]}, {"kernel", m.Kernel}, {"governor", m.Governor},
 	}
 	if m.Intrinsics != "" {
@@ -52,7 +52,7 @@ func MachineFacts(m host.Machine) [][]string {
 	}
 	for _, kind := range m.Topology.Kinds() {
 		if kind != "" {
-			rows = append(rows, []string{kind + " CPUs", count(len(m.Topology.OfKind(kind)))})
+			rows = append(rows, []string{kind + " CPUs", known(len(m.Topology.OfKind(kind)))})
 		}
 	}
 	for _, row := range rows {

@@ -69,12 +69,12 @@ func (d *Doc) mail(r *verdict.Report, level detail) {
 	lead := r.Verdicts[max(0, slices.IndexFunc(r.Verdicts, func(v *verdict.Verdict) bool { return len(v.Answers) > 0 }))]
 	if level < noTable && len(Groups(lead)) > 0 {
 		d.Gap()
-		d.Line(lead.Title() + ", ns/op (* not shown to be over 5% slower; ? not resolved)")
+		d.Line(Title(lead) + ", ns/op (* not shown to be over 5% slower; ? not resolved)")
 		d.Table(mailTable(lead))
 		d.Gap()
 	}
-	for _, a := range lead.Answers {
-		text := a.Answer
+	for _, a := range Answers(lead) {
+		text := a.Text
 		if level >= headlinesOnly {
 			text = a.Headline
 		} else if level >= noOpenCells {
@@ -86,7 +86,7 @@ func (d *Doc) mail(r *verdict.Report, level detail) {
 		}
 	}
 	if len(lead.Answers) == 0 || len(lead.Ranking) == 0 {
-		d.Line(lead.Title() + ": " + brief(lead))
+		d.Line(Title(lead) + ": " + brief(lead))
 	}
 	others := slices.DeleteFunc(slices.Clone(r.Verdicts), func(v *verdict.Verdict) bool {
 		return v == lead || level >= noTable || level >= noOthers && len(v.Answers) == 0

@@ -26,7 +26,7 @@ func (d *Doc) Report(r *verdict.Report) {
 	d.Line(Legend + "; (…) is a reference, and cannot win")
 	for _, v := range r.Verdicts {
 		d.Gap()
-		d.Heading(v.Title() + ": " + v.Reason)
+		d.Heading(Title(v) + ": " + Reason(v))
 		d.answers(v)
 		gs := Groups(v)
 		for i, g := range gs {
@@ -49,7 +49,7 @@ func (d *Doc) Report(r *verdict.Report) {
 
 // Footnotes qualify a verdict.
 func Footnotes(v *verdict.Verdict) (lines []string) {
-	for _, flip := range v.Flips {
+	for _, flip := range flips(v) {
 		lines = append(lines, "The order flips: "+flip+".")
 	}
 	if len(v.Ranking) > 0 {
@@ -76,10 +76,10 @@ func gaps(v *verdict.Verdict) (lines []string) {
 		}
 	}
 	if len(empty) > 0 {
-		lines = append(lines, v.Title()+" got no sample at "+strings.Join(empty, "; ")+".")
+		lines = append(lines, Title(v)+" got no sample at "+strings.Join(empty, "; ")+".")
 	}
 	if len(v.LeftOut) > 0 {
-		lines = append(lines, v.Title()+" left out, to fit the time: "+strings.Join(v.LeftOut, "; ")+".")
+		lines = append(lines, Title(v)+" left out, to fit the time: "+strings.Join(v.LeftOut, "; ")+".")
 	}
 	return lines
 }
@@ -97,12 +97,12 @@ func noise(v *verdict.Verdict) string {
 			differs++
 		}
 	}
-	return fmt.Sprintf("Control: up to %s from its twin; beyond doubt in %d of %d cells.", verdict.Percent(worst), differs, judged)
+	return fmt.Sprintf("Control: up to %s from its twin; beyond doubt in %d of %d cells.", Percent(worst), differs, judged)
 }
 
 func (d *Doc) answers(v *verdict.Verdict) {
-	for _, a := range v.Answers {
-		d.Line(a.Question + " " + a.Answer)
+	for _, a := range Answers(v) {
+		d.Line(a.Question + " " + a.Text)
 		if a.Why != "" {
 			d.Line("  Why: " + a.Why)
 		}
@@ -110,13 +110,12 @@ func (d *Doc) answers(v *verdict.Verdict) {
 }
 
 func (d *Doc) recommendation(rec *verdict.Recommendation) {
-	switch {
-	case rec == nil:
-	case rec.Setting == "":
-		d.Line("Keep the default: " + rec.Reason + ".")
-	default:
-		d.Line("Recommended, because " + rec.Reason + ":")
-		d.Table([][]string{{"SPINWRIGHT=" + rec.Setting}})
+	if rec == nil {
+		return
+	}
+	sentence, setting := Recommended(rec)
+	if d.Line(sentence); setting != "" {
+		d.Table([][]string{{setting}})
 	}
 }
 
@@ -144,7 +143,7 @@ func (d *Doc) Summary(r *verdict.Report) {
 		}
 		leftOut -= len(v.LeftOut)
 		d.Gap()
-		d.Line(v.Title() + ": " + brief(v))
+		d.Line(Title(v) + ": " + brief(v))
 	}
 	if leftOut > 0 {
 		d.Line(fmt.Sprintf("%d default cells of the other questions did not fit the time; probe run names them.", leftOut))
@@ -155,23 +154,23 @@ func (d *Doc) Summary(r *verdict.Report) {
 // gist gives a verdict in a line, and a line for each of its answers.
 func (d *Doc) gist(v *verdict.Verdict) {
 	if len(v.Answers) == 0 || len(v.Ranking) == 0 {
-		d.Line(v.Title() + ": " + brief(v))
+		d.Line(Title(v) + ": " + brief(v))
 		return
 	}
 	most := Busiest(v.Cells)
-	d.Line(fmt.Sprintf("%s, with up to %d %s on %d CPUs:", v.Title(), most.Workers, verdict.Plural(most.Mode), most.CPUs))
-	for _, a := range v.Answers {
-		d.Line(strings.TrimRight("  "+a.Question+" "+a.Headline+" "+a.Cause, " "))
+	d.Line(fmt.Sprintf("%s, with up to %d %s on %d CPUs:", Title(v), most.Workers, verdict.Plural(most.Mode), most.CPUs))
+	for _, a := range Answers(v) {
+		d.Line(strings.TrimRight("  "+a.Question+" "+a.Headline+" "+a.cause(), " "))
 	}
 }
 
 func brief(v *verdict.Verdict) string {
 	if v.Winner == nil {
-		return v.Reason
+		return Reason(v)
 	}
 	s := *v.Winner + " wins"
 	if loss := v.WorstLoss[*v.Winner]; loss > 0 {
-		s += fmt.Sprintf(" (worst loss %s)", verdict.Percent(loss))
+		s += fmt.Sprintf(" (worst loss %s)", Percent(loss))
 	}
-	return s + v.Caveats()
+	return s + caveats(v)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // A Group is the cells of a verdict that differ only in workers and distance.
@@ -73,10 +74,10 @@ func timeRows(v *verdict.Verdict, variants []string, cells []*verdict.Cell) (row
 func marked(c *verdict.Cell, name string) string {
 	m, ok := c.Variants[name]
 	// Beside times that were judged, one from a few samples would pass for a loser's.
-	if !ok || c.Judged() && m.Samples < verdict.MinRounds {
+	if !ok || c.Judged() && m.Samples < stats.MinValues {
 		return "-"
 	}
-	text := number(m.NsPerOp)
+	text := Number(m.NsPerOp)
 	if slices.Contains(c.Best, name) {
 		text += "*"
 	}
@@ -115,7 +116,7 @@ func ProvenLoss(losses map[string]float64, name string) string {
 	case loss == 0:
 		return "none shown"
 	}
-	return verdict.Percent(loss)
+	return Percent(loss)
 }
 
 // overview is one table for up to so many of a verdict's cells. Its first rows say what they are.
@@ -157,7 +158,9 @@ func overview(v *verdict.Verdict, variants []string, columns int) [][]string {
 func telling(v *verdict.Verdict, n int) []*verdict.Cell {
 	rank := func(c *verdict.Cell) int {
 		switch {
-		case slices.ContainsFunc(v.Answers, func(a verdict.Answer) bool { return slices.Contains(a.Cited, c) }):
+		case slices.ContainsFunc(v.Answers, func(a verdict.Answer) bool {
+			return slices.ContainsFunc(a.Cited, func(r verdict.Reading) bool { return r.Cell == c })
+		}):
 			return 0
 		case c.Judged() && c.Decides:
 			return 1
@@ -195,12 +198,12 @@ func CostTable(v *verdict.Verdict, c *verdict.Cell) [][]string {
 		of      func(verdict.Measures) float64
 		format  func(float64) string
 	}{
-		{"CPU ns/op", func(m verdict.Measures) float64 { return m.CPU }, number},
-		{"CPUs busy", func(m verdict.Measures) float64 { return m.Busy }, number},
-		{"polls/op", func(m verdict.Measures) float64 { return m.Polls }, number},
-		{"sleeps/Mop", func(m verdict.Measures) float64 { return 1e6 * m.Sleeps }, number},
-		{"switches/kop", func(m verdict.Measures) float64 { return 1e3 * m.Switches }, number},
-		{"fairness", func(m verdict.Measures) float64 { return m.Fairness }, number},
+		{"CPU ns/op", func(m verdict.Measures) float64 { return m.CPU }, Number},
+		{"CPUs busy", func(m verdict.Measures) float64 { return m.Busy }, Number},
+		{"polls/op", func(m verdict.Measures) float64 { return m.Polls }, Number},
+		{"sleeps/Mop", func(m verdict.Measures) float64 { return 1e6 * m.Sleeps }, Number},
+		{"switches/kop", func(m verdict.Measures) float64 { return 1e3 * m.Switches }, Number},
+		{"fairness", func(m verdict.Measures) float64 { return m.Fairness }, Number},
 		{"p99 wait", func(m verdict.Measures) float64 { return m.P99 }, Span},
 		{"p99.9", func(m verdict.Measures) float64 { return m.P999 }, Span},
 		{"longest", func(m verdict.Measures) float64 { return m.Max }, Span},
@@ -225,17 +228,6 @@ func timedInFull(c *verdict.Cell) bool {
 		}
 	}
 	return false
-}
-
-// Span formats nanoseconds.
-func Span(ns float64) string {
-	switch {
-	case ns >= 1e6:
-		return number(ns/1e6) + "ms"
-	case ns >= 1e3:
-		return number(ns/1e3) + "µs"
-	}
-	return number(ns) + "ns"
 }
 
 // Busiest returns the cell with the most workers that has samples.

@@ -1,18 +1,21 @@
 // Faults plants faults in a copy of the source, one at a time, and checks that the
 // tests catch each. Some show only while two CPUs run at once, so the machine must be otherwise idle.
-// It takes about twenty minutes, so CI checks only that each still applies:
+// All take about twenty minutes, so CI plants a share, which the commit chooses:
 //
-//	go run ./internal/cmd/faults [REGEXP]
+//	go run ./internal/cmd/faults [-shares N -commit HASH] [REGEXP]
 package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
+	"hash/crc32"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -23,16 +26,27 @@ type fault struct {
 }
 
 func main() {
-	only, err := regexp.Compile(strings.Join(os.Args[1:], "|"))
+	shares := flag.Int("shares", 1, "plant one in so many")
+	commit := flag.String("commit", "", "any text, which chooses the share")
+	flag.Parse()
+	only, err := regexp.Compile(strings.Join(flag.Args(), "|"))
 	if err == nil {
-		err = run(only)
+		err = run(slices.DeleteFunc(share(*commit, max(1, *shares)), func(f fault) bool { return !only.MatchString(f.name) }))
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(only *regexp.Regexp) error {
+// share takes every nth fault, so that it has some for each part of the module.
+func share(commit string, n int) (chosen []fault) {
+	for i := int(crc32.ChecksumIEEE([]byte(commit)) % uint32(n)); i < len(faults); i += n {
+		chosen = append(chosen, faults[i])
+	}
+	return chosen
+}
+
+func run(chosen []fault) error {
 	dir, err := os.MkdirTemp("", "faults-")
 	if err != nil {
 		return err
@@ -43,10 +57,7 @@ func run(only *regexp.Regexp) error {
 	}
 	var planted, survived int
 	sound := map[string]bool{}
-	for _, f := range faults {
-		if !only.MatchString(f.name) {
-			continue
-		}
+	for _, f := range chosen {
 		if !sound[f.test] { // or a failure would prove nothing
 			if out, err := goTest(dir, f.test); err != nil {
 				return fmt.Errorf("go test %s fails without a fault:\n%s", f.test, out)
@@ -69,7 +80,7 @@ func run(only *regexp.Regexp) error {
 }
 
 func goTest(dir, args string) ([]byte, error) {
-	command := "test -vet=off -failfast -timeout=40s " + args
+	command := "test -vet=off -count=1 -failfast -timeout=40s " + args
 	if scenarios, ok := strings.CutPrefix(args, "explore "); ok {
 		command = "run ./internal/cmd/explore -run " + scenarios
 	}
@@ -102,9 +113,12 @@ func (f fault) plant(dir string) (by string, err error) {
 	if err := os.WriteFile(path, []byte(strings.Replace(string(source), f.old, f.new, 1)), 0o644); err != nil {
 		return "", err
 	}
-	out, testErr := goTest(dir, f.test)
-	if by = string(failure.Find(out)); testErr != nil && by == "" {
-		return "", fmt.Errorf("it does not build:\n%s", out)
+	const tries = 3 // a test that needs two CPUs at once may miss a fault on a busy host
+	for try := 0; try < tries && by == ""; try++ {
+		out, testErr := goTest(dir, f.test)
+		if by = string(failure.Find(out)); testErr != nil && by == "" {
+			return "", fmt.Errorf("it does not build:\n%s", out)
+		}
 	}
 	return by, os.WriteFile(path, source, 0o644)
 }

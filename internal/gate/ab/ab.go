@@ -1,25 +1,20 @@
-// Package ab races the benchmarks of two builds. [Run] takes a working tree and its merge base,
-// and a [Suite] takes a tree and a variant of it, from the second step on.
-//
-//  1. Export the base, and cut each path that would lead its build back to the working tree.
-//  2. Link each side's tests several times, with the functions aligned and in a random order.
-//  3. Run every benchmark once, to learn its name and whether it works.
-//  4. Take samples in pairs, a few of every benchmark and then more of those that are open.
-//  5. Judge, with the layout as the unit of replication, and profile what has regressed.
+// Package ab compares the benchmarks of a working tree with those of its merge base. It calls
+// the stages in order, and does nothing that is one of theirs.
 package ab
 
 import (
 	"context"
-	"fmt"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"regexp"
+	"errors"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/gate/benchin"
+	"github.com/spinwright/spinwright/internal/gate/checkout"
 	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/gate/explain"
+	"github.com/spinwright/spinwright/internal/gate/gobuild"
+	"github.com/spinwright/spinwright/internal/gate/race"
+	"github.com/spinwright/spinwright/internal/notice"
 )
 
 // Options say what to compare.
@@ -30,124 +25,144 @@ type Options struct {
 	Bench     string
 	TestFlags []string
 	Time      time.Duration // for running benchmarks; building and explaining come on top
+	Stages    []race.Stage  // the default if nil
 	Explain   bool
 	Compare   compare.Options
 	GateFlags []string // that made Compare, for a command that repeats the run
-	Log       func(message string)
+	Step      func(notice.Notice)
 	Progress  func(what string, elapsed time.Duration)
 }
 
-// An Outcome is a comparison and the results behind it.
+// An Outcome is a comparison and the samples behind it.
 type Outcome struct {
 	*compare.Result
-	Old, New, Control []byte
-}
-
-// The sides. The control runs the base's code.
-const (
-	base = iota
-	work
-	control
-
-	trees = control
-	sides = control + 1
-)
-
-type experiment struct {
-	Options
-	flags     goFlags
-	goal      Goal
-	repo      *repository
-	scratch   string
-	roots     [trees]string
-	sideNames [trees]string
-	seed      int             // of the first layout
-	edited    map[string]bool // the base's go.mod and go.work files that have been seen to
-
-	packages    []*testPackage
-	benchmarks  []*benchmark
-	modulePaths map[string]bool
-
-	warnings []string
-	failures map[string]bool // that have been warned of
-	skipped  []string        // on both sides
-
-	start    time.Time
-	sample   time.Duration // how long each is timed for
-	linkTime time.Duration // of one layout of one package, on both sides
-	results  [sides][]byte
+	Old, New, Control []*benchin.Sample
 }
 
 // Run builds and measures. If ctx is cancelled while it measures, it judges what it has.
 func Run(ctx context.Context, o Options) (*Outcome, error) {
-	e, err := newExperiment(ctx, o)
+	if o.Stages == nil {
+		o.Stages = race.Stages
+	}
+	builder, err := gobuild.Open(ctx, o.Dir, o.Bench, o.TestFlags)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(e.scratch)
-	if e.repo, err = findRepository(ctx, e.flags.dir, e.Base); err != nil {
+	defer builder.Close()
+
+	trees, err := o.checkOut(ctx, builder)
+	if err != nil {
 		return nil, err
 	}
-	// The underscore hides it from "./...", should the temporary folder be in the repository.
-	e.roots = [trees]string{filepath.Join(e.scratch, "_base", "tree"), e.repo.root}
+	binaries, built, err := o.build(ctx, builder, trees)
+	if err != nil {
+		return nil, err
+	}
+	benchmarks, listed, err := o.race(ctx, binaries)
+	if err != nil {
+		for _, n := range slices.Concat(built, listed) { // they may say why there is nothing to race
+			o.Step(n)
+		}
+		return nil, err
+	}
+	res := race.Judge(benchmarks, o.Compare)
+	if res.Outcome == compare.Inconclusive {
+		res.Settle = o.settleCommand(binaries, benchmarks, res)
+	}
+	res.Warnings = slices.Concat(trees[gobuild.Old].Notices, built, res.Warnings, listed)
+	if ctx.Err() != nil {
+		res.Interrupt()
+	} else if o.Explain {
+		res.Warnings = append(res.Warnings, o.explain(ctx, explain.Explainer{Binaries: binaries, Trees: trees}, explain.Plan(benchmarks, res, o.Time))...)
+	}
+	return withSamples(res, benchmarks), nil
+}
 
-	e.Log(fmt.Sprintf("building the working tree and the merge base, %.12s", e.repo.base))
-	for _, step := range []func(context.Context) error{e.makeBase, e.findPackages, e.build, e.discover} {
-		if err := step(ctx); err != nil {
-			return nil, err
+func (o Options) checkOut(ctx context.Context, builder *gobuild.Builder) (trees [gobuild.Sides]*checkout.Tree, err error) {
+	base, err := checkout.MergeBase(ctx, builder.Dir, o.Base)
+	if err != nil {
+		return trees, err
+	}
+	o.Step(notice.Notice{Kind: notice.BuildingBoth, Name: base.Commit})
+	trees[gobuild.New] = base.Working()
+	trees[gobuild.Old], err = base.Export(ctx, builder.Scratch())
+	return trees, err
+}
+
+func (o Options) patterns() []string {
+	if len(o.Packages) == 0 {
+		return []string{"./..."}
+	}
+	return o.Packages
+}
+
+func (o Options) build(ctx context.Context, builder *gobuild.Builder, trees [gobuild.Sides]*checkout.Tree) (race.Binaries, []notice.Notice, error) {
+	after, found, err := builder.Find(ctx, trees[gobuild.New], o.patterns())
+	if err != nil {
+		return race.Binaries{}, nil, err
+	}
+	before, _, baseErr := builder.Find(ctx, trees[gobuild.Old], o.patterns())
+	if errors.Is(baseErr, gobuild.ErrWrongTree) {
+		return race.Binaries{}, nil, baseErr
+	}
+	pairs := gobuild.Match(before, after)
+	for _, p := range pairs {
+		if baseErr != nil && p.Sides[gobuild.Old] == nil { // the change may be what mends it
+			p.Sides[gobuild.Old] = &gobuild.Package{Err: baseErr}
 		}
 	}
-	if err := e.measure(ctx); err != nil && ctx.Err() == nil {
-		return nil, err
-	}
-	res := e.conclude()
-	if ctx.Err() != nil && res.Outcome != compare.Fail {
-		res.Outcome, res.Reason = compare.Inconclusive, "interrupted before the end"
-	}
-	if e.Explain {
-		e.explain(ctx, res)
-	}
-	res.Warnings = e.warnings
-	return &Outcome{res, e.results[base], e.results[work], e.results[control]}, nil
+	linked, err := builder.Link(ctx, pairs, o.Stages[0].Layouts)
+	return race.Binaries{Builder: builder, Pairs: pairs}, append(found, linked...), err
 }
 
-// newExperiment reads the options, and makes a scratch folder, which the caller removes.
-func newExperiment(ctx context.Context, o Options) (*experiment, error) {
-	e := &experiment{Options: o, seed: 1 + rand.IntN(1<<30), edited: map[string]bool{}, modulePaths: map[string]bool{}, failures: map[string]bool{}}
-	e.sideNames = [trees]string{"the base", "the working tree"}
-	if err := e.readOptions(ctx); err != nil {
-		return nil, err
+// race is where the time starts.
+func (o Options) race(ctx context.Context, binaries race.Binaries) ([]*race.Benchmark, []notice.Notice, error) {
+	start := time.Now()
+	listing, err := binaries.List(ctx, o.Time, o.Time, o.Progress)
+	if err == nil {
+		err = o.refusal(binaries, listing)
 	}
-	scratch, err := os.MkdirTemp("", "probe-")
-	e.scratch = realPath(scratch)
-	return e, err
-}
-
-func (e *experiment) readOptions(ctx context.Context) (err error) {
-	inherited, err := output(command(ctx, os.TempDir(), []string{"GOTOOLCHAIN=local"}, "go", "env", "GOFLAGS"))
 	if err != nil {
-		return fmt.Errorf("the go command is needed: %w", err)
+		return nil, listing.Notices, err
 	}
-	if e.flags, err = readFlags(realPath(e.Dir), inherited, e.TestFlags); err != nil {
-		return err
-	}
-	if e.flags.bench != "" {
-		e.Bench = e.flags.bench
-	}
-	if _, err := regexp.Compile(e.Bench); err != nil {
-		return fmt.Errorf("--bench: %w", err)
-	}
-	if len(e.Packages) == 0 {
-		e.Packages = []string{"./..."}
-	}
-	return nil
+	benchmarks, err := race.Run(ctx, binaries, listing.Benchmarks, race.Options{
+		Time: o.Time, Spent: time.Since(start), Stages: o.Stages, Compare: o.Compare,
+		Benchtime: binaries.Benchtime, LeastRounds: binaries.Count, Seed: binaries.Seed, Progress: o.Progress,
+	})
+	return benchmarks, listing.Notices, err
 }
 
-func (e *experiment) warn(message string) {
-	if message = strings.TrimSpace(message); !slices.Contains(e.warnings, message) {
-		e.warnings = append(e.warnings, message)
+func (o Options) explain(ctx context.Context, e explain.Explainer, jobs []explain.Job) (warnings []notice.Notice) {
+	if len(jobs) > 0 {
+		o.Step(notice.Notice{Kind: notice.Profiling, Count: len(jobs), Time: race.RoundUp(jobs[0].Length * time.Duration(gobuild.Sides*len(jobs)))})
 	}
+	for _, j := range jobs {
+		var err error
+		switch j.Row.Growth, err = e.Growth(ctx, j); {
+		case ctx.Err() != nil:
+			return warnings
+		case err != nil:
+			warnings = append(warnings, notice.Notice{Kind: notice.NotProfiled, Name: j.Row.Name, Place: j.Row.Package, Detail: err.Error()})
+		case len(j.Row.Growth) == 0:
+			warnings = append(warnings, notice.Notice{Kind: notice.NothingGrew, Name: j.Row.Name})
+		}
+	}
+	return warnings
 }
 
-// left returns how much of the time remains.
-func (e *experiment) left() time.Duration { return e.Time - time.Since(e.start) }
+func withSamples(res *compare.Result, benchmarks []*race.Benchmark) *Outcome {
+	out := &Outcome{Result: res}
+	add := func(to *[]*benchin.Sample, s *benchin.Sample) {
+		if s != nil {
+			*to = append(*to, s)
+		}
+	}
+	for _, b := range benchmarks {
+		for _, r := range b.Rounds {
+			add(&out.Old, r.Old)
+			add(&out.New, r.New)
+			add(&out.Control, r.Control)
+		}
+	}
+	return out
+}

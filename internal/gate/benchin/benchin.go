@@ -6,16 +6,17 @@ package benchin
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchunit"
 
 	"github.com/spinwright/spinwright/internal/sys/textin"
 )
@@ -53,8 +54,8 @@ type Notes struct {
 	Units benchfmt.UnitMetadataMap
 	// Unreadable describes the lines that look like results and are not.
 	Unreadable []string
-	// Skipped lists the benchmarks that said so, as they do under -v.
-	Skipped []Benchmark
+	// Skipped has the benchmarks that said so, as they do under -v.
+	Skipped map[Benchmark]bool
 }
 
 // A Benchmark is a name, without "Benchmark", in a package.
@@ -171,7 +172,7 @@ func (r *reader) finish() (Notes, error) {
 			notes.Unreadable = append(notes.Unreadable, r.name+": a Unit line: "+bad.Msg)
 		}
 	}
-	notes.Units, notes.Skipped = meta.Units(), slices.Collect(maps.Keys(r.skipped))
+	notes.Units, notes.Skipped = meta.Units(), r.skipped
 	return notes, nil
 }
 
@@ -205,7 +206,11 @@ func (r *reader) parse(name, numbers string) (*benchfmt.Result, string) {
 	r.parser.Scan()
 	switch record := r.parser.Result().(type) {
 	case *benchfmt.Result:
-		for _, v := range record.Values {
+		for i, v := range record.Values {
+			if v.Value == 0 { // which the parser leaves in its own unit
+				_, record.Values[i].Unit = benchunit.Tidy(1, v.Unit)
+				record.Values[i].OrigUnit = cmp.Or(v.OrigUnit, v.Unit)
+			}
 			if math.IsNaN(v.Value) || math.IsInf(v.Value, 0) || v.Unit == "sec/op" && v.Value < 0 {
 				return nil, fmt.Sprintf("%v is not a measurement", v.Value)
 			}

@@ -2,6 +2,7 @@ package benchin
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -172,4 +173,36 @@ func FuzzRead(f *testing.F) {
 			t.Error("success without a result")
 		}
 	})
+}
+
+func TestRowLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	for units, benchmarks := range map[string]int{"1 ns/op": 2 * maxBenchmarks, "1 a 1 b 1 c 1 d 1 e 1 f 1 g 1 h": maxBenchmarks} {
+		var text strings.Builder
+		for i := range benchmarks {
+			fmt.Fprintf(&text, "BenchmarkN%d 1 %s\n", i, units)
+		}
+		in := strings.NewReader(text.String())
+		_, err := ReadSet("old", in)
+		if testkit.ErrorHas(t, err, "limit of 125000 benchmarks, or of 500000 rows"); in.Len() < text.Len()/3 {
+			t.Error("it read on past the limit")
+		}
+	}
+}
+
+func TestSamplesComeBackWhole(t *testing.T) {
+	const output = "goos: linux\npkg: theirs\nUnit score better=higher\nchatter\nBenchmarkA-2 5 0 ns/op 12.5 MB/s 3 score\nBenchmarkA/b-2 5 1 ns/op\nPASS\n"
+	s, err := ReadSample(output, "ours", []string{"A-2"})
+	testkit.Must(t, err)
+	if got := string(Format([]*Sample{s, s})); got != "Unit score better=higher\ngoos: linux\npkg: ours\n\n"+strings.Repeat("BenchmarkA-2 5 0 ns/op 12.5 MB/s 3 score\n", 2) {
+		t.Error(got)
+	}
+	if _, ok := s.Value("A-2", "sec/op"); !ok {
+		t.Error("a time of zero is in another unit")
+	}
+	if _, err := ReadSample(output, "ours", []string{"B-2"}); !errors.Is(err, ErrNoResults) {
+		t.Error(err)
+	}
 }

@@ -1,131 +1,132 @@
+// Package compare turns samples into verdicts: two sets of them by [Compare], and rounds of pairs by [Paired].
+// The two differ only in how a row gets its interval.
 package compare
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
 
 	"golang.org/x/perf/benchfmt"
-)
+	"golang.org/x/perf/benchmath"
 
-const alpha = 0.05
+	"github.com/spinwright/spinwright/internal/gate/benchin"
+	"github.com/spinwright/spinwright/internal/notice"
+	"github.com/spinwright/spinwright/internal/stats"
+)
 
 // A Result is a whole comparison.
 type Result struct {
-	Schema   int      `json:"schema"`
-	Outcome  string   `json:"outcome"`
-	Reason   string   `json:"reason"`
-	Settle   string   `json:"settle,omitempty"` // a command that would settle what is open
-	Warnings []string `json:"warnings,omitempty"`
-	Rows     []*Row   `json:"rows"`
+	Outcome  Outcome
+	Ending   Ending
+	Rows     []*Row
+	Warnings []notice.Notice
+	Settle   []string // the words of a command that would settle what is open
 
-	tests    int  // that the correction allows for
-	paired   bool // the samples were taken in pairs, and more can be
-	strict   bool
-	machines string // how they differ
+	Machines []Difference // between those of the two sides
+	Inputs   [2]string    // their names
+	// SamplesNeeded is the fewest that a side must have. It is zero for pairs, of which more can be taken.
+	SamplesNeeded int
 }
 
 // Compare judges after against before.
-func Compare(before, after *Set, o Options) *Result {
-	res := &Result{Schema: 1, Warnings: slices.Concat(before.Warnings, after.Warnings), strict: o.Strict}
+func Compare(before, after *benchin.Set, o Options) *Result {
+	res := &Result{Inputs: [2]string{before.Name, after.Name}}
+	for _, line := range slices.Concat(before.Unreadable, after.Unreadable) {
+		res.Warnings = append(res.Warnings, notice.Notice{Kind: notice.Unreadable, Detail: line})
+	}
 	res.checkMachines(before, after, o)
 	before, after = res.align(before, after, o)
-	ranks := rankTest{pValues{}, map[[2]int]int{}}
-	res.Rows = makeRows(before, after, o, ranks.estimate)
-	res.judge(1)
+	var ranks stats.RankTest
+	res.Rows = makeRows(before, after, o, func(r *Row, x, y *benchmath.Sample) {
+		lo, hi := ranks.Shift(x.Values, y.Values)
+		r.P, r.change.Lo, r.change.Hi = new(ranks.P(x, y)), min(r.change.Mean, r.relative(lo)), max(r.change.Mean, r.relative(hi))
+	})
+	ps := pValues(res.Rows)
+	cutoff := stats.Holm(ps)
+	res.SamplesNeeded = stats.SamplesNeeded(len(ps))
+	judgeRows(res.Rows, func(r *Row) {
+		r.tooFew = !r.Exact && !stats.CanReject(r.OldSamples, r.NewSamples, len(ps))
+		r.judge(cutoff, cutoff)
+	})
 	for _, r := range res.Rows {
 		switch {
-		case r.Verdict == Added && before.hasSkipped(r.Key()):
-			r.Verdict, r.Problem, r.Note = Unknown, Skipped, "skipped in "+before.Name
-		case r.Verdict == Removed && after.hasSkipped(r.Key()):
-			r.Problem, r.Note = Skipped, "skipped in "+after.Name
-		case r.P != nil && res.machines != "":
-			r.Verdict, r.Note = Unknown, "different machines"
+		case r.Verdict == Added && before.HasSkipped(r.Key()):
+			r.Verdict, r.Problem, r.Note = Unknown, Skipped, &notice.Notice{Kind: notice.SkippedIn, Name: before.Name}
+		case r.Verdict == Removed && after.HasSkipped(r.Key()):
+			r.Problem, r.Note = Skipped, &notice.Notice{Kind: notice.SkippedIn, Name: after.Name}
+		case r.P != nil && res.Machines != nil:
+			r.doubt(notice.DifferentMachines)
 		}
 	}
-	res.Conclude()
+	res.conclude(o)
 	return res
 }
 
 // An estimator gives a row that has samples on both sides its p-value, and the interval of its change.
-type estimator func(r *Row, before, after *benchSample)
+type estimator func(r *Row, before, after *benchmath.Sample)
 
-func makeRows(before, after *Set, o Options, estimate estimator) []*Row {
+func makeRows(before, after *benchin.Set, o Options, estimate estimator) []*Row {
 	units := benchfmt.UnitMetadataMap{}
-	maps.Copy(units, before.units)
-	maps.Copy(units, after.units)
+	maps.Copy(units, before.Units)
+	maps.Copy(units, after.Units)
 	directions := map[string]int{}
 	rows := []*Row{}
-	add := func(key Key) {
+	add := func(key benchin.Key) {
 		if _, known := directions[key.Unit]; !known {
 			directions[key.Unit] = direction(units, key.Unit)
 		}
-		r := NewRow(key, o)
+		r := newRow(key, o)
 		r.better = directions[key.Unit]
-		r.measure(units.GetAssumption(key.Unit), before.values[key], after.values[key], estimate)
+		r.measure(units.GetAssumption(key.Unit), before.Values[key], after.Values[key], estimate)
 		rows = append(rows, r)
 	}
-	for _, key := range before.keys {
+	for _, key := range before.Keys {
 		add(key)
 	}
-	for _, key := range after.keys {
-		if before.values[key] == nil {
+	for _, key := range after.Keys {
+		if before.Values[key] == nil {
 			add(key)
 		}
 	}
+	linkRates(rows)
 	return rows
 }
 
-// judge gives each row its verdict. The samples were looked at up to so many times.
-func (res *Result) judge(looks int) {
-	times := timesOfRates(res.Rows)
-	var tested []*Row
-	for _, r := range res.Rows {
-		if r.Gates() && !r.exact && times[r] == nil {
-			tested = append(tested, r)
+// pValues returns those of the tests that the correction must allow for.
+func pValues(rows []*Row) (ps []float64) {
+	for _, r := range rows {
+		if r.Decides() && !r.Exact {
+			ps = append(ps, *r.P)
 		}
 	}
-	res.tests = len(tested)
-	cutoff := holm(tested, alpha/float64(looks))
-	for _, r := range res.Rows {
-		if r.P == nil {
-			continue
+	return ps
+}
+
+// judgeRows judges those that have both sides. A rate gets the verdict of its time.
+func judgeRows(rows []*Row, judge func(*Row)) {
+	for _, r := range rows {
+		if r.P != nil && r.time == nil {
+			judge(r)
 		}
-		if !res.paired {
-			r.tooFew = !r.exact && leastP(r.OldSamples, r.NewSamples) > alpha/float64(max(1, res.tests))
-		}
-		r.judge(r.exact || *r.P <= cutoff)
 	}
-	for rate, time := range times {
-		rate.Verdict, rate.Note, rate.tooFew, rate.derived = time.Verdict, time.Note, time.tooFew, true
+	for _, r := range rows {
+		if r.time != nil {
+			r.Verdict, r.Note, r.tooFew = r.time.Verdict, r.time.Note, r.time.tooFew
+		}
 	}
 }
 
-// holm returns the largest p-value that is significant. It keeps the chance of any false alarm under the level.
-func holm(tested []*Row, level float64) float64 {
-	slices.SortFunc(tested, func(a, b *Row) int { return cmp.Compare(*a.P, *b.P) })
-	cutoff := level / float64(max(1, len(tested)))
-	for i, r := range tested {
-		if *r.P > level/float64(len(tested)-i) {
-			break
-		}
-		cutoff = max(cutoff, *r.P)
-	}
-	return cutoff
-}
-
-// timesOfRates finds, for each row in B/s, the row in sec/op that go test computed it from. The
+// linkRates finds, for each row in B/s, the row in sec/op that go test computed it from. The
 // two are one test, unless the bytes of an operation have changed.
-func timesOfRates(rows []*Row) map[*Row]*Row {
+func linkRates(rows []*Row) {
 	const rounding, printedStep = 0.002, 0.01e6 // of a printed time, as a fraction, and of a printed rate
-	rates := map[Key]*Row{}
+	rates := map[benchin.Key]*Row{}
 	for _, r := range rows {
 		if r.Unit == "B/s" && r.P != nil && r.better > 0 {
-			rates[Key{r.Package, r.Name, "sec/op"}] = r
+			rates[benchin.Key{Package: r.Package, Name: r.Name, Unit: "sec/op"}] = r
 		}
 	}
-	times := map[*Row]*Row{}
 	for _, time := range rows {
 		rate := rates[time.Key()]
 		if rate == nil || time.P == nil || time.better >= 0 {
@@ -133,8 +134,7 @@ func timesOfRates(rows []*Row) map[*Row]*Row {
 		}
 		oldBytes, newBytes := rate.best[0]*time.best[0], rate.best[1]*time.best[1]
 		if math.Abs(newBytes-oldBytes) <= rounding*oldBytes+printedStep*max(time.best[0], time.best[1]) {
-			times[rate] = time
+			rate.time = time
 		}
 	}
-	return times
 }

@@ -1,4 +1,4 @@
-package compare
+package compare_test
 
 import (
 	"fmt"
@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spinwright/spinwright/internal/gate/benchin"
+	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 )
 
@@ -33,12 +36,12 @@ func many(rows, n int) (text string) {
 	return text
 }
 
-func compareTexts(t testing.TB, before, after string, o Options) *Result {
-	a, err := Read("old", strings.NewReader(before))
+func compareTexts(t testing.TB, before, after string, o compare.Options) *compare.Result {
+	a, err := benchin.ReadSet("old", strings.NewReader(before))
 	testkit.Must(t, err)
-	b, err := Read("new", strings.NewReader(after))
+	b, err := benchin.ReadSet("new", strings.NewReader(after))
 	testkit.Must(t, err)
-	return Compare(a, b, o)
+	return compare.Compare(a, b, o)
 }
 
 func TestOutcomes(t *testing.T) {
@@ -85,20 +88,22 @@ func TestOutcomes(t *testing.T) {
 		"skipped, strict":    {before: base + "--- SKIP: BenchmarkB\n", after: base + lines("B/x-8", 10, 1, "ns/op"), strict: true, want: "inconclusive same unknown|1 skipped on one side: B/x-8"},
 		"ignored, strict":    {before: base + many(1, 10), after: base, ignore: []string{"Other"}, strict: true, want: "pass same removed"},
 		"doubt, strict":      {before: base + lines("B", 10, 1, "score"), after: base + lines("B", 10, 9, "score"), strict: true, want: "pass same unknown|direction is not known: score"},
-		"a rate is its time": {before: withRate(100, 1000) + many(22, 6), after: withRate(105.2, 1000) + many(22, 6), want: "regressed regressed regressed"},
+		"a rate is its time": {before: withRate(100, 1000) + many(22, 6), after: withRate(110.8, 1000) + many(22, 6), thresholds: []string{"10%"}, want: "regressed regressed regressed"},
 		"a rate of its own":  {before: withRate(100, 1000), after: withRate(100, 500), want: "regressed same regressed"},
+		"on the threshold":   {before: base, after: lines("A-8", 10, 105.2, "ns/op"), want: "inconclusive unknown|may have regressed: A-8 sec/op (+5.2%"},
+		"perhaps a gain":     {before: base, after: lines("A-8", 10, 95, "ns/op"), strict: true, want: "pass unknown|up to 0.0%"},
 		"few, but another":   {before: base + many(1, 1), after: slow + many(1, 1), want: "regressed regressed unknown"},
 	} {
-		o, err := NewOptions(c.thresholds, c.ignore, c.anyMachine)
+		o, err := compare.NewOptions(c.thresholds, c.ignore, c.anyMachine)
 		testkit.Must(t, err)
 		o.Strict = c.strict
 		res := compareTexts(t, c.before, c.after, o)
-		got := res.Outcome
+		got := string(res.Outcome)
 		for _, r := range res.Rows {
-			got += " " + r.Verdict
+			got += " " + string(r.Verdict)
 		}
-		if verdicts, reason, _ := strings.Cut(c.want, "|"); !strings.HasPrefix(got, verdicts) || !strings.Contains(res.Reason, reason) {
-			t.Errorf("%s: %.60s: %s", name, got, res.Reason)
+		if verdicts, reason, _ := strings.Cut(c.want, "|"); !strings.HasPrefix(got, verdicts) || !strings.Contains(render.Why(res), reason) {
+			t.Errorf("%s: %.60s: %s", name, got, render.Why(res))
 		}
 	}
 }
@@ -114,7 +119,7 @@ func noisy(rng *rand.Rand, rows, n int) string {
 func TestNoiseSeldomFails(t *testing.T) {
 	rng, alarms := rand.New(rand.NewPCG(1, 1)), 0
 	for range testkit.Scale(40) {
-		if compareTexts(t, noisy(rng, 30, 10), noisy(rng, 30, 10), Options{}).Outcome != Pass {
+		if compareTexts(t, noisy(rng, 30, 10), noisy(rng, 30, 10), compare.Options{}).Outcome != compare.Pass {
 			alarms++
 		}
 	}
@@ -123,54 +128,12 @@ func TestNoiseSeldomFails(t *testing.T) {
 	}
 }
 
-func TestDirections(t *testing.T) {
-	for want, units := range map[int]string{
-		+1: "B/s ops/s ops/sec ops/ms ops/µs req/min ops_per_sec requests-per-sec MB_per_sec msgs_per_ms opsPerSec rows.per.second ops/cpu-sec Ops/Sec ops/s/core items_per_10s ops_per_sec/op",
-		-1: "sec/op B/op allocs/op hits/op sec/item ns_per_op bytes-per-op p99-sec latency_ms gc-pause-us total-bytes peak-RSS-B",
-		0:  "score ratio ops_sec req-sec msgs-ms MB_sec throughput-sec rate_ms errors/s allocs_per_sec cpu-sec/sec B/cycle qps /",
-	} {
-		for unit := range strings.FieldsSeq(units) {
-			if got := direction(nil, unit); got != want {
-				t.Errorf("%s: %+d, want %+d", unit, got, want)
-			}
-		}
-	}
-}
-
 func TestUnnamedCPUs(t *testing.T) {
 	base := lines("A", 10, 100, "ns/op")
-	testkit.Has(t, strings.Join(compareTexts(t, base, base, Options{}).Warnings, ""), "neither side names its CPU")
-	if warnings := compareTexts(t, "cpu: X\n"+base, "cpu: X\n"+base, Options{}).Warnings; len(warnings) > 0 {
+	testkit.Has(t, strings.Join(render.Notices(compareTexts(t, base, base, compare.Options{}).Warnings), ""), "neither side names its CPU")
+	if warnings := compareTexts(t, "cpu: X\n"+base, "cpu: X\n"+base, compare.Options{}).Warnings; len(warnings) > 0 {
 		t.Error(warnings)
 	}
-}
-
-func TestRowLimit(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
-	for units, benchmarks := range map[string]int{"1 ns/op": 2 * maxBenchmarks, "1 a 1 b 1 c 1 d 1 e 1 f 1 g 1 h": maxBenchmarks} {
-		var text strings.Builder
-		for i := range benchmarks {
-			fmt.Fprintf(&text, "BenchmarkN%d 1 %s\n", i, units)
-		}
-		in := strings.NewReader(text.String())
-		_, err := Read("old", in)
-		if testkit.ErrorHas(t, err, "limit of 125000 benchmarks, or of 500000 rows"); in.Len() < text.Len()/3 {
-			t.Error("it read on past the limit")
-		}
-	}
-}
-
-func FuzzThreshold(f *testing.F) {
-	for _, text := range []string{"5%", "a=b=20%", "5", "NaN%", "(=1%"} {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if o, err := NewOptions([]string{text}, nil, false); err == nil && (!(o.threshold("a=b") >= 0) || !strings.Contains(text, "%")) {
-			t.Errorf("%q was accepted", text)
-		}
-	})
 }
 
 func BenchmarkCompare(b *testing.B) {
@@ -179,7 +142,7 @@ func BenchmarkCompare(b *testing.B) {
 			rng := rand.New(rand.NewPCG(1, 1))
 			before, after := noisy(rng, shape[0], shape[1]), noisy(rng, shape[0], shape[1])
 			for b.Loop() {
-				compareTexts(b, before, after, Options{})
+				compareTexts(b, before, after, compare.Options{})
 			}
 		})
 	}

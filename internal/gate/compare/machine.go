@@ -1,53 +1,79 @@
 package compare
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/spinwright/spinwright/internal/gate/benchin"
+	"github.com/spinwright/spinwright/internal/notice"
 )
 
-func (res *Result) checkMachines(before, after *Set, o Options) {
-	var differences []string
-	for _, key := range machineKeys {
-		a, b := before.machine[key], after.machine[key]
+// A Difference is a configuration line that does not have one value on both sides.
+type Difference struct {
+	Key    string // Procs, or one of benchin.MachineKeys
+	Values [2][]string
+}
+
+// Procs is the key for the "-8" that ends the names.
+const Procs = "GOMAXPROCS"
+
+func (res *Result) checkMachines(before, after *benchin.Set, o Options) {
+	for _, key := range benchin.MachineKeys {
+		a, b := before.Machine[key], after.Machine[key]
 		switch {
 		case len(a) > 1 || len(b) > 1 || len(a) > 0 && len(b) > 0 && a[0] != b[0]:
-			differences = append(differences, fmt.Sprintf("%s is %s in %s and %s in %s", key, quoteAll(a), before.Name, quoteAll(b), after.Name))
-		case key == "cpu" && len(a) != len(b) && len(before.keys) > 0 && len(after.keys) > 0:
-			res.Warnings = append(res.Warnings, "only one side names its CPU, so the machines may differ")
+			if !o.anyMachine {
+				res.Machines = append(res.Machines, Difference{key, [2][]string{a, b}})
+			}
+		case key == "cpu" && len(a) != len(b) && len(before.Keys) > 0 && len(after.Keys) > 0:
+			res.Warnings = append(res.Warnings, notice.Notice{Kind: notice.OneCPUUnnamed})
 		case key == "cpu" && len(a)+len(b) == 0 && !o.anyMachine:
-			res.Warnings = append(res.Warnings, "neither side names its CPU, so the machines may differ; go test names none on Linux arm64, but you can add a line such as \"cpu: Graviton3\"")
+			res.Warnings = append(res.Warnings, notice.Notice{Kind: notice.NoCPUNamed})
 		}
-	}
-	if !o.anyMachine {
-		res.machines = strings.Join(differences, "; ")
 	}
 }
 
-func quoteAll(values []string) string { return `"` + strings.Join(values, `" and "`) + `"` }
-
 // align matches rows whose keys differ for no reason of the benchmarks' own.
-func (res *Result) align(before, after *Set, o Options) (_, _ *Set) {
-	pkg := func(k Key) string { return k.Package }
-	a, oneA := before.only(pkg)
-	b, oneB := after.only(pkg)
+func (res *Result) align(before, after *benchin.Set, o Options) (_, _ *benchin.Set) {
+	pkg := func(k benchin.Key) string { return k.Package }
+	a, oneA := only(before, pkg)
+	b, oneB := only(after, pkg)
 	if oneA && oneB && a != b && (a == "" || b == "") { // a header was cut off
-		name := func(k Key) Key { k.Package = a + b; return k }
-		before, after = before.rekey(name), after.rekey(name)
+		name := func(k benchin.Key) benchin.Key { k.Package = a + b; return k }
+		before, after = rekey(before, name), rekey(after, name)
 	}
-	suffix := func(k Key) string { return procsSuffix(k.Name) }
-	a, oneA = before.only(suffix)
-	b, oneB = after.only(suffix)
+	suffix := func(k benchin.Key) string { return benchin.ProcsSuffix(k.Name) }
+	a, oneA = only(before, suffix)
+	b, oneB = only(after, suffix)
 	if !oneA || !oneB || a == b {
 		return before, after
 	}
-	renamed := before.rekey(func(k Key) Key { k.Name = strings.TrimSuffix(k.Name, a) + b; return k })
-	if !slices.ContainsFunc(renamed.keys, func(k Key) bool { return after.values[k] != nil }) {
+	renamed := rekey(before, func(k benchin.Key) benchin.Key { k.Name = strings.TrimSuffix(k.Name, a) + b; return k })
+	if !slices.ContainsFunc(renamed.Keys, func(k benchin.Key) bool { return after.Values[k] != nil }) {
 		return before, after
 	}
 	if !o.anyMachine {
-		res.machines = strings.TrimPrefix(res.machines+fmt.Sprintf("; the names end in %q and in %q, so GOMAXPROCS differs", a, b), "; ")
+		res.Machines = append(res.Machines, Difference{Procs, [2][]string{{a}, {b}}})
 		return before, after
 	}
 	return renamed, after
+}
+
+// rekey returns a copy of s under other keys.
+func rekey(s *benchin.Set, f func(benchin.Key) benchin.Key) *benchin.Set {
+	out := *s
+	out.Keys, out.Values = nil, map[benchin.Key][]float64{}
+	for _, key := range s.Keys {
+		out.Keys, out.Values[f(key)] = append(out.Keys, f(key)), s.Values[key]
+	}
+	return &out
+}
+
+// only returns the value of f if it is the same for every key.
+func only(s *benchin.Set, f func(benchin.Key) string) (string, bool) {
+	if len(s.Keys) == 0 {
+		return "", false
+	}
+	first := f(s.Keys[0])
+	return first, !slices.ContainsFunc(s.Keys, func(k benchin.Key) bool { return f(k) != first })
 }

@@ -5,14 +5,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-)
 
-// DefaultThreshold is the change that a row must exceed, as a fraction.
-const DefaultThreshold = 0.05
+	"github.com/spinwright/spinwright/internal/gate/benchin"
+	"github.com/spinwright/spinwright/internal/stats"
+)
 
 // Options say what counts as a regression. The zero value is the default.
 type Options struct {
-	// Strict makes the outcome inconclusive if any row is unknown, or any benchmark was not compared.
+	// Strict makes the outcome inconclusive if a regression is not ruled out in some row, or any benchmark was not compared.
 	Strict bool
 	// SpeedOnly ignores the rows of memory, as if --ignore had named them.
 	SpeedOnly bool
@@ -57,7 +57,7 @@ func NewOptions(thresholds, ignore []string, anyMachine bool) (Options, error) {
 
 // matches tries a name as it is printed, and as it is written in Go.
 func matches(re *regexp.Regexp, name string) bool {
-	bare := strings.TrimSuffix(name, procsSuffix(name))
+	bare := strings.TrimSuffix(name, benchin.ProcsSuffix(name))
 	if strings.Contains(re.String(), "Benchmark") && (re.MatchString("Benchmark"+name) || re.MatchString("Benchmark"+bare)) {
 		return true
 	}
@@ -66,7 +66,7 @@ func matches(re *regexp.Regexp, name string) bool {
 
 // threshold returns the last threshold whose pattern matches, or else the last without one.
 func (o Options) threshold(name string) float64 {
-	fraction, specific := DefaultThreshold, false
+	fraction, specific := stats.Margin, false
 	for _, t := range o.thresholds {
 		if t.rows == nil && !specific || t.rows != nil && matches(t.rows, name) {
 			fraction, specific = t.fraction, t.rows != nil

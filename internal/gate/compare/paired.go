@@ -1,147 +1,129 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/aclements/go-moremath/stats"
-	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchmath"
+
+	"github.com/spinwright/spinwright/internal/gate/benchin"
+	"github.com/spinwright/spinwright/internal/notice"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // A Round is one sample of a benchmark on each side, taken one straight after another.
 type Round struct {
 	Layout            int
-	Old, New, Control *Set // any may be nil
+	Old, New, Control *benchin.Sample // any may be nil; the control is the old side in another layout
 }
 
-// A pair is one row of a Round.
-type pair struct {
-	layout   int
-	old, new float64
+// A Record is all that is known of one benchmark.
+type Record struct {
+	benchin.Benchmark          // without GOMAXPROCS
+	Results           []string // its names with GOMAXPROCS, of which -cpu makes several
+	Rounds            []Round
+	Trouble           *Trouble // nil, unless it cannot be compared
+	SourceChanged     bool
 }
 
-// minLayouts is the fewest from which their spread is estimated.
-const minLayouts = 5
+// Trouble is why a benchmark cannot be compared.
+type Trouble struct {
+	Problem     Problem
+	Note        notice.Notice
+	SeemsSlower bool // it is TooSlow only since the change
+}
 
-// Paired judges rounds that were looked at, to choose what to measure next, up to so many times for each row.
+// Paired judges benchmarks, and gives their rows in the order of their names.
 //
-// A round's two samples met the same machine, so only their ratio counts. Rounds of one layout share
-// its luck, so each layout gives one value, the mean of its ratios, and Student's t is taken over those.
-func Paired(rounds []Round, looks int, o Options) *Result {
-	before, after := newSet(), newSet()
-	againstBase, againstControl := map[Key][]pair{}, map[Key][]pair{}
-	for _, round := range rounds {
-		before.merge(round.Old)
-		after.merge(round.New)
-		addPairs(againstBase, round.Layout, round.Old, round.New)
-		addPairs(againstControl, round.Layout, round.Control, round.New)
-	}
-	res := &Result{Schema: 1, paired: true, strict: o.Strict}
-	res.Rows = makeRows(before, after, o, func(r *Row, _, _ *benchSample) {
-		r.estimateFrom(againstBase[r.Key()], alpha/float64(looks))
-	})
-	res.judge(looks)
-	for _, r := range res.Rows {
-		if pairs := againstControl[r.Key()]; r.Verdict == Regressed && !r.exact && !r.derived && len(pairs) > 0 {
-			r.checkControl(pairs)
+// A round's two samples met the same machine, so only their ratio counts. Rounds of one
+// layout share its luck, so each layout gives one value.
+func Paired(records []Record, o Options) *Result {
+	res := &Result{Rows: []*Row{}}
+	for _, record := range records {
+		for _, r := range record.rows(o) {
+			r.Benchmark, r.SourceChanged = record.Name, record.SourceChanged
+			res.Rows = append(res.Rows, r)
 		}
 	}
-	for rate, time := range timesOfRates(res.Rows) {
-		rate.Verdict, rate.Note = time.Verdict, time.Note
-	}
+	cutoff := stats.Holm(pValues(res.Rows))
+	judgeRows(res.Rows, func(r *Row) {
+		if r.judge(cutoff, stats.Risk); r.Verdict == Regressed && r.controlMoved && !r.Exact {
+			r.doubt(notice.ControlMoved)
+			r.Suspect = r.Decides()
+		}
+		r.Settled = r.Settled && r.Verdict != Unknown
+	})
+	slices.SortStableFunc(res.Rows, func(a, b *Row) int { return cmp.Or(cmp.Compare(a.Package, b.Package), ByName(a.Name, b.Name)) })
+	res.conclude(o)
 	return res
 }
 
-func newSet() *Set { return &Set{values: map[Key]*[]float64{}, units: benchfmt.UnitMetadataMap{}} }
+func (b Record) rows(o Options) (rows []*Row) {
+	if b.Trouble != nil {
+		if len(b.Results) == 0 {
+			b.Results = []string{b.Name}
+		}
+		for _, name := range b.Results {
+			r := newRow(benchin.Key{Package: b.Package, Name: name, Unit: "sec/op"}, o)
+			r.Verdict, r.Problem, r.Note, r.Suspect = Unknown, b.Trouble.Problem, &b.Trouble.Note, b.Trouble.SeemsSlower && !r.Ignored
+			rows = append(rows, r)
+		}
+		return rows
+	}
+	before, after := benchin.NewSet(""), benchin.NewSet("")
+	for _, round := range b.Rounds {
+		before.Merge(b.Package, round.Old)
+		after.Merge(b.Package, round.New)
+	}
+	return makeRows(before, after, o, func(r *Row, _, _ *benchmath.Sample) {
+		estimate, asFractions := r.estimate(b.Rounds, func(round Round) *benchin.Sample { return round.Old })
+		r.P, r.change = new(estimate.P()), asFractions(estimate.Interval(stats.Final, 1))
+		r.Layouts, r.tooFew = r.change.N, !r.change.Known()
+		r.Settled = asFractions(estimate.Interval(stats.Sequential, 1)).Word(r.Threshold) != stats.Unknown
 
-func (s *Set) merge(more *Set) {
-	if more == nil {
-		return
-	}
-	maps.Copy(s.units, more.units)
-	for _, key := range more.keys {
-		s.add(key, *more.values[key]...)
-	}
+		// A regression stands only if it is one from the control too.
+		estimate, asFractions = r.estimate(b.Rounds, func(round Round) *benchin.Sample { return round.Control })
+		fromControl := r.asGain(asFractions(estimate.Interval(stats.Final, 1)))
+		r.controlMoved = fromControl.N > 0 && !stats.Exceeds(-fromControl.Mean, r.Threshold)
+	})
 }
 
-func addPairs(pairs map[Key][]pair, layout int, before, after *Set) {
-	if before == nil || after == nil {
-		return
-	}
-	for _, key := range after.keys {
-		if old := before.values[key]; old != nil {
-			pairs[key] = append(pairs[key], pair{layout, median(*old), median(*after.values[key])})
+// estimate compares the new side with another, on a scale where noise is symmetric. It also returns the way back from that scale.
+func (r *Row) estimate(rounds []Round, other func(Round) *benchin.Sample) (stats.Estimate, func(stats.Interval) stats.Interval) {
+	differences, logs, positive := map[int][]float64{}, map[int][]float64{}, true
+	for _, round := range rounds {
+		before, wasThere := other(round).Value(r.Name, r.Unit)
+		if after, isThere := round.New.Value(r.Name, r.Unit); wasThere && isThere {
+			differences[round.Layout] = append(differences[round.Layout], after-before)
+			logs[round.Layout] = append(logs[round.Layout], math.Log(after)-math.Log(before))
+			positive = positive && before > 0 && after > 0
 		}
 	}
-}
-
-func median(values []float64) float64 { return stats.Sample{Xs: values}.Quantile(0.5) }
-
-// byLayout returns each layout's change, on a scale where noise is symmetric, and the way back to a fraction.
-func (r *Row) byLayout(pairs []pair) (changes []float64, toFraction func(float64) float64) {
-	change := func(p pair) float64 { return math.Log(p.new) - math.Log(p.old) }
-	toFraction = math.Expm1
-	if slices.ContainsFunc(pairs, func(p pair) bool { return p.old <= 0 || p.new <= 0 }) {
-		change, toFraction = func(p pair) float64 { return p.new - p.old }, r.relative
+	byLayout, toFraction := logs, math.Expm1
+	if !positive {
+		byLayout, toFraction = differences, r.relative
 	}
-	layouts := map[int][]float64{}
-	for _, p := range pairs {
-		layouts[p.layout] = append(layouts[p.layout], change(p))
-	}
-	var groups [][]float64
-	for _, layout := range slices.Sorted(maps.Keys(layouts)) {
-		groups = append(groups, layouts[layout])
-	}
-	return clippedMeans(groups), toFraction
-}
-
-// clippedMeans returns each group's mean, after pulling in the values that are far from its median.
-// That ignores a disturbed round as a median would, and wastes less of the others. Nothing
-// is pulled towards another group, which would hide that layouts differ.
-func clippedMeans(groups [][]float64) (means []float64) {
-	var distances []float64
-	for _, group := range groups {
-		middle := median(group)
-		for _, v := range group {
-			distances = append(distances, math.Abs(v-middle))
+	return stats.Grouped(slices.Collect(maps.Values(byLayout))), func(i stats.Interval) stats.Interval {
+		if math.IsInf(i.Reach(), 0) {
+			return stats.Unbounded(toFraction(i.Mean), i.N)
 		}
+		return stats.Interval{Mean: toFraction(i.Mean), Lo: toFraction(i.Lo), Hi: toFraction(i.Hi), N: i.N}
 	}
-	const far = 4 // times the median distance, which for normal noise is 2 to 2.7 standard deviations
-	reach := far * median(distances)
-	for _, group := range groups {
-		middle, sum := median(group), 0.0
-		for _, v := range group {
-			sum += min(max(v, middle-reach), middle+reach)
+}
+
+var digitsOrNot = regexp.MustCompile(`\d+|\D`)
+
+// ByName puts 9 before 10. The order in which benchmarks run would not do, since it may be a map's.
+func ByName(a, b string) int {
+	return cmp.Or(slices.CompareFunc(digitsOrNot.FindAllString(a, -1), digitsOrNot.FindAllString(b, -1), func(a, b string) int {
+		if a[0]-'0' < 10 && b[0]-'0' < 10 {
+			a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+			return cmp.Or(len(a)-len(b), cmp.Compare(a, b))
 		}
-		means = append(means, sum/float64(len(group)))
-	}
-	return means
-}
-
-func (r *Row) estimateFrom(pairs []pair, level float64) {
-	changes, toFraction := r.byLayout(pairs)
-	r.Layouts, r.P, r.low, r.high = len(changes), new(1.0), math.Inf(-1), math.Inf(+1)
-	if len(changes) > 0 {
-		r.change = toFraction(stats.Mean(changes))
-	}
-	if r.tooFew = len(changes) < minLayouts; r.tooFew {
-		return
-	}
-	mean, standardError := stats.Mean(changes), stats.StdDev(changes)/math.Sqrt(float64(len(changes)))
-	t := stats.TDist{V: float64(len(changes) - 1)}
-	if mean != 0 {
-		const certain = 1e6 // an infinite t has no CDF
-		r.P = new(2 * t.CDF(-min(certain, math.Abs(mean)/standardError)))
-	}
-	margin := stats.InvCDF(t)(1-level/2) * standardError
-	r.low, r.high = toFraction(mean-margin), toFraction(mean+margin)
-}
-
-// checkControl lets a regression stand only if it is one from the control too.
-func (r *Row) checkControl(pairs []pair) {
-	changes, toFraction := r.byLayout(pairs)
-	if !r.exceeds(-float64(r.better) * toFraction(stats.Mean(changes))) {
-		r.Verdict, r.Note = Unknown, "the control moved too"
-	}
+		return cmp.Compare(a, b)
+	}), cmp.Compare(a, b))
 }

@@ -14,38 +14,33 @@ import (
 type Side struct {
 	Variant string
 	Pick    string // the delay's or the acquire's name
-	Words   string // the same in a sentence
 }
 
 // A Contrast is a question by name: two variants that differ in one factor.
 type Contrast struct {
-	ID       string
-	Question string
-	A, B     Side
-	Under    string // the other factor, in words
+	ID    string // one of those below, or for an alternative the name of its instruction
+	A, B  Side
+	Under string // the other factor's value
 	// Crossed asks the same under each other value of that factor.
 	Crossed []Contrast
 	// Alternatives race the CPU's other delay instructions against A.
 	Alternatives []Contrast
 }
 
+// The questions by name.
+const (
+	InstructionOrLoop    = "delay"
+	InstructionOrNothing = "nodelay"
+	TASOrTTAS            = "acquire"
+)
+
 // A table is the variants of a spinlock question, named "acquire+delay".
 type table []string
-
-func words(name string) string {
-	switch name {
-	case "loop":
-		return "a plain loop"
-	case "none":
-		return "no delay"
-	}
-	return strings.ToUpper(name)
-}
 
 // delays lists a contrast of two delays for each acquire that has both, TTAS first.
 func (t table) delays(a, b string) (found []Contrast) {
 	for _, acquire := range []string{"ttas", "tas"} {
-		found = t.add(found, Side{acquire + "+" + a, a, words(a)}, Side{acquire + "+" + b, b, words(b)}, "under "+words(acquire))
+		found = t.add(found, Side{acquire + "+" + a, a}, Side{acquire + "+" + b, b}, acquire)
 	}
 	return found
 }
@@ -53,7 +48,7 @@ func (t table) delays(a, b string) (found []Contrast) {
 // acquires lists a contrast of TAS and TTAS for each of the delays that has both.
 func (t table) acquires(delays ...string) (found []Contrast) {
 	for _, delay := range delays {
-		found = t.add(found, Side{"tas+" + delay, "tas", "TAS"}, Side{"ttas+" + delay, "ttas", "TTAS"}, "with "+words(delay))
+		found = t.add(found, Side{"tas+" + delay, "tas"}, Side{"ttas+" + delay, "ttas"}, delay)
 	}
 	return found
 }
@@ -73,23 +68,23 @@ func Contrasts(variants []string) (contrasts []Contrast) {
 	if slices.ContainsFunc(t, func(name string) bool { return strings.HasSuffix(name, "+isb") }) {
 		instruction = "isb"
 	}
-	ask := func(id, question string, found, alternatives []Contrast) {
+	ask := func(id string, found, alternatives []Contrast) {
 		if len(found) > 0 {
 			c := found[0]
-			c.ID, c.Question, c.Crossed, c.Alternatives = id, question, found[1:], alternatives
+			c.ID, c.Crossed, c.Alternatives = id, found[1:], alternatives
 			contrasts = append(contrasts, c)
 		}
 	}
 	var alternatives []Contrast
 	for _, other := range []string{"sb", "yield", "wfe", "tpause"} {
 		if found := t.delays(other, instruction); len(found) > 0 {
-			found[0].ID, found[0].Question = other, words(other)+" or "+words(instruction)+"?"
+			found[0].ID = other
 			alternatives = append(alternatives, found[0])
 		}
 	}
-	ask("delay", "A delay instruction or a plain loop?", t.delays(instruction, "loop"), alternatives)
-	ask("nodelay", "A delay instruction or nothing?", t.delays(instruction, "none"), nil)
-	ask("acquire", "TAS or TTAS?", t.acquires(instruction, "loop", "none"), nil)
+	ask(InstructionOrLoop, t.delays(instruction, "loop"), alternatives)
+	ask(InstructionOrNothing, t.delays(instruction, "none"), nil)
+	ask(TASOrTTAS, t.acquires(instruction, "loop", "none"), nil)
 	return contrasts
 }
 
@@ -118,11 +113,3 @@ func WaitFree(m host.Machine, question, variant string) bool {
 
 // Separators join the two factors in a variant's name, as in "ttas+isb" and "table:8".
 const Separators = "+:"
-
-// Factors names what stands before and after one of the Separators.
-func Factors(separator byte) (first, second string) {
-	if separator == ':' {
-		return "reservation", "insertion locks"
-	}
-	return "acquire", "delay"
-}

@@ -4,6 +4,7 @@ package results
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -28,7 +29,14 @@ type Question struct {
 	LeftOut    []harness.Cell // default cells that did not fit the time
 
 	// Shortfall says why there are too few samples. It is not saved.
-	Shortfall string
+	Shortfall Shortfall
+}
+
+// A Shortfall is why a run may have too few samples. Its zero value says nothing.
+type Shortfall struct {
+	Time, Need  time.Duration // that the run had, and that would do
+	Refused     bool          // to start, since its time could not be enough
+	Interrupted bool
 }
 
 // A Cell has each variant's samples under one set of conditions. It may have none.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/results"
-	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/stats"
 	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
@@ -100,7 +100,7 @@ func (p *Plan) newPart(q *Question, o Options) (*part, error) {
 
 // survey estimates the time in which a cell gets the fewest rounds that can be judged.
 func (p *part) survey(c plannedCell) time.Duration {
-	return verdict.MinRounds * time.Duration(len(p.variants)) * (c.cost() + p.Setup)
+	return stats.MinValues * time.Duration(len(p.variants)) * (c.cost() + p.Setup)
 }
 
 // surveyShare is the part of the time that optional cells may fill with their first
@@ -157,9 +157,6 @@ func sortCells(cells, grid []plannedCell) {
 	}
 	slices.SortStableFunc(cells, func(a, b plannedCell) int { return cmp.Or(group(a)-group(b), a.Workers-b.Workers) })
 }
-
-// Time returns how long the run will take.
-func (p *Plan) Time() time.Duration { return p.options.Time }
 
 // TooShort reports whether the time cannot support any conclusion.
 func (p *Plan) TooShort() bool { return p.Need > p.options.Time }

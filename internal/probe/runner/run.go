@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/procs"
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/stats"
 	"github.com/spinwright/spinwright/internal/sys/affinity"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
@@ -99,16 +99,13 @@ func surveys(jobs []*job) (total time.Duration) {
 
 // explain records the time that a conclusion would have needed.
 func (p *Plan) explain(ctx context.Context, jobs []*job) {
-	why := fmt.Sprintf("%v is too short to conclude anything; it needs --time %v", p.options.Time, p.Need)
-	if ctx.Err() != nil {
-		why = "interrupted before there were enough samples"
-	} else if !p.TooShort() {
+	why := results.Shortfall{Time: p.options.Time, Need: p.Need, Refused: p.TooShort(), Interrupted: ctx.Err() != nil}
+	if !why.Refused {
 		var round time.Duration
 		for _, j := range jobs {
 			round += time.Duration(len(j.variants)) * j.sampleTime
 		}
-		need := max(round*verdict.MinRounds*3/2, 2*p.options.Time).Round(time.Second) + time.Second
-		why = fmt.Sprintf("too few samples counted in %v; it needs about --time %v", p.options.Time, need)
+		why.Need = max(round*stats.MinValues*3/2, 2*p.options.Time).Round(time.Second) + time.Second
 	}
 	for _, q := range p.parts {
 		q.data.Shortfall = why

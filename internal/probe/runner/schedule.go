@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // The scheduler decides which rounds to take:
@@ -128,7 +129,7 @@ func (s *scheduler) run(ctx context.Context, jobs []*job, limit time.Duration) e
 // nextSurvey takes the cells in turn, so that drift or an interrupt hits all alike.
 func (s *scheduler) nextSurvey(jobs []*job) (next task) {
 	const overrun = 1.5 // times its estimate. With 3, long quanta left no time for the questions by name.
-	fewest := verdict.MinRounds
+	fewest := stats.MinValues
 	for _, j := range jobs {
 		if rounds, spent := j.surveyed(); rounds < fewest && spent.Seconds() < overrun*j.survey(j.cell).Seconds() {
 			fewest, next = rounds, task{job: j, purpose: forSurvey, variants: j.everyVariant()}
@@ -155,7 +156,7 @@ func (s *scheduler) nextTask(jobs []*job, left time.Duration) (next task) {
 func (s *scheduler) tasks(j *job) []task {
 	d := j.at(s.lines[j.cell.gauge])
 	survey := task{j, d, forSurvey, nil, overrunWeight}
-	if rounds, _ := j.surveyed(); rounds < verdict.MinRounds {
+	if rounds, _ := j.surveyed(); rounds < stats.MinValues {
 		survey.variants = j.everyVariant()
 		return []task{survey}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/probe/workload"
+	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/synthetic"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -139,7 +140,7 @@ func TestCatchesADistanceThatDoesNotLast(t *testing.T) {
 	}
 	for seed := range uint64(testkit.Scale(10)) {
 		v := s.run(t, seed).Verdicts[0]
-		testkit.Has(t, v.Answers[0].Answer, "ISB, by ", "when the cores share a cache; equal when they do not")
+		testkit.Has(t, render.Answers(v)[0].Text, "ISB, by ", "when the cores share a cache; equal when they do not")
 		for _, a := range v.Answers {
 			for _, r := range a.Cells {
 				if r.Of.LineNs > 60 && math.Sqrt(r.Hi/r.Lo) > 1.05 {
@@ -167,11 +168,11 @@ func TestLongQuantaAndVoidSamplesStarveNoOtherCell(t *testing.T) {
 	} {
 		r := simulation{cores: 2, truth: synthetic.Published, line: steady, trouble: trouble}.run(t, 1)
 		if a := r.Verdicts[0].Answers[0]; a.State != verdict.Settled {
-			t.Errorf("%s: %s", name, a.Answer)
+			t.Errorf("%s: %+v", name, a.Cells)
 		}
 		pg := r.Verdicts[len(r.Verdicts)-1]
-		if c := pg.Cells[0]; c.Workers != 8 || (c.Note == "no sample") != (name == "void") {
-			t.Errorf("%s: %v: %s", name, c, c.Note)
+		if c := pg.Cells[0]; c.Workers != 8 || (render.CellNote(c) == "no sample") != (name == "void") {
+			t.Errorf("%s: %v: %s", name, c, render.CellNote(c))
 		}
 	}
 }

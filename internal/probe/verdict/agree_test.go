@@ -2,7 +2,6 @@ package verdict_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"html"
 	"math"
@@ -18,6 +17,7 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/render"
 	pages "github.com/spinwright/spinwright/internal/render/html"
+	"github.com/spinwright/spinwright/internal/stats"
 	"github.com/spinwright/spinwright/internal/test/synthetic"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -86,7 +86,7 @@ func TestEverythingAgrees(t *testing.T) {
 		runs := randomRuns(seed)
 		r := verdict.Judge(standard, runs...)
 		a := auditor{t, r, r.Verdicts[0], seed}
-		for _, answer := range a.v.Answers {
+		for _, answer := range render.Answers(a.v) {
 			a.state(answer)
 			a.sentence(answer)
 			a.againstTheRest(answer)
@@ -113,19 +113,19 @@ func TestEverythingAgrees(t *testing.T) {
 
 // word checks a ratio's word against its interval, and against its cell's stars and times.
 func (a auditor) word(r verdict.Ratio, first, second string) {
-	const edge = 1 + verdict.Margin
-	want := verdict.Unknown
+	const edge = 1 + stats.Margin
+	want := stats.Unknown
 	switch {
 	case r.Lo > edge:
-		want = verdict.Faster
+		want = stats.Faster
 	case r.Hi < 1/edge:
-		want = verdict.Slower
+		want = stats.Slower
 	case r.Lo >= 1/edge && r.Hi <= edge:
-		want = verdict.Same
+		want = stats.Same
 	}
 	a.check(r.Verdict == want && r.Lo <= r.Ratio && r.Ratio <= r.Hi, "a word agrees with its interval")
-	a.check(want != verdict.Faster || !slices.Contains(r.Of.Best, second), "the slower has no star")
-	a.check(want != verdict.Slower || !slices.Contains(r.Of.Best, first), "the slower has no star")
+	a.check(want != stats.Faster || !slices.Contains(r.Of.Best, second), "the slower has no star")
+	a.check(want != stats.Slower || !slices.Contains(r.Of.Best, first), "the slower has no star")
 	if first == standard || second == standard {
 		times := r.Of.Variants[second].NsPerOp / r.Of.Variants[first].NsPerOp
 		a.check(math.Abs(times/r.Ratio-1) < 1e-9, "the table's times give the ratio")
@@ -133,10 +133,10 @@ func (a auditor) word(r verdict.Ratio, first, second string) {
 }
 
 // state derives the state again, from the published cells alone.
-func (a auditor) state(answer verdict.Answer) {
+func (a auditor) state(answer render.Answer) {
 	var gain [2]float64 // each side's largest
 	mayLose := [2]bool{}
-	_, brief, _ := strings.Cut(answer.Answer, "Met too briefly to judge: ")
+	_, brief, _ := strings.Cut(answer.Text, "Met too briefly to judge: ")
 	fitting := slices.ContainsFunc(a.v.Cells, func(c *verdict.Cell) bool { return c.Workers > 1 && c.Workers <= c.CPUs })
 	for _, c := range a.v.Cells {
 		i := slices.IndexFunc(answer.Cells, func(r verdict.Ratio) bool { return r.Cell == c.Name })
@@ -144,16 +144,16 @@ func (a auditor) state(answer verdict.Answer) {
 			a.check(i < 0, "a lone worker has no say")
 			continue
 		}
-		r := verdict.Ratio{Hi: math.Inf(1), Verdict: verdict.Unknown}
+		r := verdict.Ratio{Hi: math.Inf(1), Verdict: stats.Unknown}
 		if i >= 0 {
 			r = answer.Cells[i]
 			a.word(r, answer.Variants[0], answer.Variants[1])
 		}
-		a.check(slices.Contains(answer.OpenCells, c.Name) == (r.Verdict == verdict.Unknown), "the open cells are the unknown ones")
+		a.check(slices.Contains(answer.OpenCells, c.Name) == (r.Verdict == stats.Unknown), "the open cells are the unknown ones")
 		switch r.Verdict {
-		case verdict.Faster:
+		case stats.Faster:
 			gain[0] = max(gain[0], r.Ratio)
-		case verdict.Slower:
+		case stats.Slower:
 			gain[1] = max(gain[1], 1/r.Ratio)
 		}
 		if (c.Workers <= c.CPUs || !fitting) && !strings.Contains(brief, c.Name) {
@@ -178,22 +178,22 @@ func (a auditor) state(answer verdict.Answer) {
 	a.check(answer.Pick == nil || slices.Contains(strings.Split(answer.Variants[better], "+"), *answer.Pick), "the pick has the better worst case")
 }
 
-func (a auditor) sentence(answer verdict.Answer) {
+func (a auditor) sentence(answer render.Answer) {
 	for _, name := range answer.OpenCells {
-		a.check(strings.Contains(answer.Answer, name), "the sentence names the open cells")
+		a.check(strings.Contains(answer.Text, name), "the sentence names the open cells")
 	}
-	a.check(strings.HasPrefix(answer.Answer, "Open") == (answer.State == verdict.Open), "an open answer says so")
-	a.check(strings.HasPrefix(answer.Answer, "It depends") == (answer.State == verdict.Depends), "one that depends says so")
+	a.check(strings.HasPrefix(answer.Text, "Open") == (answer.State == verdict.Open), "an open answer says so")
+	a.check(strings.HasPrefix(answer.Text, "It depends") == (answer.State == verdict.Depends), "one that depends says so")
 	a.check(answer.State != verdict.Equal || !strings.Contains(answer.Headline, ", by "), "an equal one names no gain")
 	if r := answer.Ratio; r != nil {
-		figures := fmt.Sprintf("%s (%s to %s) at %s", verdict.Number(r.Ratio), verdict.Number(r.Lo), verdict.Number(r.Hi), r.Cell)
-		a.check(strings.Contains(answer.Answer, figures) && slices.Contains(answer.Cells, *r), "the sentence has the figures")
+		figures := fmt.Sprintf("%s (%s to %s) at %s", render.Number(r.Ratio), render.Number(r.Lo), render.Number(r.Hi), r.Cell)
+		a.check(strings.Contains(answer.Text, figures) && slices.Contains(answer.Cells, *r), "the sentence has the figures")
 	}
 }
 
 // refuted lists the variants that an answer picked against.
 func (a auditor) refuted() (losers []string) {
-	for _, answer := range a.v.Answers {
+	for _, answer := range render.Answers(a.v) {
 		for _, variant := range answer.Variants {
 			if answer.Pick != nil && !slices.Contains(strings.Split(variant, "+"), *answer.Pick) {
 				losers = append(losers, variant)
@@ -203,7 +203,7 @@ func (a auditor) refuted() (losers []string) {
 	return losers
 }
 
-func (a auditor) againstTheRest(answer verdict.Answer) {
+func (a auditor) againstTheRest(answer render.Answer) {
 	for i, variant := range answer.Variants {
 		other := answer.Variants[1-i]
 		if slices.Contains(a.refuted(), variant) {
@@ -225,14 +225,14 @@ func (a auditor) winner() {
 		unstarred := slices.ContainsFunc(v.Cells, func(c *verdict.Cell) bool {
 			return c.Decides && c.Judged() && c.NsPerOp[name] > 0 && !slices.Contains(c.Best, name)
 		})
-		a.check(!unstarred || loss > verdict.Margin, "a variant without a star has a loss")
+		a.check(!unstarred || loss > stats.Margin, "a variant without a star has a loss")
 		a.check(unstarred || loss == 0, "a variant with every star has none")
 	}
 	if v.Winner != nil {
 		a.check(v.Conclusive && !slices.Contains(v.Tied, *v.Winner) && (len(v.Flips) > 0) == (v.WorstLoss[*v.Winner] > 0), "a winner's losses are its flips")
 		a.check(slices.ContainsFunc(v.Ranking, func(name string) bool { return v.WorstLoss[name] > 0 }), "there is no winner without a loser")
 	}
-	noDifference := strings.HasPrefix(v.Reason, "no difference")
+	noDifference := strings.HasPrefix(render.Reason(v), "no difference")
 	a.check(v.Conclusive == (v.Winner != nil || noDifference), "conclusive is a winner or no difference")
 	for _, answer := range v.Answers {
 		a.check(!noDifference || answer.State == verdict.Equal, "no difference means that every answer is equal")
@@ -248,8 +248,8 @@ func (a auditor) baseline() {
 		for _, r := range change.Cells {
 			a.word(r, change.Variant, standard)
 		}
-		a.check(change.Hurts == slices.ContainsFunc(change.Cells, func(r verdict.Ratio) bool { return r.Verdict == verdict.Slower }), "it hurts where it is slower")
-		for _, answer := range a.v.Answers {
+		a.check(change.Hurts == slices.ContainsFunc(change.Cells, func(r verdict.Ratio) bool { return r.Verdict == stats.Slower }), "it hurts where it is slower")
+		for _, answer := range render.Answers(a.v) {
 			for _, r := range answer.Cells {
 				if answer.Variants == [2]string{change.Variant, standard} {
 					a.check(slices.Contains(change.Cells, r), "the baseline has the answer's numbers")
@@ -267,7 +267,7 @@ func (a auditor) fleet() {
 func (a auditor) mail() {
 	lines := strings.Split(strings.TrimSuffix(render.Mail([]*verdict.Report{a.Report}), "\n"), "\n")
 	a.check(len(lines) <= 45 && !slices.ContainsFunc(lines, func(l string) bool { return utf8.RuneCountInString(l) > 72 }), "the mail fits")
-	for _, answer := range a.v.Answers {
+	for _, answer := range render.Answers(a.v) {
 		a.check(strings.Contains(strings.Join(strings.Fields(strings.Join(lines, " ")), " "), answer.Headline), "the mail has the answers")
 	}
 }
@@ -277,11 +277,11 @@ func (a auditor) page() {
 	page, err := pages.Reports([]*verdict.Report{a.Report})
 	testkit.Must(a, err)
 	page = html.UnescapeString(page)
-	for _, answer := range a.v.Answers {
+	for _, answer := range render.Answers(a.v) {
 		a.check(strings.Contains(page, answer.Headline), "the page has the answers")
 		a.check(len(answer.Cells) == 0 || strings.Contains(page, `<img alt="`+answer.Variants[0]+" over "+answer.Variants[1]), "each has a plot")
 		for _, r := range answer.Cells {
-			a.check(strings.Contains(page, fmt.Sprintf("%s</td><td>%s</td><td>%s to", r.Cell, verdict.Number(r.Ratio), verdict.Number(r.Lo))), "with its ratios")
+			a.check(strings.Contains(page, fmt.Sprintf("%s</td><td>%s</td><td>%s to", r.Cell, render.Number(r.Ratio), render.Number(r.Lo))), "with its ratios")
 		}
 	}
 }
@@ -293,8 +293,8 @@ func (a auditor) survivesSaving(runs []*results.Run) {
 	}
 	read, err := results.Read("saved", bytes.NewReader(file))
 	testkit.Must(a, err)
-	before, err := json.Marshal(a.Report)
+	before, err := render.ReportJSON(a.Report)
 	testkit.Must(a, err)
-	after, err := json.Marshal(verdict.Judge(standard, read...))
-	a.check(err == nil && bytes.Equal(before, after), "saved results give the same report")
+	after, err := render.ReportJSON(verdict.Judge(standard, read...))
+	a.check(err == nil && before == after, "saved results give the same report")
 }

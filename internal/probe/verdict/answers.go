@@ -5,15 +5,14 @@ import (
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/probe/asks"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // An Answer settles one question by name, or says that it is open.
 type Answer struct {
-	ID       string  `json:"id"`
-	Question string  `json:"question"`
-	Answer   string  `json:"answer"`
-	State    State   `json:"state"`
-	Pick     *string `json:"pick"`
+	ID    string  `json:"id"`
+	State State   `json:"state"`
+	Pick  *string `json:"pick"`
 	// OpenCells names the cells that were not resolved.
 	OpenCells []string `json:"open_cells"`
 
@@ -26,23 +25,27 @@ type Answer struct {
 	Crossover *[2]int `json:"crossover,omitempty"`
 	// SettleSeconds is about how long these two variants alone would take to settle an open answer.
 	SettleSeconds float64 `json:"settle_seconds,omitempty"`
-	Why           string  `json:"why,omitempty"`
 	// Crossed asks the same under another acquire or delay.
 	Crossed []Answer `json:"crossed,omitempty"`
 	// Alternatives race the CPU's other delay instructions against the usual one.
 	Alternatives []Answer `json:"alternatives,omitempty"`
 
-	// Headline is the first sentence of Answer. Brief is all of it but the names of the open cells.
-	Headline string `json:"-"`
-	Brief    string `json:"-"`
-	// Cause is the conclusion of Why, if it has one.
-	Cause string `json:"-"`
-	// Cited has the cells whose figures Answer gives.
-	Cited []*Cell `json:"-"`
-
-	contrast asks.Contrast
-	contest  *contest
+	Contrast asks.Contrast `json:"-"`
+	Contest  *Contest      `json:"-"`
+	// Cited has the readings that it rests on: the leader's largest lead, the other side's, and the widest doubt where that is what matters.
+	Cited Readings `json:"-"`
+	Cause Cause    `json:"-"`
 }
+
+// A Cause is why the leader of an answer is ahead, in the cell where it leads most.
+type Cause int
+
+// The causes.
+const (
+	NoCause Cause = iota
+	SleepsSooner
+	PollsLess
+)
 
 // answers asks the questions by name. No delay runs without contention, so only contended cells count.
 func (v *Verdict) answers(emulated bool) (answers []Answer) {
@@ -59,86 +62,92 @@ func (v *Verdict) answers(emulated bool) (answers []Answer) {
 func (v *Verdict) answer(contrast asks.Contrast, cells []*Cell) Answer {
 	c := newContest(cells, contrast.A.Variant, contrast.B.Variant)
 	a := Answer{
-		ID: contrast.ID, Question: contrast.Question, State: c.state, OpenCells: []string{},
-		Variants: [2]string{c.a, c.b}, Cells: []Ratio{}, contrast: contrast, contest: c,
+		ID: contrast.ID, State: c.State, OpenCells: []string{}, Variants: [2]string{c.A, c.B}, Cells: []Ratio{},
+		Crossover: c.crossover(), Contrast: contrast, Contest: c, Cited: c.cited(), Cause: c.cause(),
 	}
-	if c.pick != "" {
-		a.Pick = new(a.side(c.pick).Pick)
+	if c.Pick != "" {
+		a.Pick = new(a.Choice(c.Pick))
 	}
-	for _, r := range c.readings {
-		if r.known() {
-			a.Cells = append(a.Cells, r.ratio())
-		}
+	for _, r := range c.Where(Reading.Known) {
+		a.Cells = append(a.Cells, r.Ratio())
 	}
-	for _, r := range c.unresolved() {
-		a.OpenCells = append(a.OpenCells, r.cell.Name)
+	for _, r := range c.Unresolved() {
+		a.OpenCells = append(a.OpenCells, r.Cell.Name)
 	}
-	for i, r := range c.cited() {
-		if i == 0 {
-			a.Ratio = new(r.ratio())
-		}
-		a.Cited = append(a.Cited, r.cell)
+	if len(a.Cited) > 0 {
+		a.Ratio = new(a.Cited[0].Ratio())
 	}
-	if c.state == Open {
-		a.SettleSeconds = math.Ceil(c.timeToSettle().Seconds())
+	if c.State == Open {
+		a.SettleSeconds = math.Ceil(c.TimeToSettle().Seconds())
 	}
-	a.Crossover = c.crossover()
 	for _, crossed := range contrast.Crossed {
-		crossed.ID, crossed.Question = contrast.ID, contrast.Question
+		crossed.ID = contrast.ID
 		a.Crossed = append(a.Crossed, v.answer(crossed, cells))
 	}
 	for _, alternative := range contrast.Alternatives {
 		a.Alternatives = append(a.Alternatives, v.answer(alternative, cells))
 	}
-	a.compose()
-	a.explain(v.DelayNs)
 	return a
 }
 
-func (a *Answer) side(variant string) asks.Side {
-	if variant == a.contrast.A.Variant {
-		return a.contrast.A
+// Choice returns the delay or the acquire that one of the answer's variants stands for.
+func (a *Answer) Choice(variant string) string {
+	if variant == a.Contrast.A.Variant {
+		return a.Contrast.A.Pick
 	}
-	return a.contrast.B
+	return a.Contrast.B.Pick
 }
 
 // loser returns the variant that was not picked, if one was.
 func (a *Answer) loser() string {
-	if a.contest.pick == "" {
+	if a.Contest.Pick == "" {
 		return ""
 	}
-	return a.contest.other(a.contest.pick)
+	return a.Contest.Other(a.Contest.Pick)
 }
 
-func (c *contest) other(side string) string {
-	if side == c.a {
-		return c.b
+func (c *Contest) cited() (cited Readings) {
+	cite := func(r *Reading) {
+		if r != nil {
+			cited = append(cited, *r)
+		}
 	}
-	return c.a
+	if leader := c.Leader(); leader != "" {
+		cite(c.Best(leader))
+		cite(c.Best(c.Other(leader)))
+	}
+	if c.State == Open || c.State == Equal {
+		cite(c.Widest())
+	}
+	return cited
 }
 
-// cited lists the readings that an answer quotes: the leader's largest lead, the
-// other side's, and the widest doubt where that is what matters.
-func (c *contest) cited() (cited []*reading) {
-	if leader := c.leader(); leader != "" {
-		cited = append(cited, c.best(leader), c.best(c.other(leader)))
+func (c *Contest) cause() Cause {
+	const clearly = 0.95 // a difference of a twentieth in these is well beyond their noise
+	winner := c.Leader()
+	if winner == "" {
+		return NoCause
 	}
-	if c.state == Open || c.state == Equal {
-		cited = append(cited, c.widest())
+	loser, cell := c.Other(winner), c.Best(winner).Cell
+	switch w, l := cell.Variants[winner], cell.Variants[loser]; {
+	case w.Sleeps > 0 && w.Busy < clearly*l.Busy:
+		return SleepsSooner
+	case asks.Delay(winner) != asks.Delay(loser) && w.Polls > 0 && w.Polls < clearly*l.Polls:
+		return PollsLess
 	}
-	return slices.DeleteFunc(cited, func(r *reading) bool { return r == nil })
+	return NoCause
 }
 
 // crossover returns the two closest numbers of workers at which opposite sides win
 // with all else alike, or nil.
-func (c *contest) crossover() (closest *[2]int) {
-	for _, few := range c.readings {
-		for _, many := range c.readings {
-			opposite := few.faster() && many.slower() || few.slower() && many.faster()
-			if !opposite || !scalesTo(few.cell, many.cell) {
+func (c *Contest) crossover() (closest *[2]int) {
+	for _, few := range c.Readings {
+		for _, many := range c.Readings {
+			opposite := few.Is(stats.Faster) && many.Is(stats.Slower) || few.Is(stats.Slower) && many.Is(stats.Faster)
+			if !opposite || !scalesTo(few.Cell, many.Cell) {
 				continue
 			}
-			span := [2]int{few.cell.Workers, many.cell.Workers}
+			span := [2]int{few.Cell.Workers, many.Cell.Workers}
 			if closest == nil || span[1]*closest[0] < closest[1]*span[0] {
 				closest = &span
 			}

@@ -3,6 +3,8 @@ package verdict
 import (
 	"math"
 	"slices"
+
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // A Baseline answers "would a change from this variant hurt anywhere?".
@@ -27,41 +29,27 @@ type Change struct {
 
 // A Ratio is one variant's throughput over another's in one cell, with its 95% interval.
 type Ratio struct {
-	Cell    string  `json:"cell"`
-	Ratio   float64 `json:"ratio"`
-	Lo      float64 `json:"lo"`
-	Hi      float64 `json:"hi"`
-	Samples int     `json:"samples"`
-	Verdict string  `json:"verdict"` // faster, slower, same or unknown
+	Cell    string     `json:"cell"`
+	Ratio   float64    `json:"ratio"`
+	Lo      float64    `json:"lo"`
+	Hi      float64    `json:"hi"`
+	Samples int        `json:"samples"`
+	Verdict stats.Word `json:"verdict"`
 
 	Of *Cell `json:"-"`
 }
 
-// The words for a Ratio.
-const (
-	Faster  = "faster"
-	Slower  = "slower"
-	Same    = "same"
-	Unknown = "unknown"
-)
-
-func (r *reading) ratio() Ratio {
-	word := Unknown
-	switch {
-	case r.faster():
-		word = Faster
-	case r.slower():
-		word = Slower
-	case r.same():
-		word = Same
-	}
-	return Ratio{r.cell.Name, math.Exp(r.mean), math.Exp(r.lo), math.Exp(r.hi), r.rounds, word, r.cell}
+// Ratio returns the reading as factors.
+func (r Reading) Ratio() Ratio {
+	const boundless = 13.8 // stands for infinity, and still prints: it is a factor of a million
+	lo, hi := max(r.Lo, r.Mean-boundless), min(r.Hi, r.Mean+boundless)
+	return Ratio{r.Cell.Name, math.Exp(r.Mean), math.Exp(lo), math.Exp(hi), r.N, r.Word(margin), r.Cell}
 }
 
 // Ratio returns a's throughput over b's. ok is false if they have too few rounds in common.
 func (c *Cell) Ratio(a, b string) (r Ratio, ok bool) {
-	read := reading{interval: c.compare(a, b), cell: c}
-	return read.ratio(), read.known()
+	read := Reading{Interval: c.compare(a, b), Cell: c}
+	return read.Ratio(), read.Known()
 }
 
 func (v *Verdict) against(baseline string) *Baseline {
@@ -77,12 +65,12 @@ func (v *Verdict) against(baseline string) *Baseline {
 		for _, c := range v.Cells {
 			if r, ok := c.Ratio(name, baseline); ok {
 				change.Cells = append(change.Cells, r)
-				change.Hurts = change.Hurts || r.Verdict == Slower
+				change.Hurts = change.Hurts || r.Verdict == stats.Slower
 				change.MayLose = max(change.MayLose, 1-r.Lo)
 			}
 		}
 		for _, r := range change.Cells {
-			if counts := r.Verdict == Slower || !change.Hurts; counts && 1-r.Ratio > change.WorstLoss {
+			if counts := r.Verdict == stats.Slower || !change.Hurts; counts && 1-r.Ratio > change.WorstLoss {
 				change.WorstLoss, change.WorstCell = 1-r.Ratio, r.Cell
 			}
 		}

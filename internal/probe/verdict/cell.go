@@ -1,16 +1,14 @@
 package verdict
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/aclements/go-moremath/stats"
 	"golang.org/x/perf/benchmath"
 
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // A Cell is the comparison under one set of conditions, of which the distance
@@ -28,12 +26,12 @@ type Cell struct {
 	LineNs  float64 `json:"line_ns,omitempty"` // a cache line's transfer in its rounds
 
 	// Best lists the variants that none is beyond doubt over 5% faster than, with the
-	// fastest first. It is empty where nothing can be concluded, and Note says why.
+	// fastest first. It is empty where nothing can be concluded, and Obstacle says why.
 	Best []string `json:"best"`
 	// Open lists those of Best that may yet be over 5% from the fastest.
-	Open    []string           `json:"open,omitempty"`
-	Note    string             `json:"note,omitempty"`
-	NsPerOp map[string]float64 `json:"ns_per_op"` // of the variants that can win
+	Open     []string           `json:"open,omitempty"`
+	Obstacle Obstacle           `json:"-"`
+	NsPerOp  map[string]float64 `json:"ns_per_op"` // of the variants that can win
 	// Variants has the references too.
 	Variants map[string]Measures `json:"variants"`
 	// Starving lists those of Best that share the operations out badly.
@@ -73,65 +71,24 @@ type Measures struct {
 // Conditions returns the cell's key.
 func (c *Cell) Conditions() harness.Cell { return c.evidence.data.Cell }
 
-// String names the cell in words.
-func (c *Cell) String() string { return c.Name }
+// An Obstacle is why nothing can be concluded.
+type Obstacle int
 
-// Group names what the cell shares with those that differ only in workers and distance.
-func (c *Cell) Group() string { return c.Mode + qualifiers(c.Conditions(), c.showCPUs, 0) }
-
-// Plural names several workers of a mode.
-func Plural(mode string) string {
-	if mode == harness.Process {
-		return mode + "es"
-	}
-	return mode + "s"
-}
-
-func cellName(c harness.Cell, showCPUs bool, level float64) string {
-	workers := c.Mode
-	if c.Workers > 1 {
-		workers = Plural(c.Mode)
-	}
-	return fmt.Sprintf("%d %s%s", c.Workers, workers, qualifiers(c, showCPUs, level))
-}
-
-func qualifiers(c harness.Cell, showCPUs bool, level float64) (s string) {
-	if c.Hold != 0 {
-		s += ", hold " + c.Hold.String()
-	}
-	if c.Think != 0 {
-		s += ", think " + c.Think.String()
-	}
-	for _, part := range []string{c.Extra, c.Pin} {
-		if part != "" {
-			s += ", " + strings.ReplaceAll(part, "/", ", ")
-		}
-	}
-	if c.Core != "" {
-		s += ", " + c.Core + " cores"
-	}
-	if showCPUs {
-		s += fmt.Sprintf(", cpus=%d", c.CPUs)
-	}
-	if level != 0 {
-		s += fmt.Sprintf(", line %.0fns", level)
-	}
-	return s
-}
-
+// The obstacles.
 const (
-	noteEmulated = "the CPU is emulated, so timings say nothing about hardware"
-	noteOneCPU   = "with one usable CPU, workers take turns and never contend"
-	noteTooFew   = "too few samples"
-	noteNoSample = "no sample"
+	NoObstacle Obstacle = iota
+	Emulated
+	OneCPU // on which workers take turns, and never contend
+	NoSample
+	TooFewSamples
+	Contradiction
 )
 
 // judge fills in everything that the samples say. waitFree tells the variants that cannot starve a worker.
 func (c *Cell) judge(emulated bool, waitFree func(variant string) bool) {
 	e := c.evidence
-	// The first release flagged a control from this distance on.
-	const notable = 0.03
-	c.Noise = math.Expm1(math.Abs(e.control.mean))
+	const notable = 0.03 // a nearer control leaves most of the margin
+	c.Noise = math.Expm1(math.Abs(e.control.Mean))
 	c.ControlDiffers = c.Noise > notable && e.bias() > 0
 	c.LineNs = median(e.samples[e.anchor], func(s results.Sample) float64 { return s.LineNs })
 	c.measure()
@@ -139,13 +96,13 @@ func (c *Cell) judge(emulated bool, waitFree func(variant string) bool) {
 	judged := e.judged()
 	switch {
 	case emulated:
-		c.Note = noteEmulated
+		c.Obstacle = Emulated
 	case c.CPUs == 1 && c.Workers > 1:
-		c.Note = noteOneCPU
+		c.Obstacle = OneCPU
 	case len(c.Variants) == 0:
-		c.Note = noteNoSample
+		c.Obstacle = NoSample
 	case len(judged) == 0 || len(judged) == 1 && len(e.competitors) > 1:
-		c.Note = noteTooFew
+		c.Obstacle = TooFewSamples
 	default:
 		c.star(judged)
 		c.flagStarving(waitFree)
@@ -166,8 +123,8 @@ func (c *Cell) measure() {
 		}
 		own := summary(samples)
 		scale := 1.0
-		if ratio := e.compare(name, e.anchor); ratio.rounds > 0 {
-			scale = anchor / math.Exp(ratio.mean) / own.Center
+		if ratio := e.compare(name, e.anchor); ratio.N > 0 {
+			scale = anchor / math.Exp(ratio.Mean) / own.Center
 		}
 		c.Variants[name] = Measures{
 			Samples: len(samples), NsPerOp: own.Center * scale, Lo: own.Lo * scale, Hi: own.Hi * scale,
@@ -209,7 +166,7 @@ func (c *Cell) star(judged []string) {
 	unbeaten := slices.DeleteFunc(slices.Clone(judged), func(name string) bool { _, beaten := c.worstDefeat(name); return beaten })
 	if len(unbeaten) == 0 {
 		// Pairs that ran in different rounds can beat one another in a circle.
-		c.Note = "the comparisons contradict one another"
+		c.Obstacle = Contradiction
 		return
 	}
 	fastest := e.fastest(unbeaten)
@@ -219,7 +176,7 @@ func (c *Cell) star(judged []string) {
 			continue
 		}
 		c.Best = append(c.Best, name)
-		if !e.compare(name, fastest).same() {
+		if e.compare(name, fastest).Word(margin) != stats.Same {
 			c.Open = append(c.Open, name)
 		}
 	}
@@ -231,17 +188,18 @@ func (c *Cell) star(judged []string) {
 	}
 }
 
-// A defeat is a rival's throughput over a variant's, where it is over 5% faster beyond doubt.
-type defeat struct {
-	interval
-	by string
+// A Defeat is a cell in which a rival is over 5% faster than a variant, beyond doubt.
+type Defeat struct {
+	Cell *Cell
+	By   string
+	Loss float64 // of time, as a fraction
 }
 
 // worstDefeat returns the variant's largest, if it has one.
-func (c *Cell) worstDefeat(name string) (worst defeat, beaten bool) {
+func (c *Cell) worstDefeat(name string) (worst Defeat, beaten bool) {
 	for _, rival := range c.evidence.competitors {
-		if i := c.evidence.compare(rival, name); i.faster() && i.mean > worst.mean {
-			worst, beaten = defeat{i, rival}, true
+		if i := c.evidence.compare(rival, name); i.Word(margin) == stats.Faster && math.Expm1(i.Mean) > worst.Loss {
+			worst, beaten = Defeat{c, rival, math.Expm1(i.Mean)}, true
 		}
 	}
 	return worst, beaten
@@ -265,10 +223,10 @@ func (c *Cell) flagStarving(waitFree func(string) bool) {
 func (c *Cell) Judged() bool { return len(c.Best) > 0 }
 
 // compare returns a's throughput over b's, which in a cell that is not judged could be anything.
-func (c *Cell) compare(a, b string) interval {
+func (c *Cell) compare(a, b string) stats.Interval {
 	i := c.evidence.compare(a, b)
 	if !c.Judged() {
-		return around(i.mean, boundless, min(i.rounds, MinRounds-1))
+		return stats.Unbounded(i.Mean, min(i.N, stats.MinValues-1))
 	}
 	return i
 }
@@ -278,9 +236,9 @@ func (c *Cell) compare(a, b string) interval {
 // these leave an interval wider than the margin.
 func (c *Cell) metBriefly(a, b string) bool {
 	here := c.evidence.compare(a, b)
-	return here.reach() > margin && slices.ContainsFunc(c.siblings, func(other *Cell) bool {
+	return here.Reach() > margin && slices.ContainsFunc(c.siblings, func(other *Cell) bool {
 		there := other.compare(a, b)
-		return there.known() && (!here.known() || there.rounds >= 2*here.rounds)
+		return there.Known() && (!here.Known() || there.N >= 2*here.N)
 	})
 }
 
@@ -305,8 +263,5 @@ func summary(samples []results.Sample) benchmath.Summary {
 }
 
 func median(samples []results.Sample, measure func(results.Sample) float64) float64 {
-	if len(samples) == 0 {
-		return 0
-	}
-	return stats.Sample{Xs: values(samples, measure)}.Quantile(0.5)
+	return stats.Median(values(samples, measure))
 }

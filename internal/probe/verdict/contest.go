@@ -6,7 +6,11 @@ import (
 	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/stats"
 )
+
+// margin is the least difference that matters, as a logarithm.
+var margin = math.Log1p(stats.Margin)
 
 // A State says how a comparison of two variants over all cells came out.
 type State string
@@ -23,149 +27,178 @@ const (
 	Open State = "open"
 )
 
-// A reading is a contest's interval in one cell.
-type reading struct {
-	interval
-	cell *Cell
-	// required is set where a doubt holds the state open: up to the CPU count, and
+// A Reading is one variant's throughput over another's in one cell, as a logarithm.
+type Reading struct {
+	stats.Interval
+	Cell *Cell
+	// Required is set where a doubt holds the state open: up to the CPU count, and
 	// at a distance that was met for long enough.
-	required bool
-	brief    bool
+	Required bool
+	// Brief is set if it is open only since the CPUs were at this distance for too little of the run.
+	Brief bool
 }
 
-// A contest is two variants over many cells. The answers, the winner, its ties
-// and the recommendation are all read from contests, so they cannot disagree.
-type contest struct {
-	a, b     string
-	readings []reading // of a's throughput over b's
-	state    State
-	pick     string   // a, b or ""
-	aBest    *reading // where a is furthest ahead beyond doubt, if anywhere
-	bBest    *reading
+// Is reports whether the reading shows this.
+func (r Reading) Is(w stats.Word) bool { return r.Word(margin) == w }
+
+// Lead is how much more throughput the variant that is ahead has, as a fraction.
+func (r Reading) Lead() float64 { return math.Expm1(math.Abs(r.Mean)) }
+
+// Readings are of the same two variants.
+type Readings []Reading
+
+// Where returns those that keep accepts.
+func (rs Readings) Where(keep func(Reading) bool) Readings {
+	return slices.DeleteFunc(slices.Clone(rs), func(r Reading) bool { return !keep(r) })
 }
 
-func newContest(cells []*Cell, a, b string) *contest {
-	c := &contest{a: a, b: b, state: Open}
-	// If every cell is oversubscribed, those are what was asked about.
-	fitting := slices.ContainsFunc(cells, func(c *Cell) bool { return !c.Conditions().Oversubscribed() })
-	for _, cell := range cells {
-		r := reading{interval: cell.compare(a, b), cell: cell}
-		r.brief = !r.resolved() && cell.metBriefly(a, b)
-		r.required = !r.brief && (!fitting || !cell.Conditions().Oversubscribed())
-		c.readings = append(c.readings, r)
-	}
-	c.aBest, c.bBest = furthest(c.readings)
-	switch {
-	case c.aBest != nil && c.bBest != nil:
-		c.state, c.pick = Depends, a
-		if -c.bBest.mean > c.aBest.mean {
-			c.pick = b
-		}
-	case c.aBest != nil && c.mayLose(a) <= margin:
-		c.state, c.pick = Settled, a
-	case c.bBest != nil && c.mayLose(b) <= margin:
-		c.state, c.pick = Settled, b
-	case c.aBest == nil && c.bBest == nil && len(cells) > 0 && max(c.mayLose(a), c.mayLose(b)) <= margin:
-		c.state = Equal
-	}
-	return c
+// Unresolved returns those that are neither faster, slower nor the same.
+func (rs Readings) Unresolved() Readings {
+	return rs.Where(func(r Reading) bool { return r.Is(stats.Unknown) })
 }
 
-// furthest returns each side's largest lead that is beyond doubt, or nil.
-func furthest(readings []reading) (a, b *reading) {
-	for i := range readings {
-		r := &readings[i]
-		if r.faster() && (a == nil || r.mean > a.mean) {
+// Furthest returns each side's largest lead that is beyond doubt, or nil.
+func (rs Readings) Furthest() (a, b *Reading) {
+	for i := range rs {
+		r := &rs[i]
+		if r.Is(stats.Faster) && (a == nil || r.Mean > a.Mean) {
 			a = r
 		}
-		if r.slower() && (b == nil || r.mean < b.mean) {
+		if r.Is(stats.Slower) && (b == nil || r.Mean < b.Mean) {
 			b = r
 		}
 	}
 	return a, b
 }
 
-// as returns a reading with the side's throughput on top.
-func (c *contest) as(side string, r *reading) interval {
-	if side == c.b {
-		return r.inverse()
-	}
-	return r.interval
+// OnTheMargin reports whether all that leaves them open is narrow intervals that include the margin.
+func (rs Readings) OnTheMargin() bool {
+	open := rs.Unresolved().Where(func(r Reading) bool { return r.Required })
+	return len(open) > 0 && !slices.ContainsFunc(open, func(r Reading) bool { return r.Reach() > margin/2 })
 }
 
-// mayLose returns the most that a side could lose in a required cell, as a logarithm.
-func (c *contest) mayLose(side string) (most float64) {
-	for i := range c.readings {
-		if r := &c.readings[i]; r.required {
-			most = max(most, -c.as(side, r).lo)
-		}
-	}
-	return most
-}
-
-// best returns the side's largest lead that is beyond doubt, or nil.
-func (c *contest) best(side string) *reading {
-	if side == c.a {
-		return c.aBest
-	}
-	return c.bBest
-}
-
-// leader returns the pick, or else the only side that is ahead anywhere, or "".
-func (c *contest) leader() string {
-	switch {
-	case c.pick != "":
-		return c.pick
-	case c.aBest != nil:
-		return c.a
-	case c.bBest != nil:
-		return c.b
-	}
-	return ""
-}
-
-// outranks reports whether a side is the better choice however the doubts come out:
-// it is settled, or it surely gains more somewhere than it could lose anywhere.
-func (c *contest) outranks(side string) bool {
-	if c.state == Depends || c.leader() != side {
-		return false
-	}
-	return c.state == Settled || c.as(side, c.best(side)).lo > c.mayLose(side)
-}
-
-// unresolved lists the readings that are neither faster, slower nor the same.
-func (c *contest) unresolved() []reading {
-	return slices.DeleteFunc(slices.Clone(c.readings), reading.resolved)
-}
-
-// widest returns the known reading that reaches furthest from 1, a required one if there is one, or nil.
-func (c *contest) widest() (widest *reading) {
-	extent := func(r *reading) float64 { return max(r.hi, -r.lo) }
-	for i := range c.readings {
-		r := &c.readings[i]
-		if !r.known() || r.faster() || r.slower() {
+// Widest returns the known reading with no winner that reaches furthest from 1, a required one if there is one, or nil.
+func (rs Readings) Widest() (widest *Reading) {
+	extent := func(r *Reading) float64 { return max(r.Hi, -r.Lo) }
+	for i := range rs {
+		r := &rs[i]
+		if !r.Known() || r.Is(stats.Faster) || r.Is(stats.Slower) {
 			continue
 		}
-		if widest == nil || r.required && !widest.required || r.required == widest.required && extent(r) > extent(widest) {
+		if widest == nil || r.Required && !widest.Required || r.Required == widest.Required && extent(r) > extent(widest) {
 			widest = r
 		}
 	}
 	return widest
 }
 
-// timeToSettle estimates how long measuring only these two variants would take to
+// A Contest is two variants over many cells. The answers, the winner, its ties
+// and the recommendation are all read from contests, so they cannot disagree.
+type Contest struct {
+	A, B     string
+	Readings // of A's throughput over B's
+	State    State
+	Pick     string   // A, B or ""
+	ABest    *Reading // where A is furthest ahead beyond doubt, if anywhere
+	BBest    *Reading
+}
+
+func newContest(cells []*Cell, a, b string) *Contest {
+	c := &Contest{A: a, B: b, State: Open}
+	// If every cell is oversubscribed, those are what was asked about.
+	fitting := slices.ContainsFunc(cells, func(c *Cell) bool { return !c.Conditions().Oversubscribed() })
+	for _, cell := range cells {
+		r := Reading{Interval: cell.compare(a, b), Cell: cell}
+		r.Brief = r.Is(stats.Unknown) && cell.metBriefly(a, b)
+		r.Required = !r.Brief && (!fitting || !cell.Conditions().Oversubscribed())
+		c.Readings = append(c.Readings, r)
+	}
+	c.ABest, c.BBest = c.Furthest()
+	switch {
+	case c.ABest != nil && c.BBest != nil:
+		c.State, c.Pick = Depends, a
+		if c.BBest.Lead() > c.ABest.Lead() {
+			c.Pick = b
+		}
+	case c.ABest != nil && c.MayLose(a) <= margin:
+		c.State, c.Pick = Settled, a
+	case c.BBest != nil && c.MayLose(b) <= margin:
+		c.State, c.Pick = Settled, b
+	case c.ABest == nil && c.BBest == nil && len(cells) > 0 && max(c.MayLose(a), c.MayLose(b)) <= margin:
+		c.State = Equal
+	}
+	return c
+}
+
+// Other returns the variant that is not this one.
+func (c *Contest) Other(side string) string {
+	if side == c.A {
+		return c.B
+	}
+	return c.A
+}
+
+// as returns a reading with the side's throughput on top.
+func (c *Contest) as(side string, r Reading) stats.Interval {
+	if side == c.B {
+		return r.Inverse()
+	}
+	return r.Interval
+}
+
+// MayLose returns the most that a side could lose in a required cell, as a logarithm. It may be infinite.
+func (c *Contest) MayLose(side string) (most float64) {
+	for _, r := range c.Readings {
+		if r.Required {
+			most = max(most, -c.as(side, r).Lo)
+		}
+	}
+	return most
+}
+
+// Best returns the side's largest lead that is beyond doubt, or nil.
+func (c *Contest) Best(side string) *Reading {
+	if side == c.A {
+		return c.ABest
+	}
+	return c.BBest
+}
+
+// Leader returns the pick, or else the only side that is ahead anywhere, or "".
+func (c *Contest) Leader() string {
+	switch {
+	case c.Pick != "":
+		return c.Pick
+	case c.ABest != nil:
+		return c.A
+	case c.BBest != nil:
+		return c.B
+	}
+	return ""
+}
+
+// outranks reports whether a side is the better choice however the doubts come out:
+// it is settled, or it surely gains more somewhere than it could lose anywhere.
+func (c *Contest) outranks(side string) bool {
+	if c.State == Depends || c.Leader() != side {
+		return false
+	}
+	return c.State == Settled || c.as(side, *c.Best(side)).Lo > c.MayLose(side)
+}
+
+// TimeToSettle estimates how long measuring only these two variants would take to
 // resolve the required cells. It is zero if none has an interval to go by.
-func (c *contest) timeToSettle() time.Duration {
+func (c *Contest) TimeToSettle() time.Duration {
 	const (
 		samplesARound = 3   // with the control
 		overhead      = 1.3 // of starting workers and gauging the line
 		longest       = 1000 * time.Hour
 	)
 	var ns float64
-	for _, r := range c.unresolved() {
-		if r.required && r.known() {
-			slice := median(r.cell.evidence.samples[c.a], func(s results.Sample) float64 { return s.NsPerOp * float64(s.Ops) })
-			ns += r.roundsToResolve() * samplesARound * overhead * slice
+	for _, r := range c.Unresolved() {
+		if e := r.Cell.evidence; r.Required && r.Known() {
+			slice := median(e.samples[c.A], func(s results.Sample) float64 { return s.NsPerOp * float64(s.Ops) })
+			ns += r.MoreNeeded(margin, e.comparisons(pairOf(c.A, c.B))) * samplesARound * overhead * slice
 		}
 	}
 	return time.Duration(math.Ceil(min(ns, float64(longest))))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // Doubts lists the variants that more rounds of one cell, at one distance, would tell about.
@@ -23,14 +24,14 @@ var (
 	hopeless = math.Log1p(0.01)
 )
 
-// FindDoubts looks at the rounds of c in which a cache line took about lineNs.
+// FindDoubts applies the stopping rule. It looks at the rounds of c in which a cache line took about lineNs.
 func FindDoubts(q *results.Question, c *results.Cell, lineNs float64, baseline string) Doubts {
 	a := newAgenda(q, baseline)
-	e := newEvidence(a, filter(c, func(ns float64) bool { return SameDistance(ns, lineNs) }), plannerBound)
+	e := newEvidence(a, filter(c, func(ns float64) bool { return SameDistance(ns, lineNs) }), stats.Sequential)
 	d := Doubts{Decides: decides(a, q, c)}
 	open := func(a, b string) bool {
 		i := e.compare(a, b)
-		return a != b && !i.resolved() && i.reach()-e.bias() > hopeless
+		return a != b && i.Word(margin) == stats.Unknown && i.Reach()-e.bias() > hopeless
 	}
 	if len(a.competitors) == 0 {
 		return d
@@ -51,7 +52,7 @@ func FindDoubts(q *results.Question, c *results.Cell, lineNs float64, baseline s
 	for _, p := range named {
 		if open(p.first, p.second) {
 			d.Open = append(d.Open, p.first, p.second)
-		} else if e.compare(p.first, p.second).reach()-e.bias() > precise {
+		} else if e.compare(p.first, p.second).Reach()-e.bias() > precise {
 			d.Imprecise = append(d.Imprecise, p.first, p.second)
 		}
 	}

@@ -2,10 +2,13 @@ package verdict
 
 import (
 	"cmp"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // A pair is two variants, in alphabetical order.
@@ -84,13 +87,13 @@ func (a *agenda) name(pairs []pair) {
 }
 
 // comparisons returns the number of comparisons that share the risk with p.
-func (a *agenda) comparisons(p pair) float64 {
+func (a *agenda) comparisons(p pair) int {
 	pairs := a.named[p]
 	if pairs == 0 {
 		n := len(a.competitors)
 		pairs = max(1, n*(n-1)/2)
 	}
-	return float64(pairs) * float64(a.cells)
+	return pairs * a.cells
 }
 
 // evidence is the rounds of one cell at one distance, and the intervals that they give.
@@ -98,14 +101,14 @@ type evidence struct {
 	*agenda
 	data    *results.Cell
 	samples map[string][]results.Sample
-	bound   bound
+	bound   stats.Bound
 	anchor  string
-	control interval // against its twin
-	known   map[pair]interval
+	control stats.Interval // against its twin
+	known   map[pair]stats.Interval
 }
 
-func newEvidence(a *agenda, data *results.Cell, b bound) *evidence {
-	e := &evidence{agenda: a, data: data, bound: b, samples: map[string][]results.Sample{}, known: map[pair]interval{}}
+func newEvidence(a *agenda, data *results.Cell, b stats.Bound) *evidence {
+	e := &evidence{agenda: a, data: data, bound: b, samples: map[string][]results.Sample{}, known: map[pair]stats.Interval{}}
 	for _, s := range data.Series {
 		e.samples[s.Variant] = s.Samples
 	}
@@ -114,7 +117,7 @@ func newEvidence(a *agenda, data *results.Cell, b bound) *evidence {
 	}
 	for _, s := range data.Series {
 		if twin, ok := s.Twin(); ok {
-			e.control = estimate(s.Samples, e.samples[twin], reportBound, float64(a.cells))
+			e.control = stats.Pool(estimates(s.Samples, e.samples[twin]), stats.Final, a.cells)
 		}
 	}
 	return e
@@ -122,29 +125,49 @@ func newEvidence(a *agenda, data *results.Cell, b bound) *evidence {
 
 // bias is how far the control is from its twin beyond doubt. The two run the same
 // instructions, so any two variants may be that far apart for no reason of their own.
-func (e *evidence) bias() float64 { return max(0, e.control.lo, -e.control.hi) }
+func (e *evidence) bias() float64 { return max(0, e.control.Lo, -e.control.Hi) }
 
-// compare returns a's throughput over b's.
-func (e *evidence) compare(a, b string) interval {
+// compare returns a's throughput over b's, as a logarithm. Every claim that probe makes is read from such an interval.
+func (e *evidence) compare(a, b string) stats.Interval {
 	p := pairOf(a, b)
 	i, ok := e.known[p]
 	if !ok {
-		i = estimate(e.samples[p.first], e.samples[p.second], e.bound, e.comparisons(p))
-		i.lo, i.hi = i.lo-e.bias(), i.hi+e.bias()
+		i = stats.Pool(estimates(e.samples[p.first], e.samples[p.second]), e.bound, e.comparisons(p))
+		i.Lo, i.Hi = i.Lo-e.bias(), i.Hi+e.bias()
 		e.known[p] = i
 	}
 	if a != p.first {
-		return i.inverse()
+		return i.Inverse()
 	}
 	return i
 }
 
 // judged lists the competitors that have enough rounds.
 func (e *evidence) judged() []string {
-	return slices.DeleteFunc(slices.Clone(e.competitors), func(name string) bool { return !e.compare(name, e.anchor).known() })
+	return slices.DeleteFunc(slices.Clone(e.competitors), func(name string) bool { return !e.compare(name, e.anchor).Known() })
 }
 
 // fastest returns the one of the variants with the best estimate.
 func (e *evidence) fastest(variants []string) string {
-	return slices.MaxFunc(variants, func(a, b string) int { return cmp.Compare(e.compare(a, e.anchor).mean, e.compare(b, e.anchor).mean) })
+	return slices.MaxFunc(variants, func(a, b string) int { return cmp.Compare(e.compare(a, e.anchor).Mean, e.compare(b, e.anchor).Mean) })
+}
+
+// estimates compares two series in each run, by the rounds that have both.
+func estimates(a, b []results.Sample) (runs []stats.Estimate) {
+	logs := map[int][]float64{}
+	for len(a) > 0 && len(b) > 0 {
+		switch order := cmp.Or(a[0].Run-b[0].Run, a[0].Round-b[0].Round); {
+		case order < 0:
+			a = a[1:]
+		case order > 0:
+			b = b[1:]
+		default:
+			logs[a[0].Run] = append(logs[a[0].Run], math.Log(b[0].NsPerOp/a[0].NsPerOp))
+			a, b = a[1:], b[1:]
+		}
+	}
+	for _, run := range slices.Sorted(maps.Keys(logs)) {
+		runs = append(runs, stats.Paired(logs[run]))
+	}
+	return runs
 }

@@ -3,8 +3,6 @@ package verdict
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // A FleetVerdict answers one question for several machines at once.
@@ -12,14 +10,26 @@ type FleetVerdict struct {
 	Question string  `json:"question"`
 	Winner   *string `json:"winner"`
 	// Tied lists the variants that no machine tells from its own winner.
-	Tied   []string `json:"tied,omitempty"`
-	Reason string   `json:"reason"`
+	Tied []string `json:"tied,omitempty"`
 	// WorstLoss has the variants that every machine measured.
 	WorstLoss map[string]float64 `json:"worst_loss"`
 
+	Ending   FleetEnding   `json:"-"`
+	Silent   []int         `json:"-"` // the machines that reached no conclusion
 	Columns  []FleetColumn `json:"-"`
 	Variants []string      `json:"-"` // all of them, best first
 }
+
+// A FleetEnding is how a FleetVerdict came out.
+type FleetEnding int
+
+// The endings.
+const (
+	FleetSilent   FleetEnding = iota // no machine reached a conclusion
+	FleetDisjoint                    // those that did have no variant in common
+	FleetEqual                       // they found their variants equal
+	FleetWon
+)
 
 // A FleetColumn is one machine's verdict.
 type FleetColumn struct {
@@ -49,37 +59,26 @@ func Fleet(reports []*Report) []*FleetVerdict {
 
 func (f *FleetVerdict) decide() {
 	var voters []FleetColumn
-	var silent []string
 	for _, c := range f.Columns {
 		if c.Conclusive {
 			voters = append(voters, c)
 		} else {
-			silent = append(silent, strconv.Itoa(c.Machine+1))
+			f.Silent = slices.Compact(append(f.Silent, c.Machine))
 		}
 	}
 	common := f.rank(voters)
 	switch {
 	case len(voters) == 0:
-		f.Reason = "no winner: no machine reached a conclusion"
-		return
+		f.Ending = FleetSilent
 	case len(common) == 0:
-		f.Reason = "no winner: the machines have no variant in common"
+		f.Ending = FleetDisjoint
 	case slices.ContainsFunc(voters, func(c FleetColumn) bool { return c.Winner != nil }):
-		f.Winner = &common[0]
-		f.Reason = common[0] + " has the best worst case on any machine: " + worstCase(f.WorstLoss[common[0]])
+		f.Ending, f.Winner = FleetWon, &common[0]
 		f.Tied = slices.DeleteFunc(slices.Clone(common[1:]), func(name string) bool {
 			return slices.ContainsFunc(voters, func(c FleetColumn) bool { return name != c.Ranking[0] && !slices.Contains(c.Tied, name) })
 		})
-		if len(f.Tied) > 0 {
-			f.Reason += "; not told from " + strings.Join(f.Tied, ", ")
-		}
-	case len(silent) == 0:
-		f.Reason = "no difference on any machine"
 	default:
-		f.Reason = "no winner: the machines that reached a conclusion found their variants equal"
-	}
-	if len(silent) > 0 {
-		f.Reason += "; no conclusion from machine " + strings.Join(slices.Compact(silent), ", ")
+		f.Ending = FleetEqual
 	}
 }
 

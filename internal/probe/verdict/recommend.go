@@ -1,7 +1,6 @@
 package verdict
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,27 +13,50 @@ import (
 // A Recommendation says how to set the library up on this machine.
 type Recommendation struct {
 	// Setting is in SPINWRIGHT's syntax. Empty means "keep the default".
-	Setting string `json:"setting"`
-	Reason  string `json:"reason"`
-
-	// outcomes has, by its name, each confirmation that was measured.
-	outcomes map[string]outcome
+	Setting string  `json:"setting"`
+	Checks  []Check `json:"-"`
 }
 
-// An outcome is what a fresh measurement said of one setting.
-type outcome struct {
-	setting  string
-	measured bool
-	gain     float64 // zero, unless the setting is confirmed
-	reason   string
+// A Check is what a fresh measurement said of one setting.
+type Check struct {
+	asks.Confirmation
+	Tried   string // the setting
+	Finding Finding
+	At      *Reading // that the finding rests on, if it is a gain or a loss
+	Verdict *Verdict // of the measurement, if there was one
+}
+
+// A Finding is how a setting compares with the default.
+type Finding int
+
+// The findings, of which the first two say nothing.
+const (
+	NotTried Finding = iota
+	NotJudged
+	Loses
+	Equals
+	NotShownToGain
+	GainsButMayLose
+	GainsButLostBefore // in the question that proposed it
+	Confirmed
+)
+
+func (c Check) measured() bool { return c.Finding > NotJudged }
+
+// gain is zero, unless the setting is confirmed.
+func (c Check) gain() float64 {
+	if c.Finding != Confirmed {
+		return 0
+	}
+	return c.At.Lead()
 }
 
 // settings returns the keys that were measured. An empty value is the default.
-func (o outcome) settings() map[string]string {
+func (c Check) settings() map[string]string {
 	settings := map[string]string{}
-	for field := range strings.SplitSeq(o.setting, ",") {
+	for field := range strings.SplitSeq(c.Tried, ",") {
 		key, value, _ := strings.Cut(field, "=")
-		if o.gain == 0 {
+		if c.Finding != Confirmed {
 			value = ""
 		}
 		settings[key] = value
@@ -46,64 +68,57 @@ func recommend(r *Report, questions []*results.Question) *Recommendation {
 	if r.Harness != "" {
 		return nil // it did not measure the library
 	}
-	rec := &Recommendation{outcomes: map[string]outcome{}}
-	var reasons, fields []string
+	rec := new(Recommendation)
+	var fields []string
 	for _, confirmation := range asks.Confirmations {
 		if !slices.ContainsFunc(questions, func(q *results.Question) bool { return q.Name == confirmation.After || q.Name == confirmation.Name }) {
 			continue
 		}
 		// Pooled runs may have tried different settings.
-		best := outcome{reason: "itself was not measured with another setting"}
+		best := Check{Confirmation: confirmation}
 		for _, q := range questions {
 			if q.Name != confirmation.Name || q.Setting == "" {
 				continue
 			}
-			if o := r.confirm(confirmation, q); !best.measured || o.gain > best.gain {
-				best = o
+			if c := r.confirm(confirmation, q); !best.measured() || c.gain() > best.gain() {
+				best = c
 			}
 		}
-		reasons = append(reasons, confirmation.Subject+" "+best.reason)
-		if best.measured {
-			rec.outcomes[confirmation.Name] = best
-		}
-		if best.gain > 0 {
-			fields = append(fields, strings.Split(best.setting, ",")...)
+		rec.Checks = append(rec.Checks, best)
+		if best.Finding == Confirmed {
+			fields = append(fields, strings.Split(best.Tried, ",")...)
 		}
 	}
-	if reasons == nil {
+	if rec.Checks == nil {
 		return nil
 	}
 	slices.Sort(fields)
-	rec.Setting, rec.Reason = strings.Join(fields, ","), strings.Join(reasons, "; ")
+	rec.Setting = strings.Join(fields, ",")
 	return rec
 }
 
 // confirm adopts a setting that is settled to be faster than the default.
-func (r *Report) confirm(confirmation asks.Confirmation, q *results.Question) outcome {
-	o := outcome{setting: q.Setting}
+func (r *Report) confirm(confirmation asks.Confirmation, q *results.Question) Check {
 	v := Question(q, r.Machine, "")
-	if len(v.Ranking) == 0 {
-		o.reason = "was not compared with its default (" + strings.TrimPrefix(v.Reason, "no winner: ") + ")"
-		return o
-	}
-	o.measured = true
 	c := v.contest(asks.Candidate, asks.Default)
+	check := Check{Confirmation: confirmation, Tried: q.Setting, At: c.ABest, Verdict: v}
 	switch {
-	case c.bBest != nil:
-		o.reason = fmt.Sprintf("takes up to %s longer with %s (%v)", Percent(c.bBest.inverse().gain()), q.Setting, c.bBest.cell)
-	case c.state == Equal && len(c.unresolved()) == 0:
-		o.reason = "is within 5% of it with " + q.Setting
-	case c.aBest == nil:
-		o.reason = "is not shown to be faster with " + q.Setting
-	case c.state != Settled:
-		o.reason = fmt.Sprintf("is %s faster with %s at %v, but may be slower elsewhere", Percent(c.aBest.gain()), q.Setting, c.aBest.cell)
+	case len(v.Ranking) == 0:
+		check.Finding = NotJudged
+	case c.BBest != nil:
+		check.Finding, check.At = Loses, c.BBest
+	case c.State == Equal && len(c.Unresolved()) == 0:
+		check.Finding = Equals
+	case c.ABest == nil:
+		check.Finding = NotShownToGain
+	case c.State != Settled:
+		check.Finding = GainsButMayLose
 	case r.losesToDefault(confirmation, q.Setting):
-		o.reason = fmt.Sprintf("is %s faster with %s at %v, but that setting lost in %s", Percent(c.aBest.gain()), q.Setting, c.aBest.cell, confirmation.After)
+		check.Finding = GainsButLostBefore
 	default:
-		o.gain = c.aBest.gain()
-		o.reason = fmt.Sprintf("is up to %s faster with %s (%v), and nowhere shown to be slower", Percent(o.gain), q.Setting, c.aBest.cell)
+		check.Finding = Confirmed
 	}
-	return o
+	return check
 }
 
 // losesToDefault reports whether the question that proposed a setting prefers the default to it.
@@ -114,7 +129,7 @@ func (r *Report) losesToDefault(confirmation asks.Confirmation, setting string) 
 			continue
 		}
 		standard := v.agenda.standard
-		if c := v.contest(standard, v.Ranking[i]); c.pick == standard || c.outranks(standard) {
+		if c := v.contest(standard, v.Ranking[i]); c.Pick == standard || c.outranks(standard) {
 			return true
 		}
 	}
@@ -125,7 +140,7 @@ func (r *Report) losesToDefault(confirmation asks.Confirmation, setting string) 
 // setting was measured. Where machines of one model disagree, the default stays.
 func Entries(reports []*Report) (entries []profile.Entry) {
 	for _, r := range reports {
-		if r.Recommendation == nil || len(r.Recommendation.outcomes) == 0 {
+		if r.Recommendation == nil || !slices.ContainsFunc(r.Recommendation.Checks, Check.measured) {
 			continue
 		}
 		i := slices.IndexFunc(entries, func(e profile.Entry) bool { return e.Model == r.Machine.Model })
@@ -133,14 +148,17 @@ func Entries(reports []*Report) (entries []profile.Entry) {
 			i = len(entries)
 			entries = append(entries, profile.Entry{Model: r.Machine.Model, Settings: map[string]string{}})
 		}
-		for _, o := range r.Recommendation.outcomes {
+		for _, c := range r.Recommendation.Checks {
+			if !c.measured() {
+				continue
+			}
 			// Keys that were measured together stand or fall together.
-			for key, value := range o.settings() {
+			for key, value := range c.settings() {
 				if have, again := entries[i].Settings[key]; again && have != value {
-					o.gain = 0
+					c.Finding = NotShownToGain
 				}
 			}
-			maps.Copy(entries[i].Settings, o.settings())
+			maps.Copy(entries[i].Settings, c.settings())
 		}
 	}
 	return entries

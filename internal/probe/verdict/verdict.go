@@ -1,22 +1,21 @@
 // Package verdict turns samples into conclusions. It is a pure function of the
-// samples, so saved results give the verdicts that the run gave.
+// samples, so saved results give the verdicts that the run gave. Package render puts them into words.
 //
 // Each step uses only the one before:
 //
 //  1. distance.go splits a cell's rounds by the distance between the CPUs.
-//  2. interval.go and evidence.go give one interval for each pair of variants in each such cell.
+//  2. evidence.go gives one interval for each pair of variants in each such cell.
 //  3. cell.go stars the variants that no interval shows to be slower.
 //  4. contest.go reads one pair's intervals over all cells.
 //  5. answers.go, winner.go and recommend.go read contests.
 package verdict
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/results"
+	"github.com/spinwright/spinwright/internal/stats"
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
@@ -41,19 +40,29 @@ type Verdict struct {
 	// and so there is no winner, all of them.
 	Tied []string `json:"tied"`
 	// Open lists those of Tied that are not shown to be within 5% of the first in Ranking.
-	Open   []string `json:"open,omitempty"`
-	Reason string   `json:"reason"`
+	Open []string `json:"open,omitempty"`
 	// Conclusive is true for a winner, and for "no difference".
 	Conclusive bool `json:"conclusive"`
 	// WorstLoss has each variant's largest loss of time that is beyond doubt.
 	WorstLoss  map[string]float64 `json:"worst_loss"`
 	References []string           `json:"references,omitempty"`
-	Flips      []string           `json:"flips,omitempty"`
 	Answers    []Answer           `json:"answers,omitempty"`
 	DelayNs    map[string]float64 `json:"delay_ns,omitempty"`
 	Baseline   *Baseline          `json:"baseline,omitempty"`
 	Cells      []*Cell            `json:"cells"`
 	LeftOut    []string           `json:"left_out,omitempty"` // default cells that did not fit the time
+
+	Ending Ending `json:"-"`
+	// Obstacle and Shortfall say why it is Obstructed.
+	Obstacle  Obstacle          `json:"-"`
+	Shortfall results.Shortfall `json:"-"`
+	// Doubt has the widest of the intervals that leave it Undecided, if there is one.
+	Doubt *Contest `json:"-"`
+	// Flips has the cells where the winner loses, and Starves the last in which it starves workers.
+	Flips   []Defeat `json:"-"`
+	Starves *Cell    `json:"-"`
+	// Unsampled has the cells that lack samples at every distance.
+	Unsampled []*Cell `json:"-"`
 
 	// Ranking has the competitors, best first. It is empty if no cell could be judged.
 	Ranking []string `json:"-"`
@@ -64,13 +73,17 @@ type Verdict struct {
 	deciding []*Cell
 }
 
-// Title names the verdict.
-func (v *Verdict) Title() string {
-	if v.Core != "" {
-		return v.Question + " on " + v.Core + " cores"
-	}
-	return v.Question
-}
+// An Ending is how a Verdict came out.
+type Ending int
+
+// The endings.
+const (
+	Obstructed Ending = iota
+	Unopposed         // only one variant was measured
+	Won
+	NoDifference
+	Undecided
+)
 
 // Judge reaches every verdict from one machine's runs. baseline names a variant, or is empty.
 func Judge(baseline string, runs ...*results.Run) *Report {
@@ -135,20 +148,24 @@ func (r *Report) Conclusive() bool {
 func Question(q *results.Question, m host.Machine, baseline string) *Verdict {
 	v := &Verdict{
 		Question: q.Name, Tied: []string{}, WorstLoss: map[string]float64{}, References: q.References, DelayNs: q.DelayNs,
-		Cells: []*Cell{}, agenda: newAgenda(q, baseline),
+		Cells: []*Cell{}, Shortfall: q.Shortfall, agenda: newAgenda(q, baseline),
 	}
 	v.Variants = v.agenda.variants
 	v.makeCells(q)
 	for _, c := range v.Cells {
 		c.judge(m.Emulated, func(variant string) bool { return asks.WaitFree(m, q.Name, variant) })
 		// More time would not let workers on one CPU contend, so they leave nothing open.
-		if c.Decides && c.Note != noteOneCPU {
+		if c.Decides && c.Obstacle != OneCPU {
 			v.deciding = append(v.deciding, c)
 		}
 	}
 	v.Answers = v.answers(m.Emulated)
-	v.Reason = v.obstacle(q, m.Emulated)
-	if v.Reason == "" {
+	for _, c := range v.Cells {
+		if c.lacksSamples() && !slices.ContainsFunc(c.siblings, (*Cell).Judged) {
+			v.Unsampled = append(v.Unsampled, c)
+		}
+	}
+	if v.Obstacle = v.obstacle(m.Emulated); v.Obstacle == NoObstacle {
 		v.decide()
 		v.Baseline = v.against(baseline)
 	}
@@ -183,7 +200,7 @@ func (v *Verdict) makeCells(q *results.Question) {
 	v.agenda.cells = max(1, len(v.Cells))
 	for _, siblings := range parts {
 		for _, c := range siblings {
-			c.evidence = newEvidence(v.agenda, c.evidence.data, reportBound)
+			c.evidence = newEvidence(v.agenda, c.evidence.data, stats.Final)
 			c.siblings = slices.DeleteFunc(slices.Clone(siblings), func(other *Cell) bool { return other == c })
 		}
 	}
@@ -198,19 +215,18 @@ func mixed(c *results.Cell) bool {
 }
 
 // obstacle says why there can be no verdict, if so.
-func (v *Verdict) obstacle(q *results.Question, emulated bool) string {
-	noted := func(notes ...string) bool {
-		return slices.ContainsFunc(v.Cells, func(c *Cell) bool { return slices.Contains(notes, c.Note) })
-	}
+func (v *Verdict) obstacle(emulated bool) Obstacle {
 	judged := slices.DeleteFunc(slices.Clone(v.deciding), func(c *Cell) bool { return !c.Judged() })
 	contended := slices.ContainsFunc(judged, func(c *Cell) bool { return c.Workers > 1 })
 	switch {
 	case emulated:
-		return "no winner: " + noteEmulated
-	case noted(noteOneCPU) && !contended:
-		return "no winner: " + noteOneCPU
-	case len(judged) == 0 || noted(noteTooFew, noteNoSample) && !contended:
-		return "no winner: " + cmp.Or(q.Shortfall, fmt.Sprintf("%s; each variant needs %d in a cell", noteTooFew, MinRounds))
+		return Emulated
+	case !contended && slices.ContainsFunc(v.Cells, func(c *Cell) bool { return c.Obstacle == OneCPU }):
+		return OneCPU
+	case len(judged) == 0 || !contended && slices.ContainsFunc(v.Cells, (*Cell).lacksSamples):
+		return TooFewSamples
 	}
-	return ""
+	return NoObstacle
 }
+
+func (c *Cell) lacksSamples() bool { return c.Obstacle == TooFewSamples || c.Obstacle == NoSample }

@@ -11,6 +11,8 @@ import (
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/stats"
 	"github.com/spinwright/spinwright/internal/test/synthetic"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -53,12 +55,12 @@ func text(s *string) string {
 }
 
 // wantAnswer checks an answer's state and pick, as "settled pause", and parts of its sentence.
-func wantAnswer(t *testing.T, a verdict.Answer, want string, parts ...string) {
+func wantAnswer(t *testing.T, a render.Answer, want string, parts ...string) {
 	t.Helper()
 	if got := strings.TrimSpace(fmt.Sprint(a.State, " ", text(a.Pick))); got != want {
-		t.Errorf("%s: got %s, want %s: %s", a.ID, got, want, a.Answer)
+		t.Errorf("%s: got %s, want %s: %s", a.ID, got, want, a.Text)
 	}
-	testkit.Has(t, a.Answer, parts...)
+	testkit.Has(t, a.Text, parts...)
 }
 
 func TestFindsTenPercentAndInventsNothing(t *testing.T) {
@@ -66,11 +68,11 @@ func TestFindsTenPercentAndInventsNothing(t *testing.T) {
 	for seed := range uint64(testkit.Scale(200)) {
 		v := judge(table("q", row{"a", slower}, row{"b", level}, row{"c", slower}).Question(seed))
 		if text(v.Winner) != "b" || len(v.Tied) != 0 {
-			t.Fatalf("seed %d: %s", seed, v.Reason)
+			t.Fatalf("seed %d: %s", seed, render.Reason(v))
 		}
 		v = judge(table("q", row{"a", level}, row{"b", level}, row{"c", level}).Question(seed))
-		if v.Winner != nil || !v.Conclusive || len(v.Tied) != 3 || !strings.HasPrefix(v.Reason, "no difference") {
-			t.Fatalf("seed %d, no true difference: %s", seed, v.Reason)
+		if v.Winner != nil || !v.Conclusive || len(v.Tied) != 3 || !strings.HasPrefix(render.Reason(v), "no difference") {
+			t.Fatalf("seed %d, no true difference: %s", seed, render.Reason(v))
 		}
 	}
 }
@@ -81,9 +83,9 @@ func TestNoiseIsNeverCalledNoDifference(t *testing.T) {
 		d.Rounds, d.Noise = 8, synthetic.Noise{Sigma: 0.6}
 		r := report("ttas+pause", d.Question(seed))
 		v := r.Verdicts[0]
-		if a := v.Answers[0]; a.State == verdict.Equal || text(a.Pick) == "pause" || strings.Contains(v.Reason, "no difference") ||
-			v.Baseline.Changes[0].Cells[1].Verdict == verdict.Same || a.State == verdict.Open && (r.Conclusive() || a.SettleSeconds <= 0) {
-			t.Fatalf("seed %d, a slowdown of 3 times: %s %s", seed, v.Reason, a.Answer)
+		if a := render.Answers(v)[0]; a.State == verdict.Equal || text(a.Pick) == "pause" || strings.Contains(render.Reason(v), "no difference") ||
+			v.Baseline.Changes[0].Cells[1].Verdict == stats.Same || a.State == verdict.Open && (r.Conclusive() || a.SettleSeconds <= 0) {
+			t.Fatalf("seed %d, a slowdown of 3 times: %s %s", seed, render.Reason(v), a.Text)
 		}
 	}
 }
@@ -94,17 +96,17 @@ func TestADifferenceMustExceedTheControls(t *testing.T) {
 		q.Cells[0].Series[2].Samples[i].NsPerOp *= 1.2
 	}
 	if v := judge(q); v.Conclusive || !v.Cells[0].ControlDiffers {
-		t.Error(v.Reason)
+		t.Error(render.Reason(v))
 	}
 }
 
 func TestALoneWorkerDecidesNothingAmongSpinlocks(t *testing.T) {
 	v := judge(table("spin", row{"ttas+pause", []float64{12, 20}}, row{"ttas+loop", []float64{10, 20}}).Question(1))
-	if wantAnswer(t, v.Answers[0], "equal"); v.Winner != nil {
-		t.Error(v.Reason)
+	if wantAnswer(t, render.Answers(v)[0], "equal"); v.Winner != nil {
+		t.Error(render.Reason(v))
 	}
 	v = judge(table("spin", row{"ttas+pause", []float64{12}}, row{"ttas+loop", []float64{10}}).Question(1))
-	wantAnswer(t, v.Answers[0], "open", "no cell had workers that contend")
+	wantAnswer(t, render.Answers(v)[0], "open", "no cell had workers that contend")
 }
 
 // ISB wins at low concurrency and collapses at high, as it did for PostgreSQL.
@@ -123,9 +125,9 @@ func TestWorstCaseWins(t *testing.T) {
 	if text(v.Winner) != "ttas+loop" || len(v.Flips) != 1 || len(v.Answers) != 2 {
 		t.Fatalf("%+v", v)
 	}
-	testkit.Has(t, v.Reason+v.Flips[0], "starves workers at 4 threads", "at 2 threads")
-	wantAnswer(t, v.Answers[0], "depends loop", "flips between 2 and 4 workers", "Under TAS the answer reverses: ISB, by 3", "SB beats ISB by 1")
-	wantAnswer(t, v.Answers[1], "settled ttas")
+	testkit.Has(t, render.Reason(v)+render.Footnotes(v)[0], "starves workers at 4 threads", "at 2 threads")
+	wantAnswer(t, render.Answers(v)[0], "depends loop", "flips between 2 and 4 workers", "Under TAS the answer reverses: ISB, by 3", "SB beats ISB by 1")
+	wantAnswer(t, render.Answers(v)[1], "settled ttas")
 	change := v.Baseline.Changes[0]
 	if r := change.Cells[2]; !change.Hurts || math.Abs(change.WorstLoss-0.2) > 0.02 || r.Lo > 4 || r.Hi < 4 || r.Samples != 40 || r.Verdict != "faster" {
 		t.Errorf("%+v", change)
@@ -148,11 +150,11 @@ func nearAndFar(nearRounds int) *results.Question {
 
 func TestEachDistanceIsACell(t *testing.T) {
 	v := judge(nearAndFar(100))
-	wantAnswer(t, v.Answers[0], "settled pause", "PAUSE, by 3", "%, when the cores share a cache; equal when they do not.")
+	wantAnswer(t, render.Answers(v)[0], "settled pause", "PAUSE, by 3", "%, when the cores share a cache; equal when they do not.")
 	if len(v.Cells) != 3 || math.Abs(v.Cells[1].LineNs-26) > 1 || math.Abs(v.Cells[2].LineNs-120) > 4 || v.Cells[1].Variants["ttas+loop"].Samples != 100 {
 		t.Errorf("%v", v.Cells)
 	}
-	a := judge(nearAndFar(4)).Answers[0]
+	a := render.Answers(judge(nearAndFar(4)))[0]
 	if wantAnswer(t, a, "equal", "Met too briefly to judge: 2 threads, line 2"); len(a.OpenCells) != 1 {
 		t.Errorf("open cells: %v", a.OpenCells)
 	}
@@ -169,10 +171,10 @@ func TestACrowdedCellThatIsNotResolvedIsNamedAndDecidesNothing(t *testing.T) {
 	for seed := range uint64(20) {
 		q.Cells = append(q.Cells[:2], d.Question(seed).Cells[0], &results.Cell{Cell: synthetic.Threads(8, 128)[0]})
 		v := judge(q)
-		if wantAnswer(t, v.Answers[0], "settled pause", "Not resolved at 64 threads; 128 threads."); text(v.Winner) != "ttas+pause" {
-			t.Errorf("seed %d: %s", seed, v.Reason)
+		if wantAnswer(t, render.Answers(v)[0], "settled pause", "Not resolved at 64 threads; 128 threads."); text(v.Winner) != "ttas+pause" {
+			t.Errorf("seed %d: %s", seed, render.Reason(v))
 		}
-		testkit.Has(t, v.Reason+v.Cells[3].Note, "too few samples at 128 threads", "no sample")
+		testkit.Has(t, render.Reason(v)+render.CellNote(v.Cells[3]), "too few samples at 128 threads", "no sample")
 	}
 }
 
@@ -192,7 +194,7 @@ func TestNoWinnerWithoutEvidence(t *testing.T) {
 		}
 		r := verdict.Judge("", &results.Run{Machine: host.Machine{Emulated: want == "emulated"}, Questions: []*results.Question{q}})
 		v := r.Verdicts[0]
-		if testkit.Has(t, v.Reason, want); v.Winner != nil || r.Conclusive() || len(v.Cells[2].Best) > 0 {
+		if testkit.Has(t, render.Reason(v), want); v.Winner != nil || r.Conclusive() || len(v.Cells[2].Best) > 0 {
 			t.Errorf("%s: %+v", want, v)
 		}
 	}
@@ -202,7 +204,7 @@ func TestAVariantWithTooFewSamplesCannotWin(t *testing.T) {
 	d := table("q", row{"a", []float64{10}}, row{"b", []float64{20}}, row{"lucky", []float64{5}})
 	d.Skip = func(variant string, round int) bool { return variant == "lucky" && round >= 5 }
 	if v := judge(d.Question(1)); text(v.Winner) != "a" || !slices.Equal(v.Open, []string{"lucky"}) {
-		t.Error(v.Reason)
+		t.Error(render.Reason(v))
 	}
 }
 
@@ -210,7 +212,7 @@ func TestReferenceCannotWin(t *testing.T) {
 	q := table("q", row{"a", []float64{10}}, row{"b", []float64{20}}, row{"ceiling", []float64{1}}).Question(1)
 	q.References = []string{"ceiling"}
 	if v := judge(q); text(v.Winner) != "a" {
-		t.Error(v.Reason)
+		t.Error(render.Reason(v))
 	}
 }
 
@@ -236,27 +238,27 @@ func TestSaysWhyAVariantWins(t *testing.T) {
 			s.Polls, s.Sleeps, s.Busy = did.Polls, did.Sleeps, did.Busy
 		}
 	}
-	testkit.Has(t, judge(q).Answers[0].Why, "1.00 ns against 20.0", "100 polls against 500", "20.0 sleeps against 1.00", "1.10 CPUs are busy against 2.00", "sleep sooner")
+	testkit.Has(t, render.Answers(judge(q))[0].Why, "1.00 ns against 20.0", "100 polls against 500", "20.0 sleeps against 1.00", "1.10 CPUs are busy against 2.00", "sleep sooner")
 }
 
 func TestEachKindOfCoreGetsAVerdict(t *testing.T) {
 	q := table("q", row{"a", []float64{10, 20}}, row{"b", []float64{20, 10}}).Question(1)
 	q.Cells[0].Core, q.Cells[1].Core = "fast", "slow"
 	vs := report("", q).Verdicts
-	if len(vs) != 2 || text(vs[0].Winner) != "a" || text(vs[1].Winner) != "b" || vs[1].Title() != "q on slow cores" {
+	if len(vs) != 2 || text(vs[0].Winner) != "a" || text(vs[1].Winner) != "b" || render.Title(vs[1]) != "q on slow cores" {
 		t.Errorf("%+v", vs)
 	}
 }
 
 // repeats pools runs in which the plain loop takes so many times as long as PAUSE.
-func repeats(rounds int, factors ...float64) verdict.Answer {
+func repeats(rounds int, factors ...float64) render.Answer {
 	var runs []*results.Run
 	for seed, factor := range factors {
 		d := table("spin", row{"ttas+pause", []float64{10, 10}}, row{"ttas+loop", []float64{10, 10 * factor}})
 		d.Rounds, d.Noise = rounds, synthetic.Typical
 		runs = append(runs, &results.Run{Questions: []*results.Question{d.Question(uint64(seed))}})
 	}
-	return verdict.Judge("", runs...).Verdicts[0].Answers[0]
+	return render.Answers(verdict.Judge("", runs...).Verdicts[0])[0]
 }
 
 func TestRepeatsArePooled(t *testing.T) {
@@ -303,7 +305,7 @@ func TestFleetTakesTheLeastWorstLoss(t *testing.T) {
 		return verdict.Judge("", &results.Run{Machine: host.Machine{Emulated: emulated}, Questions: []*results.Question{q}})
 	}
 	f := verdict.Fleet([]*verdict.Report{machine(false, 10, 12, 30, "pause"), machine(false, 30, 12, 10, "isb"), machine(true, 10, 900, 10, "isb")})[0]
-	if testkit.Has(t, f.Reason, "no conclusion from machine 3"); text(f.Winner) != "b" || len(f.WorstLoss) != 3 {
+	if testkit.Has(t, render.FleetReason(f), "no conclusion from machine 3"); text(f.Winner) != "b" || len(f.WorstLoss) != 3 {
 		t.Errorf("%+v", f)
 	}
 }

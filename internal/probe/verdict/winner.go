@@ -2,10 +2,8 @@ package verdict
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 )
 
 // A standing is what ranks a variant, in order of importance.
@@ -39,7 +37,7 @@ func (s standing) compare(t standing) int {
 		cmp.Compare(s.worstLoss, t.worstLoss), compareBools(t.standard, s.standard), cmp.Compare(s.total, t.total))
 }
 
-func (v *Verdict) contest(a, b string) *contest { return newContest(v.deciding, a, b) }
+func (v *Verdict) contest(a, b string) *Contest { return newContest(v.deciding, a, b) }
 
 func (v *Verdict) standing(name string) (s standing) {
 	for _, c := range v.deciding {
@@ -47,7 +45,7 @@ func (v *Verdict) standing(name string) (s standing) {
 			continue
 		}
 		if worst, beaten := c.worstDefeat(name); beaten {
-			s.worstLoss = max(s.worstLoss, worst.gain())
+			s.worstLoss = max(s.worstLoss, worst.Loss)
 		}
 		s.total += math.Log1p(max(0, c.Variants[name].Loss))
 	}
@@ -57,7 +55,7 @@ func (v *Verdict) standing(name string) (s standing) {
 	for _, rival := range v.agenda.competitors {
 		c := v.contest(name, rival)
 		s.outranked = s.outranked || c.outranks(rival)
-		s.winless = s.winless && c.pick != name && !c.outranks(name)
+		s.winless = s.winless && c.Pick != name && !c.outranks(name)
 	}
 	return s
 }
@@ -79,10 +77,9 @@ func (v *Verdict) decide() {
 
 	leader, rivals := v.Ranking[0], slices.Concat(v.Ranking[1:], unjudged)
 	if len(rivals) == 0 {
-		v.Conclusive, v.Reason = true, "no winner: only "+leader+" was measured"
+		v.Ending, v.Conclusive = Unopposed, true
 		return
 	}
-	var doubtful []*contest
 	for _, rival := range rivals {
 		c := v.contest(leader, rival)
 		if !v.tied(c, standings[rival]) {
@@ -90,102 +87,43 @@ func (v *Verdict) decide() {
 		}
 		v.Tied = append(v.Tied, rival)
 		// "Equal" speaks only of the required cells; a tie speaks of all.
-		if c.state != Equal || slices.ContainsFunc(c.unresolved(), func(r reading) bool { return !r.brief }) {
+		if c.State != Equal || slices.ContainsFunc(c.Unresolved(), func(r Reading) bool { return !r.Brief }) {
 			v.Open = append(v.Open, rival)
-			doubtful = append(doubtful, c)
+			if widest := c.Widest(); widest != nil && (v.Doubt == nil || widest.Reach() > v.Doubt.Widest().Reach()) {
+				v.Doubt = c
+			}
 		}
 	}
 	switch {
 	case len(v.Tied) < len(rivals):
-		v.Winner, v.Conclusive = &leader, true
-		v.Reason = leader + " has the best worst case: " + worstCase(v.WorstLoss[leader]) + v.Caveats()
-		v.findFlips()
+		v.Ending, v.Winner, v.Conclusive = Won, &leader, true
+		v.findWeaknesses()
 	case len(v.Open) == 0:
-		v.Tied, v.Conclusive = append([]string{leader}, rivals...), true
-		v.Reason = "no difference: every variant is within 5% of " + leader + v.unjudgedCells()
+		v.Ending, v.Tied, v.Conclusive = NoDifference, append([]string{leader}, rivals...), true
 	default:
-		v.Tied = append([]string{leader}, rivals...)
-		v.Reason = openReason(doubtful) + v.unjudgedCells()
+		v.Ending, v.Tied = Undecided, append([]string{leader}, rivals...)
 	}
 }
 
-// tied reports whether the leader, c.a, cannot be told from a rival.
-func (v *Verdict) tied(c *contest, rival standing) bool {
+// tied reports whether the leader, c.A, cannot be told from a rival.
+func (v *Verdict) tied(c *Contest, rival standing) bool {
 	switch {
-	case rival.refuted || c.state == Depends || c.outranks(c.a):
+	case rival.refuted || c.State == Depends || c.outranks(c.A):
 		return false
-	case c.state == Equal || slices.Contains(pairsOf(v.agenda.contrasts), pairOf(c.a, c.b)):
+	case c.State == Equal || slices.Contains(pairsOf(v.agenda.contrasts), pairOf(c.A, c.B)):
 		return true
 	}
 	return !rival.outranked
 }
 
-func worstCase(loss float64) string {
-	if loss == 0 {
-		return "it is nowhere shown to lose"
-	}
-	return "it takes up to " + Percent(loss) + " longer"
-}
-
-// Caveats returns the clauses that qualify a winner.
-func (v *Verdict) Caveats() string { return v.ties() + v.starvation() + v.unjudgedCells() }
-
-func (v *Verdict) ties() (s string) {
-	if equal := slices.DeleteFunc(slices.Clone(v.Tied), func(name string) bool { return slices.Contains(v.Open, name) }); len(equal) > 0 {
-		s += "; tied with " + strings.Join(equal, ", ")
-	}
-	if len(v.Open) > 0 {
-		s += "; not yet told from " + strings.Join(v.Open, ", ")
-	}
-	return s
-}
-
-func (v *Verdict) starvation() string {
-	for _, c := range slices.Backward(v.deciding) {
-		if slices.Contains(c.Starving, *v.Winner) {
-			return fmt.Sprintf("; it starves workers at %v", c)
-		}
-	}
-	return ""
-}
-
-func (v *Verdict) findFlips() {
+// findWeaknesses notes where the winner loses, or starves workers.
+func (v *Verdict) findWeaknesses() {
 	for _, c := range v.deciding {
 		if worst, beaten := c.worstDefeat(*v.Winner); beaten && c.Judged() {
-			v.Flips = append(v.Flips, fmt.Sprintf("at %v, %s takes %s longer than %s", c, *v.Winner, Percent(worst.gain()), worst.by))
+			v.Flips = append(v.Flips, worst)
+		}
+		if slices.Contains(c.Starving, *v.Winner) {
+			v.Starves = c
 		}
 	}
-}
-
-// openReason gives the widest of the intervals that leave a verdict open.
-func openReason(doubtful []*contest) string {
-	var worst *contest
-	for _, c := range doubtful {
-		if c.widest() != nil && (worst == nil || c.widest().reach() > worst.widest().reach()) {
-			worst = c
-		}
-	}
-	s := "open: no variant is shown to be better, nor all to be within 5%"
-	if worst == nil {
-		return s
-	}
-	s += fmt.Sprintf("; %s over %s is %s", worst.a, worst.b, worst.widest())
-	if need := worst.timeToSettle(); need > 0 {
-		s += ", which would take " + about(need) + " to settle"
-	}
-	return s
-}
-
-// unjudgedCells names the cells that lack samples at every distance.
-func (v *Verdict) unjudgedCells() string {
-	var names []string
-	for _, c := range v.Cells {
-		if (c.Note == noteTooFew || c.Note == noteNoSample) && !slices.ContainsFunc(c.siblings, (*Cell).Judged) {
-			names = append(names, c.Name)
-		}
-	}
-	if len(names) == 0 {
-		return ""
-	}
-	return "; too few samples at " + strings.Join(names, "; ")
 }

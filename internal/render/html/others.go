@@ -10,9 +10,9 @@ import (
 
 // Comparison returns a comparison as a page.
 func Comparison(res *compare.Result) (string, error) {
-	sections := []section{{Major: true, Title: render.Headline(res), Lines: res.Warnings}}
-	if res.Settle != "" {
-		sections[0].Lines = append([]string{"To settle it: " + res.Settle}, res.Warnings...)
+	sections := []section{{Major: true, Title: render.Headline(res), Lines: render.Notices(res.Warnings)}}
+	if res.Settle != nil {
+		sections[0].Lines = append([]string{"To settle it: " + render.CommandLine(res.Settle)}, sections[0].Lines...)
 	}
 	for _, r := range res.Rows {
 		if len(r.Growth) > 0 {

@@ -200,6 +200,8 @@ func lossMap(v *verdict.Verdict) (*plot.Plot, error) {
 	for _, name := range second {
 		h.Columns = append(h.Columns, printable(name[1:]))
 	}
-	rowFactor, columnFactor := asks.Factors(second[0][0])
-	return h.plot(columnFactor, rowFactor)
+	if second[0][0] == ':' {
+		return h.plot("insertion locks", "reservation")
+	}
+	return h.plot("delay", "acquire")
 }

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // seriesOf names the curve that a cell is on: all its conditions but the workers.
@@ -107,7 +108,7 @@ func ratioRange(ratios []verdict.Ratio) (bottom, top float64) {
 
 // addMargin shades the ratios that count as the same.
 func addMargin(p *plot.Plot, left, right float64) error {
-	edge := math.Log1p(verdict.Margin)
+	edge := math.Log1p(stats.Margin)
 	band, err := plotter.NewPolygon(plotter.XYs{{X: left, Y: -edge}, {X: right, Y: -edge}, {X: right, Y: edge}, {X: left, Y: edge}})
 	if err != nil {
 		return err

@@ -20,7 +20,7 @@ func Reports(reports []*verdict.Report) (string, error) {
 		}
 		sections = append(sections, machines)
 		for _, f := range verdict.Fleet(reports) {
-			sections = append(sections, section{Title: f.Question, Lead: f.Reason, Tables: [][][]string{render.FleetTable(f)}})
+			sections = append(sections, section{Title: f.Question, Lead: render.FleetReason(f), Tables: [][][]string{render.FleetTable(f)}})
 		}
 	}
 	for _, r := range reports {
@@ -41,7 +41,7 @@ func reportSections(r *verdict.Report) ([]section, error) {
 		answers, errAnswers := answerSection(v)
 		detail, errDetail := verdictSection(v)
 		if err := errors.Join(errAnswers, errDetail); err != nil {
-			return nil, fmt.Errorf("plotting %s: %w", v.Title(), err)
+			return nil, fmt.Errorf("plotting %s: %w", render.Title(v), err)
 		}
 		if len(answers.Cards) > 0 {
 			sections = append(sections, answers)
@@ -49,11 +49,8 @@ func reportSections(r *verdict.Report) ([]section, error) {
 		details = append(details, detail)
 	}
 	if rec := r.Recommendation; rec != nil {
-		s := section{Title: "For the library", Lines: []string{"Keep the default: " + rec.Reason + "."}}
-		if rec.Setting != "" {
-			s.Lines, s.Code = []string{"Recommended, because " + rec.Reason + ":"}, "SPINWRIGHT="+rec.Setting
-		}
-		sections = append(sections, s)
+		sentence, setting := render.Recommended(rec)
+		sections = append(sections, section{Title: "For the library", Lines: []string{sentence}, Code: setting})
 	}
 	facts := render.MachineFacts(r.Machine)
 	for _, run := range r.Runs {
@@ -63,18 +60,18 @@ func reportSections(r *verdict.Report) ([]section, error) {
 }
 
 func answerSection(v *verdict.Verdict) (section, error) {
-	s := section{Title: "The answers from " + v.Title()}
+	s := section{Title: "The answers from " + render.Title(v)}
 	series := ratioSeries(v)
 	for i, name := range series {
 		s.Legend = append(s.Legend, keyOf(name, seriesStyle(i)))
 	}
-	for _, a := range v.Answers {
-		c := card{Question: a.Question, State: string(a.State), Lead: a.Headline, Lines: []string{strings.TrimPrefix(a.Answer, a.Headline)}}
+	for _, a := range render.Answers(v) {
+		c := card{Question: a.Question, State: string(a.State), Lead: a.Headline, Lines: []string{strings.TrimPrefix(a.Text, a.Headline)}}
 		if a.Why != "" {
 			c.Lines = append(c.Lines, "Why: "+a.Why)
 		}
 		if len(a.Cells) > 0 {
-			p, err := ratioPlot(a, series)
+			p, err := ratioPlot(a.Answer, series)
 			if err != nil {
 				return s, err
 			}
@@ -106,7 +103,7 @@ func plotted(v *verdict.Verdict) []string {
 }
 
 func verdictSection(v *verdict.Verdict) (section, error) {
-	s := section{Title: v.Title(), Lead: v.Reason, Lines: render.Footnotes(v), FoldedTitle: "The numbers: " + render.Legend}
+	s := section{Title: render.Title(v), Lead: render.Reason(v), Lines: render.Footnotes(v), FoldedTitle: "The numbers: " + render.Legend}
 	for _, name := range plotted(v) {
 		s.Legend = append(s.Legend, keyOf(name, styleOf(v, name)))
 	}

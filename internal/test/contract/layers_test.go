@@ -56,6 +56,8 @@ func (names tree) objection(pkg, dep string) string {
 		return "it stands higher in docs/architecture.md"
 	case own == "internal/probe/workload" && (strings.HasPrefix(pkg, "internal/render") || pkg == "internal/probe/verdict"):
 		return "a report needs no workload"
+	case own == "internal/gate/ab" && pkg != "cmd/probe":
+		return "others call its stages"
 	case (first == "gonum.org" || first == "image") && pkg != "internal/render/html" && pkg != "cmd/probe":
 		return "only pages need plots"
 	case foreign && names.depth(pkg) >= names.depth("wal") && pkg != "internal/sys/textin":

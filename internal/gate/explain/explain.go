@@ -1,0 +1,156 @@
+// Package explain profiles a benchmark that has regressed, and names the functions that grew most.
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/spinwright/spinwright/internal/gate/benchin"
+	"github.com/spinwright/spinwright/internal/gate/checkout"
+	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/gate/gobuild"
+	"github.com/spinwright/spinwright/internal/gate/paths"
+	"github.com/spinwright/spinwright/internal/gate/race"
+)
+
+const (
+	// A CPU profile has 100 samples a second. In 3 s, a function's share is known to within about 3%.
+	longestProfile, shortestProfile = 3 * time.Second, time.Second
+	profileLayouts                  = 3
+)
+
+// An Explainer has the binaries of a race, and the trees that they were built from.
+type Explainer struct {
+	race.Binaries
+	Trees [gobuild.Sides]*checkout.Tree
+}
+
+// A Job is one row to profile, on each side for so long.
+type Job struct {
+	Benchmark *race.Benchmark
+	Row       *compare.Row
+	Length    time.Duration
+}
+
+// Plan lists the regressions, with one row of time for each benchmark. They get about half of the race's time.
+func Plan(benchmarks []*race.Benchmark, res *compare.Result, total time.Duration) (jobs []Job) {
+	rows, chosen := res.ByBenchmark(), map[*race.Benchmark]bool{}
+	for _, b := range benchmarks {
+		var hasTime bool
+		for _, r := range rows[b.Benchmark] {
+			if r.Decides() && r.Verdict == compare.Regressed && (r.IsMemory() || !hasTime) {
+				jobs, chosen[b], hasTime = append(jobs, Job{Benchmark: b, Row: r}), true, hasTime || !r.IsMemory()
+			}
+		}
+	}
+	for i := range jobs {
+		jobs[i].Length = min(max(total/2/time.Duration(gobuild.Sides*len(chosen)), shortestProfile), longestProfile)
+	}
+	return jobs
+}
+
+// Growth does a job.
+func (e Explainer) Growth(ctx context.Context, j Job) ([]compare.Growth, error) {
+	both, profileSides := [gobuild.Sides]costs{{}, {}}, e.profileTime
+	if j.Row.IsMemory() {
+		profileSides = e.profileMemory
+	}
+	if err := profileSides(ctx, j, both); err != nil {
+		return nil, err
+	}
+	return growth(both, doubtOf(j.Row)), nil
+}
+
+// profileTime takes turns between the sides, and over several layouts.
+func (e Explainer) profileTime(ctx context.Context, j Job, both [gobuild.Sides]costs) error {
+	b, r, part := j.Benchmark, j.Row, j.Length/profileLayouts
+	// A sample's time less its start-up. Noise can make that difference tiny, so the loop is taken to be
+	// no shorter than its timed part, or than a quarter of the sample where nothing is timed.
+	sampleTime := b.Cost / gobuild.Sides
+	looping := max(sampleTime-2*b.Seen[gobuild.New].Wall, cmp.Or(b.Timed, sampleTime/4), time.Microsecond)
+	iterations := int(max(1, min(race.MostIterations, float64(b.Iterations)*float64(part)/float64(looping))))
+	for layout := range profileLayouts {
+		for side := range both {
+			s, p, err := e.profile(ctx, j, side, layout, iterations, "cpu")
+			if err != nil {
+				return err
+			}
+			// The machine's speed changes by as much as a regression does. So the profile gives only
+			// the shares, and the timed part is scaled to what the rounds measured.
+			scale := 1e-9 / float64(iterations*profileLayouts)
+			if r.Unit == "sec/op" && r.Delta != nil && s.Seconds() > 0 {
+				scale *= *r.Old * (1 + float64(side)**r.Delta) / s.Seconds()
+			}
+			e.charge(both[side], p, "cpu", side, scale)
+		}
+	}
+	return nil
+}
+
+func (e Explainer) profileMemory(ctx context.Context, j Job, both [gobuild.Sides]costs) error {
+	const slowdown = 10 // from recording every allocation
+	iterations := max(1, j.Benchmark.Iterations/slowdown)
+	for side := range both {
+		_, p, err := e.profile(ctx, j, side, 0, iterations, "mem", "-test.memprofilerate=1")
+		if err != nil {
+			return err
+		}
+		e.charge(both[side], p, map[string]string{"allocs/op": "alloc_objects", "B/op": "alloc_space"}[j.Row.Unit], side, 1/float64(iterations))
+	}
+	return nil
+}
+
+func (e Explainer) profile(ctx context.Context, j Job, side, layout, iterations int, kind string, flags ...string) (*benchin.Sample, *profile.Profile, error) {
+	b := j.Benchmark
+	if len(b.Seen[side].Results) > 1 { // of the several that -cpu makes
+		flags = append(flags, "-test.cpu="+cmp.Or(strings.TrimPrefix(j.Row.Name[len(b.Name):], "-"), "1"))
+	}
+	const patience = 20 // times as long as it should take
+	request := race.Request{Benchmark: b, Side: side, Layout: layout % e.Pair(b.Package).Layouts, Benchtime: fmt.Sprintf("%dx", iterations), Flags: flags}
+	s, profiles, err := e.Profile(ctx, request, patience*(j.Length+b.Cost), kind)
+	if s == nil {
+		return nil, nil, cmp.Or(err, benchin.ErrNoResults)
+	}
+	return s, profiles[0], nil
+}
+
+// charge adds a profile's values of one type to c.
+func (e Explainer) charge(c costs, p *profile.Profile, valueType string, side int, scale float64) {
+	index := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == valueType })
+	for _, s := range p.Sample {
+		var stack []*profile.Function // the innermost first
+		for _, location := range s.Location {
+			for _, line := range location.Line {
+				stack = append(stack, line.Function)
+			}
+		}
+		own := slices.IndexFunc(stack, func(f *profile.Function) bool { return e.isOwn(f.Filename, side) })
+		switch {
+		case index < 0 || len(stack) == 0:
+		case own > 0:
+			c[site{stack[own].Name, stack[own-1].Name}] += scale * float64(s.Value[index])
+		case own == 0:
+			c[site{function: stack[0].Name}] += scale * float64(s.Value[index])
+		case valueType == "cpu": // such as the collector's workers; other memory is the profiler's
+			c[site{function: stack[len(stack)-1].Name}] += scale * float64(s.Value[index])
+		}
+	}
+}
+
+// isOwn reports whether a source file is the repository's. Under -trimpath its name begins with the module's.
+func (e Explainer) isOwn(file string, side int) bool {
+	tree, path := e.Trees[side], filepath.FromSlash(file)
+	if rel, inside := paths.Within(tree.Root, path); inside && filepath.IsAbs(path) {
+		return !slices.Contains(strings.Split(filepath.ToSlash(rel), "/"), "vendor") && !tree.Shares(tree.Original(path))
+	}
+	return slices.ContainsFunc(e.Pairs, func(p *gobuild.Pair) bool {
+		return p.Sides[side] != nil && strings.HasPrefix(file, p.Sides[side].ModulePath+"/")
+	})
+}

@@ -1,0 +1,133 @@
+package gobuild
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spinwright/spinwright/internal/gate/child"
+)
+
+// A Module is a folder to run go in, and what that go is told.
+type Module struct {
+	builder *Builder
+	dir     string
+	env     []string
+	flags   []string
+	version string // of Go
+
+	overlay  map[string][]byte
+	packages map[string]*Package
+}
+
+func (b *Builder) newModule(ctx context.Context, dir string, env, flags []string) (_ *Module, err error) {
+	m := &Module{builder: b, dir: dir, env: env, flags: flags, packages: map[string]*Package{}}
+	m.version, err = m.goCommand(ctx, "env", "GOVERSION")
+	m.version, _, _ = strings.Cut(m.version, " ")
+	return m, err
+}
+
+func (m *Module) goCommand(ctx context.Context, args ...string) (string, error) {
+	return child.Output(child.Command(ctx, m.dir, m.env, "go", args...))
+}
+
+// A listed is what go list says of a package.
+type listed struct {
+	ImportPath, Dir                    string
+	Standard                           bool
+	GoFiles, TestGoFiles, XTestGoFiles []string
+	Module                             *struct {
+		Path, Version string
+		Replace       *struct{ Version string }
+	}
+	Error *listError
+}
+
+type listError struct{ Pos, Err string }
+
+func (e *listError) Error() string {
+	if e.Pos == "" {
+		return strings.TrimSpace(e.Err)
+	}
+	return e.Pos + ": " + strings.TrimSpace(e.Err)
+}
+
+func (m *Module) list(ctx context.Context, flags, patterns []string) (all []listed, err error) {
+	const fields = "-json=ImportPath,Dir,Standard,GoFiles,TestGoFiles,XTestGoFiles,Module,Error"
+	out, err := m.goCommand(ctx, slices.Concat([]string{"list", "-e", fields}, flags, m.flags, []string{"--"}, patterns)...)
+	for dec := json.NewDecoder(strings.NewReader(out)); err == nil && dec.More(); {
+		all = append(all, listed{})
+		err = dec.Decode(&all[len(all)-1])
+	}
+	return all, err
+}
+
+func (l listed) tests() (files []string) {
+	for _, name := range slices.Concat(l.TestGoFiles, l.XTestGoFiles) {
+		files = append(files, filepath.Join(l.Dir, name))
+	}
+	return files
+}
+
+func (l listed) modulePath() string {
+	if l.Module == nil {
+		return l.ImportPath
+	}
+	return l.Module.Path
+}
+
+// A Package has benchmarks.
+type Package struct {
+	Path, Dir  string
+	ModulePath string
+	Benchmarks map[string]Fingerprint // the functions that the user's pattern may select
+	Err        error                  // it does not build
+	Withheld   []string               // source files that its tree lacks
+
+	module   *Module
+	binaries string   // a folder
+	linked   sync.Map // by layout
+}
+
+// Packages lists those that have benchmarks.
+func (m *Module) Packages(ctx context.Context, patterns []string) ([]*Package, error) {
+	all, err := m.list(ctx, nil, patterns)
+	for _, l := range all {
+		if l.Error != nil && len(l.tests()) == 0 && len(l.GoFiles) == 0 {
+			return nil, l.Error
+		}
+	}
+	return m.withBenchmarks(all), err
+}
+
+func (m *Module) withBenchmarks(all []listed) (found []*Package) {
+	for _, l := range all {
+		if benchmarks := matching(readSources(l.tests()), m.builder.Bench); len(benchmarks) > 0 {
+			found = append(found, m.Twin(&Package{Path: l.ImportPath, Dir: l.Dir, ModulePath: l.modulePath(), Benchmarks: benchmarks}))
+		}
+	}
+	return found
+}
+
+// Twin returns a package as m builds it. Its binaries serve each pair that it is in.
+func (m *Module) Twin(p *Package) *Package {
+	if m.packages[p.Path] == nil {
+		m.packages[p.Path] = &Package{
+			Path: p.Path, Dir: p.Dir, ModulePath: p.ModulePath, Benchmarks: p.Benchmarks,
+			module: m, binaries: m.builder.Scratch(),
+		}
+	}
+	return m.packages[p.Path]
+}
+
+// Forget removes m's binaries, which for a large program are many gigabytes.
+func (m *Module) Forget() {
+	for _, p := range m.packages {
+		os.RemoveAll(p.binaries)
+	}
+	clear(m.packages)
+}

@@ -1,0 +1,133 @@
+package race
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/gate/compare"
+)
+
+// A Pace is how many iterations a benchmark's samples have, and what they cost.
+//
+// Both sides of a round get the same count, so they do the same work. Left to itself, package testing
+// would find a count anew in each process, and by the timed part alone: with untimed work
+// in the loop, a sample of 40 ms can take minutes.
+type Pace struct {
+	Iterations int
+	tries      int                 // rounds that only served to find the count
+	cautious   bool                // a count that the timed part called for took too long
+	Cost       time.Duration       // of a round, without the control
+	wall       [both]time.Duration // of the last samples
+	Timed      time.Duration       // likewise, on the last side
+}
+
+// MostIterations is as in package testing.
+const MostIterations = 1e9
+
+const (
+	mostTries = 5
+	// A sample may take this many times as long as its timed part should, beside the set-up that any count has.
+	untimedAllowance = 3
+)
+
+// firstGuess goes by one cold iteration, and so is nearly always too few.
+func (b *Benchmark) firstGuess(sample time.Duration) {
+	b.Iterations = MostIterations
+	for side, s := range b.Seen {
+		if b.RunsOn(side) {
+			b.Iterations = min(b.Iterations, iterationsFor(sample, s.Seconds, s.Wall))
+			b.wall[side] = s.Wall + sample*time.Duration(len(s.Results))
+			b.Cost += b.wall[side]
+		}
+	}
+}
+
+func iterationsFor(sample time.Duration, secondsPerOp float64, wallPerOp time.Duration) int {
+	if secondsPerOp <= 0 {
+		secondsPerOp = max(1, wallPerOp).Seconds()
+	}
+	return int(max(1, min(sample.Seconds()/secondsPerOp, MostIterations)))
+}
+
+func (s *scheduler) benchtime(b *Benchmark) string {
+	if s.Benchtime != "" {
+		return s.Benchtime
+	}
+	return fmt.Sprintf("%dx", b.Iterations)
+}
+
+// isGuessing reports whether a sample that takes long may only have too many iterations.
+func (s *scheduler) isGuessing(b *Benchmark) bool {
+	return s.Benchtime == "" && len(b.Rounds) == 0 && !b.cautious && b.Iterations > 1
+}
+
+// limit is how long a side's next sample may take.
+func (s *scheduler) limit(b *Benchmark, side int) time.Duration {
+	expected := b.wall[side%both]
+	switch {
+	case s.isGuessing(b):
+		return 4*expected + 2*untimedAllowance*s.sample
+	case s.Benchtime != "" && len(b.Rounds) == 0:
+		return max(5*expected, s.Time/4)
+	}
+	return max(5*expected, patience(s.Time))
+}
+
+// adjust learns from a round's samples, and reports whether they were long enough to keep.
+func (s *scheduler) adjust(b *Benchmark, samples [both + 1]taken) (keep bool) {
+	next := int(MostIterations)
+	var cost time.Duration
+	for side, t := range samples[:both] {
+		if t.Sample == nil {
+			continue
+		}
+		iterations := float64(t.Iterations())
+		cost += t.wall
+		b.wall[side], b.Timed = t.wall, time.Duration(t.Seconds()*iterations*float64(time.Second))
+		next = min(next, iterationsFor(s.sample, t.Seconds(), t.wall/time.Duration(iterations)))
+		looping := t.wall - 2*b.Seen[side].Wall // the function runs once before the loop that counts
+		if b.cautious {
+			looping = t.wall
+		}
+		if allowed := untimedAllowance * s.sample * time.Duration(len(b.Seen[side].Results)); looping > 0 {
+			next = min(next, int(max(1, min(MostIterations, iterations*float64(allowed)/float64(looping)))))
+		}
+		if s.Benchtime != "" {
+			b.Iterations = t.Iterations()
+		}
+	}
+	if len(b.Rounds) == 0 && s.Benchtime == "" && b.tries < mostTries && next > 2*b.Iterations {
+		b.Iterations = next
+		b.tries++
+		return false
+	}
+	if len(b.Rounds) == 0 {
+		b.Cost = cost
+	}
+	b.Cost = (3*b.Cost + min(cost, 2*b.Cost)) / 4 // one stall says little
+	if s.Benchtime == "" && len(b.Rounds) == 0 && next < b.Iterations/2 {
+		b.Cost /= 2
+		b.Iterations = next
+	}
+	return true
+}
+
+// Need is about the least time in which a race can judge the benchmark.
+func (b *Benchmark) Need() time.Duration {
+	const spareRounds = 4 // for finding the count of iterations, and for the control
+	seen := b.Seen[old]
+	return time.Duration(both*(Stages[0].Rounds+spareRounds)) * (2*seen.Wall + 2*minSample*time.Duration(len(seen.Results)))
+}
+
+// TimeToSettle estimates how long a new race would take to settle the suspects among its rows.
+func (b *Benchmark) TimeToSettle(rows []*compare.Row) time.Duration {
+	const least, most = 4, 25 // times as many rounds
+	factor := float64(least)
+	for _, r := range rows {
+		if gain := r.Gain(); r.Suspect && gain.Known() {
+			factor = max(factor, 1+gain.MoreNeeded(r.Threshold, 1)/float64(gain.N))
+		}
+	}
+	perRound := max(b.Cost*(both+1)/both, b.Seen[old].Wall+b.Seen[now].Wall)
+	return time.Duration(min(factor, most) * float64(max(len(b.Rounds), Stages[0].Rounds)) * float64(perRound))
+}

@@ -1,0 +1,114 @@
+// Package notice has what the tools tell a user beside their verdicts: steps, warnings, and the notes on rows and
+// locks. A notice is facts alone, and package render words it.
+package notice
+
+import "time"
+
+// A Notice has the fields that its kind names.
+type Notice struct {
+	Kind       Kind
+	Name       string // of a benchmark, unless the kind says otherwise
+	Place      string // a package, a folder or a position in the source
+	Names      []string
+	Detail     string // what a program or an input said
+	Count, Of  int
+	Time, Base time.Duration // Base is the same on the old side
+	Change     Change
+}
+
+// A Change is what the new side of a race has, and the old one has not. The zero value is the working tree.
+type Change struct {
+	Swaps   []Swap
+	Setting string // a value of SPINWRIGHT
+}
+
+// A Swap gives a lock another type.
+type Swap struct {
+	Lock     string // "" if only something such as a parameter has the type
+	With     int    // other locks that must change with it
+	From, To string
+}
+
+// A Kind says what a notice is of.
+type Kind int
+
+// The steps of a command.
+const (
+	BuildingBoth Kind = iota // Name is the base's commit
+	Profiling                // Count benchmarks, for Time
+	FindingLocks
+	BuildingBenchmarks
+	BuildingTests
+	Ranking        // Count locks by Of benchmarks
+	Racing         // Change on Count benchmarks
+	Confirming     // likewise
+	LookingForLoss // likewise
+	Testing        // with Count locks swapped
+
+	// Warnings of an input or a build.
+
+	Unreadable // Detail
+	OneCPUUnnamed
+	NoCPUNamed
+	NotLent          // files that git ignores, to the base: Detail
+	OutsideWorkspace // the module in Place is not in the workspace Name
+	OtherModule      // in Place, has benchmarks that are left out
+	OldLinker        // Name is the toolchain
+	Unbuilt          // the package Place: Detail
+
+	// Warnings of a race.
+
+	Failed       // Name of Place, which is left out: Detail
+	FailedOnBase // Name of Place: Detail, and Names of ignored source files that may be the cause
+	FailedNow    // likewise, with Change
+	NeverRan     // Names
+	NotListed    // some benchmarks of Place, for lack of time
+	LeftOut      // Name of Place did not end in Time
+	NotProfiled  // Name of Place: Detail
+	NothingGrew  // in the profiles of Name
+
+	// Notes on a row.
+
+	TooFewSamples
+	DifferentMachines
+	ControlMoved
+	NoLoss      // a regression is ruled out, and a gain is not
+	NoDirection // of the unit Name
+	SkippedIn   // the input Name
+	SkippedOnBase
+	SkippedNow
+	FailsOnBase
+	FailsNow   // with Change
+	SlowOnBase // it did not end in Time
+	SlowNow    // likewise
+	HangsNow   // likewise, and takes Base on the base
+	DoesNotFit // its samples need Time
+	NoSample
+	NameChanges
+	NameBelowChanges
+
+	// Warnings of probe try.
+
+	FewProfiled     // Count of Of benchmarks
+	FewRaced        // likewise
+	Unchecked       // Count benchmarks, on which the advice was not confirmed
+	NoPatch         // in the file Name
+	UnseenFiles     // Names
+	RaisesGoLine    // of the module Place, from Names[0] to Names[1]
+	TestsStopped    // after a silence of Time
+	TestFailed      // Name of Place: Detail
+	TestsTimedOut   // of Place
+	MoreTestsFailed // Count
+
+	// Why a lock's type cannot change.
+
+	WouldNotCompile // Detail, at Place if that is known
+	CrossesModules  // Names, as the type Name
+	DefinesType     // at Place
+	HidesMethod     // Name, which is at Place
+	Inspected       // at Place, with the function Name
+	Asserted        // at Place, to be the type Name
+
+	// Kinds is the number of them.
+	Kinds
+)

@@ -1,0 +1,145 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"go/version"
+	"slices"
+	"strings"
+	"sync"
+	"text/template"
+
+	"github.com/spinwright/spinwright/internal/notice"
+)
+
+// wordings has a template for each kind of notice.
+var wordings = [notice.Kinds]string{
+	notice.BuildingBoth:       `building the working tree and the merge base, {{printf "%.12s" .Name}}`,
+	notice.Profiling:          `profiling {{count .Count "regression"}}, for about {{.Time}}`,
+	notice.FindingLocks:       `finding the locks`,
+	notice.BuildingBenchmarks: `building the benchmarks`,
+	notice.BuildingTests:      `building the tests`,
+	notice.Ranking:            `ranking {{count .Count "lock"}} by {{count .Of "benchmark"}}`,
+	notice.Racing:             `racing {{change .Change}}, on {{count .Count "benchmark"}}`,
+	notice.Confirming:         `confirming {{change .Change}}, on {{count .Count "benchmark"}}`,
+	notice.LookingForLoss:     `looking for the loss in {{change .Change}}, on {{count .Count "benchmark"}}`,
+	notice.Testing:            `running the tests, with {{count .Count "lock"}} swapped`,
+
+	notice.Unreadable:       `{{.Detail}}`,
+	notice.OneCPUUnnamed:    `only one side names its CPU, so the machines may differ`,
+	notice.NoCPUNamed:       `neither side names its CPU, so the machines may differ; go test names none on Linux arm64, but you can add a line such as "cpu: Graviton3"`,
+	notice.NotLent:          `the base lacks some files that git ignores, since they cannot be linked: {{.Detail}}`,
+	notice.OutsideWorkspace: `the workspace {{.Name}} does not use {{.Place}}, which is built without it`,
+	notice.OtherModule:      `the benchmarks of another module are left out, as by go test; to add them, name ./{{.Place}}/... too`,
+	notice.OldLinker:        `this toolchain, {{.Name}}, cannot vary the layout, so code that only moved may seem to regress; that needs Go 1.25`,
+	notice.Unbuilt:          `{{.Place}} does not build: {{.Detail}}`,
+
+	notice.Failed: `{{.Name}} of {{.Place}} is left out, since it failed: {{.Detail}}`,
+	notice.FailedOnBase: `in {{if change .Change}}the plain build{{else}}the base{{end}}, {{.Name}} of {{.Place}} failed: {{.Detail}}` +
+		`{{with .Names}}{{"\n"}}The base has no source files that git ignores, such as {{index . 0}}, since they were made from the working tree.{{end}}`,
+	notice.FailedNow:   `in {{newSide .Change}}, {{.Name}} of {{.Place}} failed: {{.Detail}}`,
+	notice.NeverRan:    `{{count (len .Names) "benchmark"}} skipped and never ran: {{some .Names}}`,
+	notice.NotListed:   `there was no time to run every benchmark of {{.Place}} even once; give more --time, or a narrower --bench`,
+	notice.LeftOut:     `{{.Name}} of {{.Place}} is left out, since one iteration did not end in {{round .Time}}`,
+	notice.NotProfiled: `{{.Name}} of {{.Place}} could not be profiled: {{oneLine .Detail}}`,
+	notice.NothingGrew: `no function's cost grew in the profiles of {{.Name}}; it may be waiting, and not computing`,
+
+	notice.TooFewSamples:     `too few samples`,
+	notice.DifferentMachines: `different machines`,
+	notice.ControlMoved:      `the control moved too`,
+	notice.NoLoss:            `no regression, and perhaps a gain`,
+	notice.NoDirection:       `does not gate: add a line "Unit {{.Name}} better=lower", or higher`,
+	notice.SkippedIn:         `skipped in {{.Name}}`,
+	notice.SkippedOnBase:     `skipped on the base`,
+	notice.SkippedNow:        `skipped in the working tree`,
+	notice.FailsOnBase:       `it fails on the base`,
+	notice.FailsNow:          `it fails in {{newSide .Change}}`,
+	notice.SlowOnBase:        `on the base it did not end in {{round .Time}}`,
+	notice.SlowNow:           `it did not end in {{round .Time}}`,
+	notice.HangsNow:          `it did not end in {{round .Time}}, and on the base takes {{round .Base}}`,
+	notice.DoesNotFit:        `it does not fit: its samples need {{.Time}}`,
+	notice.NoSample:          `the time was up before its first sample`,
+	notice.NameChanges:       `it gave no result: its name changes from run to run, or it skips now and then`,
+	notice.NameBelowChanges:  `a name below it changes from run to run`,
+
+	notice.FewProfiled: `there was time to profile only {{.Count}} of the {{.Of}} benchmarks; give more --time, or a narrower --bench`,
+	notice.FewRaced:    `there was time for only {{.Count}} of the {{.Of}} benchmarks; give more --time, or a narrower --bench`,
+	notice.Unchecked:   `there was no time to check the advice on {{count .Count "more benchmark"}}; give more --time`,
+	notice.NoPatch:     `no swap is advised, so {{.Name}} was not written`,
+	notice.UnseenFiles: `this build leaves out some files that may need the same change: {{join .Names ", "}}`,
+	notice.RaisesGoLine: `adopting the library raises the go line of {{.Place}} from {{or (index .Names 0) "none"}} to {{index .Names 1}}, which changes its ` +
+		`GODEBUG defaults{{if sharesLoopVariables (index .Names 0)}} and the scope of its loop variables{{end}}. What was measured keeps the old line, so test again`,
+	notice.TestsStopped:    `the tests were stopped, since they had been silent for {{.Time}} after a report`,
+	notice.TestFailed:      `{{.Place}} {{with .Name}}{{.}} {{end}}failed:{{"\n"}}{{.Detail}}`,
+	notice.TestsTimedOut:   `the tests of {{.Place}} did not end in time; give more --time`,
+	notice.MoreTestsFailed: `{{.Count}} more failed`,
+
+	notice.WouldNotCompile: `{{or .Place "it"}} would not compile: {{oneLine .Detail}}`,
+	notice.CrossesModules:  `it passes between the modules {{join .Names " and "}} as a {{.Name}}`,
+	notice.DefinesType:     `{{.Place}} defines a type from it`,
+	notice.HidesMethod:     `it is embedded, and our {{.Name}} would hide the one at {{.Place}}`,
+	notice.Inspected:       `{{.Place}} looks inside it, with {{.Name}}`,
+	notice.Asserted:        `its address goes into an interface, and {{.Place}} asserts that one holds a {{.Name}}`,
+}
+
+var templates = sync.OnceValue(func() (parsed [notice.Kinds]*template.Template) {
+	functions := template.FuncMap{
+		"count": count, "change": change, "newSide": newSide, "round": duration, "oneLine": oneLine, "join": strings.Join, "some": some,
+		"sharesLoopVariables": func(goLine string) bool { return version.Compare("go"+goLine, "go1.22") < 0 },
+	}
+	for kind, text := range wordings {
+		parsed[kind] = template.Must(template.New("").Funcs(functions).Parse(text))
+	}
+	return parsed
+})
+
+// Notice words one.
+func Notice(n notice.Notice) string {
+	var text strings.Builder
+	if err := templates()[n.Kind].Execute(&text, n); err != nil {
+		panic(err) // a test tries each kind
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// Note is Notice, or "" for nil.
+func Note(n *notice.Notice) string {
+	if n == nil {
+		return ""
+	}
+	return Notice(*n)
+}
+
+// Notices words some, and says nothing twice.
+func Notices(all []notice.Notice) []string { return distinct(each(all, Notice)) }
+
+// change returns "" for the working tree.
+func change(c notice.Change) string {
+	if c.Setting != "" {
+		return "SPINWRIGHT=" + c.Setting
+	}
+	swaps := each(c.Swaps, func(s notice.Swap) string {
+		if s.With > 0 {
+			return fmt.Sprintf("%s (and %d that change with it) as %s", s.Lock, s.With, s.To)
+		}
+		return cmp.Or(s.Lock, "a "+s.From) + " as " + s.To
+	})
+	slices.Sort(swaps)
+	return strings.Join(swaps, ", ")
+}
+
+func newSide(c notice.Change) string {
+	if change(c) == "" {
+		return "the working tree"
+	}
+	return "the build with " + change(c)
+}
+
+// some lists the first few names, and counts the rest.
+func some(names []string) string {
+	const most = 12
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

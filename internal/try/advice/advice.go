@@ -1,0 +1,179 @@
+// Package advice has the result of probe try, apart from the machinery that reaches it.
+package advice
+
+import (
+	"math"
+
+	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/notice"
+)
+
+// Deadlock is the outcome when there is a report. The others are package compare's.
+const Deadlock compare.Outcome = "deadlock"
+
+// A Result has the rows of the race that decided: that of the advised swaps together, or else the hottest lock's.
+type Result struct {
+	Outcome  compare.Outcome
+	Ending   Ending
+	Warnings []notice.Notice
+	Settle   []string // the words of a command that would settle what is open
+
+	Locks   []*Lock // the hottest first
+	Raced   notice.Change
+	Rows    []*compare.Row
+	Unsure  *compare.Row // in which the advised swaps could lose most
+	Setting Finding
+
+	Patch    []byte
+	Commands [][]string // that go with it
+
+	Packages             []string // that the user named
+	Bench                string
+	Benchmarks, Profiled int
+	Foreign              string // a benchmark that waits for locks that the module does not declare
+
+	Deadlocks               []Report
+	Watched, Passed, Failed int // locks, and tests
+}
+
+// An Ending is how far a run got.
+type Ending int
+
+// The endings.
+const (
+	Interrupted Ending = iota
+	NoLocks
+	NoneSwappable
+	NoBenchmark
+	NoContention
+	Advised
+	SettingRaced
+	Tested
+)
+
+// A Lock is one that the module declares.
+type Lock struct {
+	Name     string `json:"name"`
+	Position string `json:"position"`
+	Type     string `json:"type"`
+	Exported bool   `json:"exported"` // other modules can see its type
+
+	WaitShare float64 `json:"wait_share"` // of all the waiting for the module's locks
+	Hot       bool    `json:"hot"`        // or named by --only
+	Advice    string  `json:"advice"`
+	*Gain             // if it is advised
+
+	Why      Why            `json:"-"`
+	Obstacle *notice.Notice `json:"-"` // to changing its type
+	// Trials are its first races. Grounds are those that the advice rests on, as they stand after confirming.
+	Trials  []Trial `json:"-"`
+	Grounds []Trial `json:"-"`
+}
+
+// The advice that is not the name of a type.
+const (
+	Keep    = "keep"
+	Unknown = "unknown"
+)
+
+// Switches reports whether the advice is to change the lock's type.
+func (l *Lock) Switches() bool { return l.Advice != Keep && l.Advice != Unknown }
+
+// Why is the reason for a lock's advice.
+type Why int
+
+// The reasons.
+const (
+	NotMeasured Why = iota
+	NotNamed        // by --only
+	NothingHot
+	Cold
+	OnlyInTests
+	Fixed
+	CrowdedOut // by hotter locks
+	NotTried
+	Watched // for deadlocks, as the type of its first ground
+	NoWinner
+	Confirmed
+	ConfirmedWithOthers
+)
+
+// A Gain is how many times faster one benchmark is with a swap.
+type Gain struct {
+	Benchmark string      `json:"benchmark"`
+	Times     float64     `json:"gain"`
+	Interval  *[2]float64 `json:"gain_interval"`
+}
+
+// GainOf returns a row's.
+func GainOf(r *compare.Row) *Gain {
+	estimate, least, most := r.SpeedUp()
+	g := &Gain{Benchmark: r.Name, Times: min(estimate, math.MaxFloat64)}
+	if least > 0 && !math.IsInf(most, 0) {
+		g.Interval = &[2]float64{least, most}
+	}
+	return g
+}
+
+// A Trial is the race of one lock alone, with one type.
+type Trial struct {
+	Type string
+	Finding
+}
+
+// Broken is a Finding's verdict if a benchmark fails, or does not build. The others are those on a row.
+const Broken compare.Verdict = "broken"
+
+// A Finding is what one race showed.
+type Finding struct {
+	Verdict compare.Verdict
+	Basis   Basis
+	Row     *compare.Row    // that it is about, or nil
+	Race    *compare.Result // nil if there was none
+	Detail  string          // from the compiler
+	Recheck *Finding        // of a gain, which did not confirm it
+}
+
+// Rows returns those of the race.
+func (f Finding) Rows() []*compare.Row {
+	if f.Race == nil {
+		return nil
+	}
+	return f.Race.Rows
+}
+
+// A Basis is why a Finding has its verdict.
+type Basis int
+
+// The bases. The first six have a row.
+const (
+	Shown Basis = iota
+	NoGain
+	MayBeLoss
+	MayBeGain
+	GainInDoubt // since the race as a whole did not pass
+	Fails
+	Unbuilt
+	NotLinked
+	NoTime
+	NothingCompared
+)
+
+// A Report is one possible deadlock, as package lockdebug has it.
+type Report struct {
+	Title string
+	Steps []Step
+}
+
+// A Step is one acquisition.
+type Step struct {
+	Heading string   // such as "goroutine 7 locked 0xc000012345 here:"
+	Locks   []string // that the address may be of
+	Stack   []Frame
+}
+
+// A Frame is one call in a stack.
+type Frame struct {
+	Function, File string
+	Line           int
+}

@@ -1,0 +1,147 @@
+package try
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/gate/gobuild"
+	"github.com/spinwright/spinwright/internal/gate/race"
+	"github.com/spinwright/spinwright/internal/notice"
+	"github.com/spinwright/spinwright/internal/try/locks"
+)
+
+// A variant is the module with a change.
+type variant struct {
+	notice.Change
+	*gobuild.Module
+}
+
+// swapped returns the module with some swaps.
+func (s *session) swapped(swaps locks.Swaps) (v variant, err error) {
+	for g, t := range swaps {
+		swap := notice.Swap{From: "sync." + string(g.Kind), To: t.String()}
+		if len(g.Locks) > 0 {
+			swap.Lock, swap.With = g.Locks[0].Name, len(g.Locks)-1
+		}
+		v.Swaps = append(v.Swaps, swap)
+	}
+	v.Module, err = s.plain.With(gobuild.Variant{Overlay: s.program.Overlay(swaps)})
+	return v, err
+}
+
+// benchmarks builds the module as it is, and lists the benchmarks that work and are not ignored.
+func (s *session) benchmarks(ctx context.Context) ([]*race.Benchmark, error) {
+	const share = 0.2 // of the time
+	s.Step(notice.Notice{Kind: notice.BuildingBenchmarks})
+	if err := s.buildPlain(ctx); err != nil {
+		return nil, err
+	}
+	began, limit := time.Now(), portion(share, s.Time)
+	listing, err := s.binaries.List(ctx, limit, 2*limit, s.progress) // patience wears out in half of the total
+	s.spent += time.Since(began)
+	for _, pkg := range listing.Unfinished {
+		s.warn(notice.Notice{Kind: notice.NotListed, Place: pkg})
+	}
+	var working []*race.Benchmark
+	for _, b := range listing.Benchmarks {
+		switch seen := b.Seen[gobuild.Old]; seen.Fate {
+		case race.Ran:
+			b.Seen[gobuild.New] = seen // a variant has the same benchmarks
+			working = append(working, b)
+		case race.Hung:
+			s.warn(notice.Notice{Kind: notice.LeftOut, Name: b.Name, Place: b.Package, Time: seen.Wall})
+		}
+	}
+	for _, n := range race.Failures(listing.Benchmarks) {
+		if len(working) == 0 {
+			return nil, fmt.Errorf("no benchmark works; %s of %s failed: %s", n.Name, n.Place, n.Detail)
+		}
+		n.Kind = notice.Failed
+		s.warn(n)
+	}
+	return slices.DeleteFunc(working, func(b *race.Benchmark) bool { return s.Compare.Ignores(b.Name) }), err
+}
+
+// buildPlain leaves out the packages that do not build, unless that is all of them.
+func (s *session) buildPlain(ctx context.Context) error {
+	packages, err := s.plain.Packages(ctx, s.packages)
+	if err != nil {
+		return err
+	}
+	pairs := gobuild.Match(packages, nil)
+	notices, err := s.builder.Link(ctx, pairs, 1)
+	s.warn(notices...)
+	s.binaries = race.Binaries{Builder: s.builder, Pairs: slices.DeleteFunc(pairs, func(p *gobuild.Pair) bool { return !p.Sides[gobuild.Old].Builds() })}
+	for _, p := range packages {
+		switch {
+		case p.Builds():
+		case len(s.binaries.Pairs) == 0:
+			return cmp.Or(err, fmt.Errorf("%s does not build: %w", p.Path, p.Err))
+		default:
+			s.warn(notice.Notice{Kind: notice.Unbuilt, Place: p.Path, Detail: p.Err.Error()})
+		}
+	}
+	return err
+}
+
+// against links a variant's side of the packages that some benchmarks are in.
+func (s *session) against(ctx context.Context, v variant, benchmarks []*race.Benchmark) (race.Binaries, error) {
+	var before, after []*gobuild.Package
+	for _, b := range benchmarks {
+		plain := s.binaries.Pair(b.Package).Sides[gobuild.Old]
+		before, after = append(before, plain), append(after, v.Twin(plain))
+	}
+	binaries := race.Binaries{Builder: s.builder, Pairs: gobuild.Match(before, after)}
+	_, err := s.builder.Link(ctx, binaries.Pairs, race.Stages[0].Layouts) // its notices are the plain build's
+	return binaries, err
+}
+
+// keepBuildable takes out of swaps, and fixes, each group with which some package of the module would no longer compile.
+// Package locks has seen to nearly all of them; it cannot see into cgo, or what depends on a lock's size.
+func (s *session) keepBuildable(ctx context.Context, swaps locks.Swaps) error {
+	groups := slices.DeleteFunc(slices.Clone(s.program.Groups), func(g *locks.Group) bool { return swaps[g] == locks.Type{} })
+	users := s.program.Users(groups)
+	if len(users) == 0 {
+		return nil
+	}
+	var before map[string]string
+	good := locks.Swaps{}
+	var bisect func(groups []*locks.Group) error
+	bisect = func(groups []*locks.Group) error {
+		next := maps.Clone(good)
+		for _, g := range groups {
+			next[g] = swaps[g]
+		}
+		v, err := s.swapped(next)
+		if err != nil {
+			return err
+		}
+		failures, err := v.Compile(ctx, users)
+		if err == nil && len(failures) > 0 && before == nil {
+			before, err = s.plain.Compile(ctx, users)
+		}
+		maps.DeleteFunc(failures, func(path, _ string) bool { return before[path] != "" })
+		switch {
+		case err != nil:
+			return err
+		case len(failures) == 0:
+			good = next
+		case len(groups) == 1:
+			first := slices.Min(slices.Collect(maps.Keys(failures)))
+			groups[0].Fixed = &notice.Notice{Kind: notice.WouldNotCompile, Detail: failures[first]}
+			delete(swaps, groups[0])
+		default:
+			if err := bisect(groups[:len(groups)/2]); err != nil {
+				return err
+			}
+			return bisect(groups[len(groups)/2:])
+		}
+		return nil
+	}
+	defer s.noteFixed()
+	return bisect(groups)
+}

@@ -1,0 +1,130 @@
+package try
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/gate/race"
+	"github.com/spinwright/spinwright/internal/notice"
+	"github.com/spinwright/spinwright/internal/try/advice"
+	"github.com/spinwright/spinwright/internal/try/locks"
+)
+
+// winner returns the best type that has gained and has not been refuted, or nil.
+func (c *candidate) winner() *trial {
+	if i := slices.IndexFunc(c.trials, func(t *trial) bool { return t.Verdict == compare.Improved }); i >= 0 {
+		return c.trials[i]
+	}
+	return nil
+}
+
+// confirm races the winners together with new samples, since the best of several trials is likely to have been lucky.
+// While that fails, it takes one winner out and tries again. It returns the swaps that it advises.
+func (s *session) confirm(ctx context.Context, candidates []*candidate, benchmarks []*race.Benchmark, r ranking) (locks.Swaps, error) {
+	for {
+		winners := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.winner() == nil || c.Fixed != nil })
+		if len(winners) == 0 {
+			return locks.Swaps{}, nil
+		}
+		swaps := locks.Swaps{}
+		for _, c := range winners {
+			swaps[c.Group] = c.winner().typ
+		}
+		if err := s.keepBuildable(ctx, swaps); err != nil {
+			return nil, err
+		} else if len(swaps) < len(winners) {
+			continue
+		}
+		v := winners[0].winner().variant // its binaries are there already
+		if len(winners) > 1 {
+			var err error
+			if v, err = s.swapped(swaps); err != nil {
+				return nil, err
+			}
+		}
+		all := slices.Concat(s.relevant(benchmarks, r, slices.Collect(maps.Keys(swaps))...))
+		chosen := fitting(withHottest(all, winners, r), portion(breadthShare, s.left()))
+		f, err := s.race(ctx, v, chosen, race.ConfirmGain, s.left())
+		if err != nil {
+			return nil, err
+		}
+		if s.show(v, f); f.Verdict == compare.Improved {
+			s.accept(winners, f, len(all)-len(chosen))
+			return swaps, nil
+		}
+		if err := s.refute(ctx, winners, f, chosen); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// withHottest moves each winner's hottest benchmark to the front, so that none goes unconfirmed for lack of time.
+func withHottest(benchmarks []*race.Benchmark, winners []*candidate, r ranking) []*race.Benchmark {
+	for _, c := range slices.Backward(winners) {
+		if len(benchmarks) > 0 {
+			hottest := slices.MaxFunc(benchmarks, func(a, b *race.Benchmark) int {
+				one, _ := r[a].of(c.Group)
+				other, _ := r[b].of(c.Group)
+				return cmp.Compare(one, other)
+			})
+			others := slices.DeleteFunc(slices.Clone(benchmarks), func(b *race.Benchmark) bool { return b == hottest })
+			benchmarks = append([]*race.Benchmark{hottest}, others...)
+		}
+	}
+	return benchmarks
+}
+
+func (s *session) accept(winners []*candidate, together advice.Finding, leftOut int) {
+	for _, c := range winners {
+		own, why := c.winner().Trial, advice.ConfirmedWithOthers
+		if len(winners) == 1 {
+			own.Finding, why = together, advice.Confirmed // the same swap, without the luck of having been chosen
+		}
+		s.set(c.Group, own.Type, why, own)
+		for _, l := range c.Locks {
+			s.listed[l].Gain = advice.GainOf(own.Row)
+		}
+	}
+	if open := together.Race.Where(func(r *compare.Row) bool { return r.Decides() && r.Open() }); len(open) > 0 {
+		s.result.Unsure = slices.MinFunc(open, func(a, b *compare.Row) int { return cmp.Compare(a.Gain().Lo, b.Gain().Lo) })
+	}
+	if leftOut > 0 {
+		s.warn(notice.Notice{Kind: notice.Unchecked, Count: leftOut})
+	}
+}
+
+// refute takes out one winner. If a benchmark was slower, that is the first with which alone it is slower too.
+// Otherwise it is the least hot.
+func (s *session) refute(ctx context.Context, winners []*candidate, together advice.Finding, benchmarks []*race.Benchmark) error {
+	out := winners[len(winners)-1]
+	f := out.winner().Finding
+	f.Verdict, f.Recheck = compare.Unknown, &together
+	switch {
+	case len(winners) == 1 && together.Verdict != compare.Unknown:
+		f = together
+	case isLoss(together) && together.Row != nil:
+		atFault := slices.DeleteFunc(slices.Clone(benchmarks), func(b *race.Benchmark) bool {
+			return b.Package != together.Row.Package || b.Name != together.Row.Benchmark
+		})
+		for _, c := range slices.Backward(winners) {
+			// Half of the time stays for the next confirmation.
+			alone, err := s.race(ctx, c.winner().variant, atFault, race.FindLoss, s.left()/time.Duration(2*len(winners)))
+			if err != nil {
+				return err
+			}
+			if isLoss(alone) {
+				out, f = c, alone
+				break
+			}
+		}
+	}
+	t := out.winner()
+	t.variant.Forget()
+	t.Finding = f
+	s.adviseWithoutWinner(out)
+	return nil
+}

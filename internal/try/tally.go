@@ -1,0 +1,98 @@
+package try
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/gate/child"
+	"github.com/spinwright/spinwright/internal/notice"
+)
+
+// A tally counts the events that go test -json writes to it.
+type tally struct {
+	passed  int
+	failed  []test
+	unbuilt strings.Builder // the compiler's messages
+
+	onStart func(name string)
+	lines   child.Lines
+	said    map[test]string // the end of the output of each that is running or has failed
+	heard   atomic.Int64    // the time of the last event, from began
+	began   time.Time
+}
+
+// A test with no name stands for its package.
+type test struct{ Package, Test string }
+
+const (
+	keptOutput   = 1000 // bytes of each test's
+	mostFailures = 5    // that are shown
+)
+
+func newTally(onStart func(name string)) *tally {
+	t := &tally{onStart: onStart, said: map[test]string{}, began: time.Now()}
+	t.lines.Each = t.read
+	return t
+}
+
+// silence may be called at any time.
+func (t *tally) silence() time.Duration { return time.Since(t.began) - time.Duration(t.heard.Load()) }
+
+func (t *tally) Write(data []byte) (int, error) {
+	t.heard.Store(int64(time.Since(t.began)))
+	return t.lines.Write(data)
+}
+
+func (t *tally) read(line []byte) {
+	var event struct {
+		test
+		Action, Output string
+	}
+	if json.Unmarshal(line, &event) != nil {
+		return // a wrapper's own words
+	}
+	isTopLevel := event.Test != "" && !strings.Contains(event.Test, "/")
+	switch event.Action {
+	case "run":
+		t.onStart(event.Test)
+	case "build-output":
+		t.unbuilt.WriteString(event.Output)
+	case "output":
+		if strings.HasPrefix(event.Output, timedOut) {
+			t.said[test{Package: event.Package}] = timedOut
+		} else if said := t.said[event.test]; said != timedOut {
+			said += event.Output
+			t.said[event.test] = said[max(0, len(said)-keptOutput):]
+		}
+	case "fail":
+		t.failed = append(t.failed, event.test)
+	case "pass", "skip":
+		if delete(t.said, event.test); isTopLevel && event.Action == "pass" {
+			t.passed++
+		}
+	}
+}
+
+// timedOut stands for the output of a package whose time ran out.
+const timedOut = "panic: test timed out"
+
+// failures describes the first few. A failure that only passes on another's is left out.
+func (t *tally) failures() (all []notice.Notice) {
+	for _, f := range t.failed {
+		passesOn := slices.ContainsFunc(t.failed, func(other test) bool {
+			return other != f && other.Package == f.Package && (f.Test == "" || strings.HasPrefix(other.Test, f.Test+"/"))
+		})
+		if t.said[f] == timedOut {
+			all = append(all, notice.Notice{Kind: notice.TestsTimedOut, Place: f.Package})
+		} else if !passesOn {
+			all = append(all, notice.Notice{Kind: notice.TestFailed, Name: f.Test, Place: f.Package, Detail: t.said[f]})
+		}
+	}
+	if more := len(all) - mostFailures; more > 0 {
+		return append(all[:mostFailures], notice.Notice{Kind: notice.MoreTestsFailed, Count: more})
+	}
+	return all
+}

@@ -1,0 +1,119 @@
+package try
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/render"
+	"github.com/spinwright/spinwright/internal/test/synthetic"
+	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/try/locks"
+)
+
+// An effect is what a swap does to one benchmark's time, and by how much its samples vary.
+type effect struct{ ratio, noise float64 }
+
+func raced(o compare.Options, effects ...effect) *compare.Result {
+	var records []compare.Record
+	for i, e := range effects {
+		var times []float64
+		for layout := range 12 {
+			times = append(times, 100*e.ratio*(1+e.noise*float64(layout%2*2-1)))
+		}
+		records = append(records, synthetic.Record(fmt.Sprint("B", i), times...))
+	}
+	return compare.Paired(records, o)
+}
+
+func TestInterpret(t *testing.T) {
+	gain, level, loss := effect{0.5, 0.01}, effect{1, 0.01}, effect{1.2, 0.01}
+	vague, likelyLoss := effect{1, 0.2}, effect{1.15, 0.1}
+	for _, c := range []struct {
+		effects []effect
+		strict  bool
+		verdict compare.Verdict
+		reason  string
+	}{
+		{[]effect{level, {0.8, 0.01}, gain}, false, compare.Improved, "B2 is 2.00 times as fast (1.98 to 2.02)"},
+		{[]effect{gain, loss}, false, compare.Regressed, "B1 is 0.83 times"},
+		{[]effect{gain, likelyLoss}, false, compare.Unknown, "may be a loss"},
+		{[]effect{gain, vague}, false, compare.Improved, "B0"},
+		{[]effect{gain, vague}, true, compare.Unknown, "--strict"},
+		{[]effect{level, {0.98, 0.001}}, false, compare.Same, "no benchmark gains over 5%; at best, B1"},
+		{[]effect{level, vague}, false, compare.Unknown, "may or may not be a gain"},
+		{[]effect{{0.927, 0.048}}, false, compare.Unknown, "B0 is 1.08 times as fast (1.02 to 1.14), which may or may not"},
+		{nil, false, compare.Unknown, "no benchmark could be compared"},
+	} {
+		if f := interpret(raced(compare.Options{Strict: c.strict}, c.effects...)); f.Verdict != c.verdict || !strings.Contains(render.Finding(f), c.reason) {
+			t.Errorf("%v: %s, %s", c, f.Verdict, render.Finding(f))
+		}
+	}
+}
+
+func TestStalls(t *testing.T) {
+	l := new(locks.Lock)
+	profile := func(inLock, total float64, divides bool) charges {
+		return charges{locks: waits{l: inLock}, inLocks: inLock, total: total, dividesWork: divides}
+	}
+	for name, c := range map[string]struct {
+		parallel, serial charges
+		hot              bool
+	}{
+		"readers share a line, and all else slows too": {profile(1, 1.5, true), profile(0.08, 0.11, true), true},
+		"each goroutine has its own lock":              {profile(0.8, 1, true), profile(0.75, 1, true), false},
+		"two threads of one core":                      {profile(0.8, 1, true), profile(0.42, 0.5, true), false},
+		"a few samples by chance":                      {profile(0.05, 1, true), profile(0, 1, true), false},
+	} {
+		if got := stalls(c.parallel, c.serial)[l]; (got >= hotPart) != c.hot {
+			t.Errorf("%s: %.2f", name, got)
+		}
+	}
+}
+
+func TestTally(t *testing.T) {
+	events := newTally(func(string) {})
+	for _, piece := range []string{
+		`{"Action":"pass","Package":"a","Test":"TestA/sub"}` + "\n" + `{"Action":"pass","Pack`, `age":"a","Test":"TestA"}` + "\nnot JSON\n",
+		`{"Action":"output","Package":"a","Test":"TestB/sub","Output":"wrong\n"}
+		{"Action":"fail","Package":"a","Test":"TestB/sub"}
+		{"Action":"fail","Package":"a","Test":"TestB"}
+		{"Action":"fail","Package":"a"}
+		{"Action":"output","Package":"b","Test":"TestC","Output":"panic: test timed out after 2m0s\n"}
+		{"Action":"output","Package":"b","Output":"FAIL\n"}
+		{"Action":"fail","Package":"b"}` + "\n",
+	} {
+		_, err := events.Write([]byte(piece))
+		testkit.Must(t, err)
+	}
+	if got := strings.Join(render.Notices(events.failures()), "|"); events.passed != 1 || got != "a TestB/sub failed:\nwrong|the tests of b did not end in time; give more --time" {
+		t.Errorf("%d passed; %q", events.passed, got)
+	}
+}
+
+func TestOnlyASilenceThatBeginsWithAReportIsADeadlock(t *testing.T) {
+	reports := t.TempDir()
+	report, at := filepath.Join(reports, "1"), time.Now().Add(-time.Minute)
+	testkit.Must(t, errors.Join(os.WriteFile(report, nil, 0o600), os.Chtimes(report, at, at)))
+	if !isStuck(time.Since(at), reports) || isStuck(time.Since(at)/2, reports) || isStuck(time.Hour, t.TempDir()) {
+		t.Error("a slow test is taken for a deadlock, or the other way round")
+	}
+}
+
+func FuzzParseReport(f *testing.F) {
+	f.Add("spinwright: possible deadlock: x\n\ngoroutine 1 locked 0x1 here:\nmain.f()\n\tC:/a b/main.go:11\nand then locked 0x2 here:\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, st := range parseReport(text).Steps {
+			for _, frame := range st.Stack {
+				if !strings.Contains(text, st.Heading) || !strings.Contains(text, frame.Function) || !strings.Contains(text, "\n\t"+frame.File+":") {
+					t.Errorf("%q has %+v", st.Heading, frame)
+				}
+			}
+		}
+	})
+}
