@@ -33,7 +33,7 @@ func reportOf(t *testing.T, command ...string) verdict.Report {
 	// On a busy machine, no round of so short a run may count.
 	testkit.Eventually(t, "a result", func() bool {
 		var err error
-		results, err = exec.Command(command[0], append(command[1:], "-t", "0.2", "-w", "2")...).Output()
+		results, err = exec.Command(command[0], append(command[1:], "-t", "0.3", "-w", "2")...).Output()
 		testkit.Must(t, err)
 		return bytes.Contains(results, []byte("\nBenchmark"))
 	})
@@ -42,7 +42,7 @@ func reportOf(t *testing.T, command ...string) verdict.Report {
 		t.Fatal(out.stderr)
 	}
 	r := decode[verdict.Report](t, out.stdout)
-	if r.Harness != "c" || len(r.Verdicts) != 2 || r.Verdicts[0].Question != "spin" || r.Verdicts[1].Question != "pgspin" || r.Recommendation != nil {
+	if r.Harness != "c" || len(r.Verdicts) != 3 || r.Verdicts[2].Question != "delay" || r.Verdicts[0].Question != "spin" || r.Verdicts[1].Question != "pgspin" || r.Recommendation != nil {
 		t.Fatal(out.stdout)
 	}
 	return r
@@ -65,7 +65,8 @@ func TestEmittedC(t *testing.T) {
 			program := buildC(t, source, compiler)
 			// Under load, every round of a short run may be one in which the line seemed to move.
 			testkit.Eventually(t, "a round", func() bool { return len(measuredVariants(reportOf(t, program))) == 9 })
-			for _, bad := range []string{"-w 0", "-w 2,", "-v ttas+nap", "-q lock", "-t soon", "extra"} {
+			testkit.Eventually(t, "a round of lengths", func() bool { return reportOf(t, program).Verdicts[2].Cells[0].NsPerOp["loop:2"] > 0 })
+			for _, bad := range []string{"-w 0", "-w 2,", "-v ttas+nap", "-v loop:3", "-q lock", "-t soon", "extra"} {
 				cmd := exec.Command(program, strings.Fields(bad)...)
 				if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != exitUsage || !strings.HasPrefix(string(out), "spin: ") {
 					t.Errorf("%s: %s", bad, out)
@@ -88,7 +89,7 @@ func TestSlowEmittedCOnArm(t *testing.T) {
 				var r verdict.Report
 				testkit.Eventually(t, "a round", func() bool {
 					r = reportOf(t, qemu, "-cpu", model, program)
-					return slices.Contains(measuredVariants(r), "cas+isb")
+					return slices.Contains(measuredVariants(r), "cas+isb") && r.Verdicts[2].Cells[0].NsPerOp["isb:1"] > 0
 				})
 				if !r.Machine.Emulated || r.Machine.Atomics != atomics || slices.Contains(measuredVariants(r), "ttas+sb") != (model == "max") {
 					t.Errorf("%s: %+v ran %v", model, r.Machine, measuredVariants(r))

@@ -17,8 +17,14 @@ import (
 // A budget is a --time flag.
 type budget struct{ d *time.Duration }
 
-func (b budget) String() string { return b.d.String() }
-func (b budget) Type() string   { return "duration" }
+func (b budget) Type() string { return "duration" }
+
+func (b budget) String() string {
+	if *b.d == 0 {
+		return "" // it depends on the machine
+	}
+	return b.d.String()
+}
 
 func (b budget) Set(text string) (err error) {
 	if *b.d, err = time.ParseDuration(text); err != nil || *b.d <= 0 {

@@ -190,8 +190,8 @@ func TestInterruptKeepsSamples(t *testing.T) {
 
 func TestGoldenReports(t *testing.T) {
 	for name, line := range map[string]string{
-		"report.txt": "report testdata/v2.txt", "report.md": "report testdata/v2.txt --format markdown", "mail.txt": "report testdata/v2.txt --format mail",
-		"v1.txt": "report testdata/v1.txt", "baseline.txt": "report testdata/v1.txt --baseline ttas+pause", "fleet.txt": "report testdata/v1.txt testdata/v2.txt",
+		"screen.txt": "report testdata/v2.txt", "report.txt": "report testdata/v2.txt --verbose", "report.md": "report testdata/v2.txt --format markdown", "mail.txt": "report testdata/v2.txt --format mail",
+		"v1.txt": "report testdata/v1.txt --verbose", "baseline.txt": "report testdata/v1.txt --baseline ttas+pause", "fleet.txt": "report testdata/v1.txt testdata/v2.txt",
 	} {
 		testkit.Golden(t, filepath.Join("testdata", "golden", name), probe(t, line, exitFine).stdout)
 	}
@@ -212,7 +212,7 @@ func TestSamplesOfEachFormatComeBackWhole(t *testing.T) {
 		t.Error("version 1 says something else as version 2")
 	}
 	named := strings.Replace(read(t, "testdata/v2.txt"), "\n# command: ", "\n# former-cpu: Arm core 0x41-0xd4e\n# former-cpu-id: 0x41-0xd4e\n# command: ", 1)
-	if probeWith(t.Context(), named, "report", "-").stdout != read(t, "testdata/golden/report.txt") {
+	if probeWith(t.Context(), named, "report", "-").stdout != read(t, "testdata/golden/screen.txt") {
 		t.Error("a file with a CPU's former name says something else")
 	}
 }
@@ -266,9 +266,9 @@ func TestMailFits(t *testing.T) {
 		mail := probeWith(t.Context(), files, "report", "-", "--format", "mail").stdout
 		testkit.Has(t, mail, "Kernel: 6.1.1", "Command: probe", "A delay instruction or a plain loop? It depends", "TAS or TTAS?")
 		if machines == 1 {
-			testkit.Has(t, mail, "\ntas+wfe ", "\nttas+isb ", "flips between")
+			testkit.Has(t, mail, "with 16 to 96 threads", "probe emit-c")
 		}
-		if strings.Count(mail, "\n") > 45 || regexp.MustCompile(`.{73}`).MatchString(mail) {
+		if strings.Count(mail, "\n") > min(45, 30*machines) || regexp.MustCompile(`.{73}`).MatchString(mail) {
 			t.Errorf("too large:\n%s", mail)
 		}
 	}
@@ -287,7 +287,7 @@ const hostile = "<script>document.title='x'</script>|[a](http://e)`@team"
 func TestTextStaysText(t *testing.T) {
 	results := strings.NewReplacer("\ncpu: ", "\ncpu: \x07"+hostile, "tas+loop", strings.ReplaceAll(hostile, "/", "")).Replace(read(t, "testdata/v1.txt"))
 	path := write(t, filepath.Join(t.TempDir(), "results.txt"), results)
-	for _, command := range []string{"report " + path, "compare " + path + " " + path} {
+	for _, command := range []string{"report " + path, "report --verbose " + path, "compare " + path + " " + path} {
 		for format, forbidden := range map[string][]string{"table": {"\x07"}, "html": {"<script"}, "markdown": {"<script", ">|", "[a](", "@team"}} {
 			out := probe(t, command+" --format "+format, exitFine, exitInconclusive).stdout
 			for _, text := range forbidden {

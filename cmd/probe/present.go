@@ -17,12 +17,14 @@ import (
 type presentation struct {
 	format            *string
 	baseline, profile string
-	summary           bool
+	verbose           bool
+	bare              bool // no question was named
 	several           bool // runs were read, even if they are of one machine
 }
 
 func (p *presentation) flags(cmd *cobra.Command) {
 	p.format = formatFlag(cmd, "html", "mail", "bench")
+	cmd.Flags().BoolVarP(&p.verbose, "verbose", "v", false, "add the evidence and the reasons to the answers")
 	cmd.Flags().StringVar(&p.baseline, "baseline", "", "show every variant relative to `VARIANT`")
 	cmd.Flags().StringVar(&p.profile, "profile", "", "merge the recommended settings into `FILE`")
 }
@@ -76,7 +78,7 @@ func (a *app) printReports(p *presentation, reports []*verdict.Report) error {
 	case "html":
 		return a.print(html.Reports(reports))
 	case "mail":
-		return a.print(render.Mail(reports), nil)
+		return a.print(render.Mail(reports, p.verbose), nil)
 	case "bench":
 		var text []byte
 		for _, r := range reports {
@@ -95,8 +97,8 @@ func (a *app) printReports(p *presentation, reports []*verdict.Report) error {
 			}
 		case len(reports) > 1:
 			d.Fleet(reports, verdict.Fleet(reports))
-		case p.summary:
-			d.Summary(reports[0])
+		case !p.verbose && !d.Markdown && (p.bare || render.HasAnswers(reports[0])):
+			d.Screen(reports[0])
 		default:
 			d.Report(reports[0])
 		}

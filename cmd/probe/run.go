@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -18,9 +19,6 @@ import (
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
-// bareTime leaves room within 45 s for a round that overruns.
-const bareTime = 38 * time.Second
-
 // A measurement is the flags of probe and probe run.
 type measurement struct {
 	runner.Options
@@ -28,15 +26,15 @@ type measurement struct {
 	output string
 }
 
-func (m *measurement) commonFlags(cmd *cobra.Command, limit time.Duration) {
+func (m *measurement) commonFlags(cmd *cobra.Command, limit time.Duration, usage string) {
 	m.flags(cmd)
 	m.Time = limit
-	timeFlag(cmd, &m.Time, "how long to measure")
+	timeFlag(cmd, &m.Time, usage)
 	cmd.Flags().StringVar(&m.output, "output", "", "save the samples to `FILE`, in Go's benchmark format")
 }
 
 func (a *app) rootCommand() *cobra.Command {
-	m := &measurement{presentation: presentation{summary: true}}
+	m := &measurement{presentation: presentation{bare: true}}
 	cmd := &cobra.Command{
 		Use:   "probe",
 		Short: "Measure which atomics, delays and locks win on this machine",
@@ -55,7 +53,7 @@ func (a *app) rootCommand() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.measure(cmd, m, nil) },
 	}
-	m.commonFlags(cmd, bareTime)
+	m.commonFlags(cmd, 0, "how long to measure (from 54s on 2 CPUs to 2m40s on 96)")
 	return cmd
 }
 
@@ -72,7 +70,7 @@ func (a *app) runCommand() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, args []string) error { return a.measure(cmd, m, args) },
 	}
-	m.commonFlags(cmd, runner.DefaultTime)
+	m.commonFlags(cmd, runner.DefaultTime, "how long to measure")
 	f := cmd.Flags()
 	f.IntSliceVar(&m.Workers, "workers", nil, "numbers of workers")
 	f.DurationSliceVar(&m.Holds, "hold", nil, "work inside the critical section, such as 0,50ns")
@@ -87,7 +85,7 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 // plan checks everything that can be checked before measuring.
-func (m *measurement) plan(names []string) (*runner.Plan, error) {
+func (m *measurement) plan(machine host.Machine, names []string) (*runner.Plan, error) {
 	questions, err := workload.Select(names...)
 	if err != nil {
 		return nil, err
@@ -104,13 +102,15 @@ func (m *measurement) plan(names []string) (*runner.Plan, error) {
 		return nil, err
 	}
 	m.Baseline, m.Confirm = m.baseline, m.profile != ""
-	return runner.NewPlan(host.Detect(), m.Options, questions)
+	return runner.NewPlan(machine, m.Options, questions)
 }
 
 func (a *app) measure(cmd *cobra.Command, m *measurement, names []string) error {
+	machine := host.Detect()
+	m.Time = cmp.Or(m.Time, runner.BareTime(machine.CPUs))
 	var erase func()
 	m.Progress, erase = a.progress(m.Time)
-	plan, err := m.plan(names)
+	plan, err := m.plan(machine, names)
 	if err != nil {
 		return err
 	}

@@ -97,5 +97,5 @@ func TestSlowReportInABrowser(t *testing.T) {
 	dom, err := exec.CommandContext(ctx, chromium, args...).Output()
 	testkit.Must(t, err)
 	testkit.Has(t, regexp.MustCompile(`src="[^"]*"`).ReplaceAllString(string(dom), ""),
-		fmt.Sprintf("drawn %d title Spinwright probe report", strings.Count(page, "<img")), "The answers from spin", "ttas+pause over ttas+loop", "Throughput, 95% intervals", "Worst-case loss", "Fairness", "99th-percentile")
+		fmt.Sprintf("drawn %d title Spinwright probe report", strings.Count(page, "<img")), "A bare spinlock", "ttas+pause over ttas+loop", "Throughput, 95% intervals", "Worst-case loss", "Fairness", "99th-percentile")
 }

@@ -3,12 +3,10 @@ package render
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
-	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // An Answer is one of a verdict's, with its words.
@@ -20,33 +18,33 @@ type Answer struct {
 	Crossed      []Answer `json:"crossed,omitempty"`
 	Alternatives []Answer `json:"alternatives,omitempty"`
 
-	// Headline is the first sentence of Text. Brief is all of it but the names of the open cells.
+	// Text is Headline, which is the answer with its conditions, and then Evidence.
 	Headline string `json:"-"`
-	Brief    string `json:"-"`
+	Evidence string `json:"-"`
 }
 
 // Answers words those of a verdict.
-func Answers(v *verdict.Verdict) []Answer { return wordAnswers(v.Answers, v.DelayNs) }
+func Answers(v *verdict.Verdict) []Answer { return wordAnswers(v.Answers, v) }
 
-func wordAnswers(facts []verdict.Answer, delayNs map[string]float64) []Answer {
+func wordAnswers(facts []verdict.Answer, v *verdict.Verdict) []Answer {
 	return each(facts, func(fact verdict.Answer) Answer {
-		a := Answer{Answer: fact, Crossed: wordAnswers(fact.Crossed, delayNs), Alternatives: wordAnswers(fact.Alternatives, delayNs)}
-		a.Question, a.Headline, a.Why = a.question(), a.headline(), a.why(delayNs)
-		a.Brief = join(" ", a.Headline, a.figures(), a.flip(), a.reversals(), a.alternatives(), a.outlook())
+		a := Answer{Answer: fact, Crossed: wordAnswers(fact.Crossed, v), Alternatives: wordAnswers(fact.Alternatives, v)}
+		a.Question, a.Headline, a.Why = a.question(), a.headline(v), a.why(v.DelayNs)
 		open := func(opening string, brief bool) string {
 			readings := a.Contest.Unresolved().Where(func(r verdict.Reading) bool { return r.Brief == brief })
 			return list(opening, each(readings, func(r verdict.Reading) string { return r.Cell.Name }), "; ", ".")
 		}
-		a.Text = join(" ", a.Brief, open("Not resolved at ", false), open("Met too briefly to judge: ", true))
-		if len(a.OpenCells) > 0 {
-			a.Brief += fmt.Sprintf(" Not resolved in %d of %d cells.", len(a.OpenCells), len(a.Contest.Readings))
-		}
+		a.Evidence = join(" ", a.figures(), a.flip(), a.reversals(), a.alternatives(), a.outlook(), open("Not resolved at ", false), open("Met too briefly to judge: ", true))
+		a.Text = join(" ", a.Headline, a.Evidence)
 		return a
 	})
 }
 
-// choice words a delay or an acquire.
-func choice(name string) string {
+// Choice words a delay or an acquire.
+func Choice(name string) string {
+	if kind, _ := asks.Length(name); kind != "" {
+		return instructions(name)
+	}
 	switch name {
 	case "loop":
 		return "a plain loop"
@@ -56,7 +54,33 @@ func choice(name string) string {
 	return strings.ToUpper(name)
 }
 
-func (a Answer) side(variant string) string { return choice(a.Choice(variant)) }
+// instructions words a length, such as "8 PAUSEs".
+func instructions(variant string) string {
+	kind, n := asks.Length(variant)
+	if kind == "loop" {
+		return count(n, "plain loop")
+	}
+	return count(n, strings.ToUpper(kind))
+}
+
+// Side words one of its variants.
+func (a Answer) Side(variant string) string { return Choice(a.Choice(variant)) }
+
+// Ratios says what its ratios are of.
+func (a Answer) Ratios() string { return a.Side(a.Contest.A) + " over " + a.Side(a.Contest.B) }
+
+// Curve names the conditions of a cell, but for its hold or else its workers.
+func (a Answer) Curve(c *verdict.Cell, alongHold bool) string {
+	at := c.Conditions()
+	parts := []string{load(at), crew(c, [2]int{}, a.Contest), c.Pin}
+	if alongHold {
+		parts = []string{timeOr(at.Think, "no work") + " between holds", crew(c, [2]int{c.Workers, c.Workers}, a.Contest), c.Pin}
+	}
+	if len(levels(a.Contest)) > 1 {
+		parts = append(parts, on(c, a.Contest))
+	}
+	return join(", ", each(parts, func(part string) string { return strings.TrimPrefix(strings.TrimSpace(part), "with ") })...)
+}
 
 func (a Answer) question() string {
 	switch a.ID {
@@ -64,120 +88,12 @@ func (a Answer) question() string {
 		return "A delay instruction or a plain loop?"
 	case asks.InstructionOrNothing:
 		return "A delay instruction or nothing?"
+	case asks.BestLength:
+		return "How long a delay?"
+	case asks.AtEqualLength:
+		return "And a plain loop as long as " + instructions(a.Contest.A) + "?"
 	}
-	return a.side(a.Contest.A) + " or " + a.side(a.Contest.B) + "?"
-}
-
-func (a Answer) headline() string {
-	c := a.Contest
-	if len(c.Readings) == 0 {
-		return "Open: no cell had workers that contend."
-	}
-	outcome := a.outcomesByDistance()
-	switch {
-	case outcome != "":
-	case c.Leader() != "":
-		outcome = strings.TrimSuffix(a.outcome(c.Readings), ",")
-	case c.State == verdict.Equal:
-		outcome = "equal, within 5%"
-	case c.OnTheMargin():
-		outcome = tooClose
-	default:
-		outcome = "neither is shown to be better, nor both to be within 5%"
-	}
-	switch {
-	case c.State == verdict.Depends:
-		return "It depends: " + outcome + "."
-	case c.State == verdict.Open && c.Leader() != "":
-		return "Open, though one side leads so far: " + outcome + "."
-	case c.State == verdict.Open:
-		return "Open: " + outcome + "."
-	}
-	return capital(outcome) + "."
-}
-
-const tooClose = "a gap too near 5% to call"
-
-// outcome says what some of a contest's readings show, as a clause.
-func (a Answer) outcome(readings verdict.Readings) string {
-	aBest, bBest := readings.Furthest()
-	lead := func(variant string, r *verdict.Reading) string {
-		return fmt.Sprintf("%s, by %s,", a.side(variant), Percent(r.Lead()))
-	}
-	switch {
-	case aBest != nil && bBest != nil:
-		aLead, bLead := lead(a.Contest.A, aBest), lead(a.Contest.B, bBest)
-		if aBest.Cell.Workers == bBest.Cell.Workers {
-			return aLead + " in one cell and " + bLead + " in another"
-		}
-		return fmt.Sprintf("%s at %d workers and %s at %d", aLead, aBest.Cell.Workers, bLead, bBest.Cell.Workers)
-	case aBest != nil:
-		return lead(a.Contest.A, aBest)
-	case bBest != nil:
-		return lead(a.Contest.B, bBest)
-	case readings.OnTheMargin():
-		return tooClose
-	case slices.ContainsFunc(readings, func(r verdict.Reading) bool { return r.Required && !r.Is(stats.Same) }):
-		return "not resolved"
-	case slices.ContainsFunc(readings, func(r verdict.Reading) bool { return r.Brief }):
-		return "too little seen to judge"
-	case slices.ContainsFunc(readings, func(r verdict.Reading) bool { return r.Is(stats.Same) }):
-		return "equal"
-	}
-	return "not resolved"
-}
-
-// outcomesByDistance says what each distance shows. It returns "" if they show the
-// same, or if the order flips within one of them, since then distance is not the story.
-func (a Answer) outcomesByDistance() string {
-	levels := each(a.Contest.Where(verdict.Reading.Known), func(r verdict.Reading) float64 { return r.Cell.Level })
-	slices.Sort(levels)
-	levels = slices.Compact(levels)
-	var outcomes, clauses []string
-	for i, when := range whens(levels) {
-		readings := a.Contest.Where(func(r verdict.Reading) bool { return r.Cell.Level == levels[i] })
-		if aBest, bBest := readings.Furthest(); aBest != nil && bBest != nil {
-			return ""
-		}
-		outcomes = append(outcomes, a.outcome(readings))
-		clauses = append(clauses, outcomes[i]+" "+when)
-	}
-	if len(slices.Compact(outcomes)) < 2 {
-		return ""
-	}
-	return strings.Join(clauses, "; ")
-}
-
-// whens describes each of several distances: by what the CPUs share, if that tells them apart.
-func whens(levels []float64) []string {
-	// A line takes about 10 ns between sibling threads, 17 to 60 through a shared
-	// cache, and 80 or more between caches.
-	const siblings, sharedCache = 15, 70
-	var sharing, timed []string
-	for _, level := range levels {
-		when := fmt.Sprintf("when a line moves in %.0f ns", level)
-		if level == 0 {
-			when = "where the distance was not measured"
-		}
-		timed = append(timed, when)
-		switch {
-		case level == 0:
-		case level < siblings:
-			when = "when the CPUs are threads of one core"
-		case level < sharedCache:
-			when = "when the cores share a cache"
-		default:
-			when = "when the cores share no cache"
-		}
-		sharing = append(sharing, when)
-	}
-	if len(slices.Compact(slices.Clone(sharing))) < len(levels) {
-		return timed
-	}
-	if last := len(levels) - 1; last > 0 && levels[last-1] >= siblings {
-		sharing[last] = "when they do not"
-	}
-	return sharing
+	return a.Side(a.Contest.A) + " or " + a.Side(a.Contest.B) + "?"
 }
 
 // figures gives the ratios that the headline rests on.
@@ -210,14 +126,17 @@ func (a Answer) reversals() string {
 		if theirs == "" || ours != "" && crossed.Choice(theirs) == a.Choice(ours) {
 			continue
 		}
-		under, how := "Under", "there is a difference"
-		if a.ID == asks.TASOrTTAS {
-			under = "With"
+		under, how := "Under "+Choice(crossed.Contrast.Under), "there is a difference"
+		switch a.ID {
+		case asks.TASOrTTAS:
+			under = "With " + Choice(crossed.Contrast.Under)
+		case asks.AtEqualLength:
+			under = "At the length of " + instructions(crossed.Contest.A)
 		}
 		if ours != "" {
 			how = "the answer reverses"
 		}
-		sentences = append(sentences, fmt.Sprintf("%s %s %s: %s, by %s.", under, choice(crossed.Contrast.Under), how, crossed.side(theirs), Percent(crossed.Contest.Best(theirs).Lead())))
+		sentences = append(sentences, fmt.Sprintf("%s %s: %s, by %s.", under, how, crossed.Side(theirs), Percent(crossed.Contest.Best(theirs).Lead())))
 	}
 	return join(" ", sentences...)
 }
@@ -227,16 +146,16 @@ func (a Answer) alternatives() string {
 	return list("", each(a.Alternatives, func(other Answer) string {
 		const absurd = 1000 // times as fast, which says only that the samples are few
 		c := other.Contest
-		name, usual := other.side(c.A), other.side(c.B)
+		name, usual := other.Side(c.A), other.Side(c.B)
 		switch {
 		case c.State == verdict.Equal:
 			return fmt.Sprintf("%s equals %s", name, usual)
 		case c.State == verdict.Depends:
 			return fmt.Sprintf("%s beats %s by %s in one cell and loses by %s in another", name, usual, Percent(c.ABest.Lead()), Percent(c.BBest.Lead()))
 		case c.Pick != "":
-			return fmt.Sprintf("%s beats %s by %s", other.side(c.Pick), other.side(c.Other(c.Pick)), Percent(c.Best(c.Pick).Lead()))
+			return fmt.Sprintf("%s beats %s by %s", other.Side(c.Pick), other.Side(c.Other(c.Pick)), Percent(c.Best(c.Pick).Lead()))
 		case c.Leader() != "":
-			return fmt.Sprintf("%s against %s is open, with %s ahead", name, usual, other.side(c.Leader()))
+			return fmt.Sprintf("%s against %s is open, with %s ahead", name, usual, other.Side(c.Leader()))
 		case math.Exp(c.MayLose(c.B)) < absurd:
 			return fmt.Sprintf("%s is not shown to beat %s, but might by %s", name, usual, Percent(math.Expm1(c.MayLose(c.B))))
 		}

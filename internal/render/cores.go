@@ -48,9 +48,9 @@ func (h Matrix) Table() [][]string {
 	return rows
 }
 
-// RelationTable sums the pairs up by what they share.
+// RelationTable sums the pairs up by what the system says that they share.
 func RelationTable(res *cores.Result) [][]string {
-	rows := [][]string{{"one way, ns", "pairs", "least", "median", "most"}}
+	rows := [][]string{{"the system says", "pairs", "one way, least ns", "median", "most"}}
 	for _, g := range res.Groups {
 		rows = append(rows, []string{g.Relation, strconv.Itoa(g.Pairs), Number(g.Min), Number(g.Median), Number(g.Max)})
 	}
@@ -60,8 +60,18 @@ func RelationTable(res *cores.Result) [][]string {
 // CoresNote says how to read the latencies.
 func CoresNote(res *cores.Result) string {
 	s := fmt.Sprintf("Measured %d of %d pairs. CPUs are ordered by socket, shared cache and core.", len(res.Pairs), res.AllPairs)
-	if res.Machine.Virtual {
-		s += " The hypervisor may move virtual CPUs, and the topology is what it claims."
+	levels := each(res.Distances, func(d cores.Distance) float64 { return d.Ns })
+	s += list(" A cache line moved in ", each(res.Distances, func(d cores.Distance) string {
+		if len(levels) == 2 {
+			return fmt.Sprintf("%.0f ns (%s) in %s of the readings", d.Ns, distanceName(d.Ns, levels), Percent(d.Share))
+		}
+		return fmt.Sprintf("%.0f ns in %s of the readings", d.Ns, Percent(d.Share))
+	}), ", and ", ".")
+	switch {
+	case res.Moving > 0:
+		s += fmt.Sprintf(" The distance changed during the run for %s, so what the system says of them does not hold throughout.", count(res.Moving, "pair"))
+	case res.Machine.Virtual:
+		s += " The hypervisor may move virtual CPUs, so what the system says of them may not be so."
 	}
 	return s
 }

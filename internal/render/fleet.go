@@ -11,7 +11,7 @@ import (
 // Fleet shows several machines side by side.
 func (d *Doc) Fleet(reports []*verdict.Report, fleet []*verdict.FleetVerdict) {
 	for i, r := range reports {
-		d.Line(fmt.Sprintf("Machine %d: %s", i+1, ReportLine(r)))
+		d.Line(join(". ", fmt.Sprintf("Machine %d: %s", i+1, ReportLine(r)), distances(r)))
 	}
 	for _, f := range fleet {
 		d.Gap()

@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -107,4 +108,13 @@ func distinct(texts []string) []string {
 		seen[text] = true
 		return again
 	})
+}
+
+// nanoseconds keeps two significant digits of a short time.
+func nanoseconds(d time.Duration) string {
+	ns, _ := strconv.ParseFloat(strconv.FormatFloat(float64(d), 'g', 2, 64), 64) // it is a number
+	if ns >= 1000 {
+		return fmt.Sprintf("%g µs", ns/1000)
+	}
+	return fmt.Sprintf("%g ns", ns)
 }

@@ -12,10 +12,7 @@ import (
 
 // Title names a verdict.
 func Title(v *verdict.Verdict) string {
-	if v.Core != "" {
-		return v.Question + " on " + v.Core + " cores"
-	}
-	return v.Question
+	return join(" ", v.Question, onCores(v))
 }
 
 var obstacles = map[verdict.Obstacle]string{

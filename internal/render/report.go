@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,9 +21,24 @@ func ReportLine(r *verdict.Report) string {
 	return s
 }
 
-// Report shows every cell of every verdict.
+// Report shows the answers by name, if there are any, and then every cell of every verdict.
 func (d *Doc) Report(r *verdict.Report) {
+	d.width = screenWidth
 	d.Heading(ReportLine(r))
+	if HasAnswers(r) {
+		d.glance(r, details[0])
+		d.Line(WhatToDo(r))
+		d.Gap()
+		d.Line(VariantTerms)
+	}
+	d.evidence(r)
+}
+
+// VariantTerms defines the words of the evidence.
+const VariantTerms = "In the evidence, ttas+pause is TTAS with PAUSE, and pause:8 is 8 PAUSEs between tries. A cell is one set of conditions: " +
+	"think is the work between holds, and line is a cache line's time between the CPUs. A poll is a try that failed."
+
+func (d *Doc) evidence(r *verdict.Report) {
 	d.Line(Legend + "; (…) is a reference, and cannot win")
 	for _, v := range r.Verdicts {
 		d.Gap()
@@ -31,7 +47,7 @@ func (d *Doc) Report(r *verdict.Report) {
 		gs := Groups(v)
 		for i, g := range gs {
 			d.Gap()
-			d.Table(TimeTable(v, g, i == len(gs)-1))
+			d.Table(TimeTable(v, g, i == 0))
 		}
 		for _, g := range gs {
 			if c := Busiest(g.Cells); c == Busiest(v.Cells) || timedInFull(c) {
@@ -102,7 +118,7 @@ func noise(v *verdict.Verdict) string {
 
 func (d *Doc) answers(v *verdict.Verdict) {
 	for _, a := range Answers(v) {
-		d.Line(a.Question + " " + a.Text)
+		d.Line(a.Question + " " + cmp.Or(a.Evidence, a.Headline))
 		if a.Why != "" {
 			d.Line("  Why: " + a.Why)
 		}
@@ -116,51 +132,6 @@ func (d *Doc) recommendation(rec *verdict.Recommendation) {
 	sentence, setting := Recommended(rec)
 	if d.Line(sentence); setting != "" {
 		d.Table([][]string{{setting}})
-	}
-}
-
-// Summary fits a run on a screen: the first question's table and answers, and the gist of the others.
-func (d *Doc) Summary(r *verdict.Report) {
-	const columns = 6 // within 80
-	d.Heading(ReportLine(r))
-	var leftOut int
-	for i, v := range r.Verdicts {
-		leftOut += len(v.LeftOut)
-		if v.Question != r.Verdicts[0].Question {
-			d.gist(v)
-			continue
-		}
-		if i == 0 && len(Groups(v)) > 0 {
-			d.Line("ns/op; * not shown to be over 5% slower than any other; ? not resolved")
-			rows := overview(v, v.Variants, columns)
-			addWorstLoss(v, v.Variants, rows)
-			d.Table(rows)
-			d.Gap()
-		}
-		d.answers(v)
-		for _, line := range slices.Concat(oneDistance(v), gaps(v)) {
-			d.Line(line)
-		}
-		leftOut -= len(v.LeftOut)
-		d.Gap()
-		d.Line(Title(v) + ": " + brief(v))
-	}
-	if leftOut > 0 {
-		d.Line(fmt.Sprintf("%d default cells of the other questions did not fit the time; probe run names them.", leftOut))
-	}
-	d.recommendation(r.Recommendation)
-}
-
-// gist gives a verdict in a line, and a line for each of its answers.
-func (d *Doc) gist(v *verdict.Verdict) {
-	if len(v.Answers) == 0 || len(v.Ranking) == 0 {
-		d.Line(Title(v) + ": " + brief(v))
-		return
-	}
-	most := Busiest(v.Cells)
-	d.Line(fmt.Sprintf("%s, with up to %d %s on %d CPUs:", Title(v), most.Workers, verdict.Plural(most.Mode), most.CPUs))
-	for _, a := range Answers(v) {
-		d.Line(strings.TrimRight("  "+a.Question+" "+a.Headline+" "+a.cause(), " "))
 	}
 }
 

@@ -37,10 +37,14 @@ const Legend = "ns/op by workers (and a cache line's transfer time); * not shown
 
 // Column labels a cell within its group.
 func Column(c *verdict.Cell) string {
-	if c.Level != 0 {
-		return fmt.Sprintf("%d (%.0fns)", c.Workers, c.Level)
+	label := strconv.Itoa(c.Workers)
+	if c.Searched {
+		label = c.Hold
 	}
-	return strconv.Itoa(c.Workers)
+	if c.Level != 0 {
+		return fmt.Sprintf("%s (%.0fns)", label, c.Level)
+	}
+	return label
 }
 
 // TimeTable has a row for each variant, and a column for each cell of a group.
@@ -49,23 +53,21 @@ func TimeTable(v *verdict.Verdict, g Group, withLoss bool) [][]string {
 	for _, c := range g.Cells {
 		header = append(header, Column(c))
 	}
-	rows := append([][]string{header}, timeRows(v, v.Variants, g.Cells)...)
-	if withLoss {
-		addWorstLoss(v, v.Variants, rows)
+	if withLoss = withLoss && len(v.WorstLoss) > 0; withLoss {
+		header = append(header, "worst loss")
 	}
-	return rows
-}
-
-func timeRows(v *verdict.Verdict, variants []string, cells []*verdict.Cell) (rows [][]string) {
-	for _, name := range variants {
-		row := []string{name}
+	rows := [][]string{header}
+	for _, name := range v.Variants {
+		row := append([]string{name}, each(g.Cells, func(c *verdict.Cell) string { return marked(c, name) })...)
 		if slices.Contains(v.References, name) {
 			row[0] = "(" + name + ")"
 		}
-		for _, c := range cells {
-			row = append(row, marked(c, name))
+		if withLoss {
+			row = append(row, ProvenLoss(v.WorstLoss, name))
 		}
-		rows = append(rows, row)
+		if !g.Cells[0].Searched || slices.ContainsFunc(row[1:], func(text string) bool { return text != "-" }) {
+			rows = append(rows, row)
+		}
 	}
 	return rows
 }
@@ -90,23 +92,6 @@ func marked(c *verdict.Cell, name string) string {
 	return text
 }
 
-// addWorstLoss adds a column to a table that ends in a row for each of the variants.
-func addWorstLoss(v *verdict.Verdict, variants []string, rows [][]string) {
-	if len(v.WorstLoss) == 0 {
-		return
-	}
-	headers := len(rows) - len(variants)
-	for i := range rows {
-		var text string
-		if i == 0 {
-			text = "worst loss"
-		} else if i >= headers {
-			text = ProvenLoss(v.WorstLoss, variants[i-headers])
-		}
-		rows[i] = append(rows[i], text)
-	}
-}
-
 // ProvenLoss formats a variant's worst loss, or returns "" if it has none.
 func ProvenLoss(losses map[string]float64, name string) string {
 	loss, ok := losses[name]
@@ -117,66 +102,6 @@ func ProvenLoss(losses map[string]float64, name string) string {
 		return "none shown"
 	}
 	return Percent(loss)
-}
-
-// overview is one table for up to so many of a verdict's cells. Its first rows say what they are.
-func overview(v *verdict.Verdict, variants []string, columns int) [][]string {
-	cells := telling(v, columns)
-	var rows [][]string
-	for i, heading := range []struct {
-		name string
-		of   func(*verdict.Cell) string
-	}{
-		{"workers", func(c *verdict.Cell) string { return strconv.Itoa(c.Workers) }},
-		{"mode", func(c *verdict.Cell) string { return c.Mode }},
-		{"hold", func(c *verdict.Cell) string { return c.Hold }},
-		{"think", func(c *verdict.Cell) string { return c.Think }},
-		{"parameter", func(c *verdict.Cell) string { return c.Param }},
-		{"placed", func(c *verdict.Cell) string { return c.Pin }},
-		{"CPUs", func(c *verdict.Cell) string { return strconv.Itoa(c.CPUs) }},
-		{"line, ns", func(c *verdict.Cell) string {
-			return optional(c.LineNs, fmt.Sprintf("%.0f", cmp.Or(c.Level, c.LineNs)))
-		}},
-	} {
-		row := []string{heading.name}
-		for _, c := range cells {
-			row = append(row, heading.of(c))
-		}
-		switch distinct := slices.Compact(slices.Clone(row[1:])); {
-		case i == 0 && len(cells) > 0 && !slices.ContainsFunc(cells, func(c *verdict.Cell) bool { return c.Mode != cells[0].Mode }):
-			row[0] = verdict.Plural(cells[0].Mode)
-		case i == 0 || len(distinct) > 1:
-		case len(distinct) == 0 || heading.name == "mode" || heading.name == "CPUs" || slices.Contains([]string{"", "-", "0s"}, distinct[0]):
-			continue // it tells nothing
-		}
-		rows = append(rows, row)
-	}
-	return append(rows, timeRows(v, variants, cells)...)
-}
-
-// telling chooses up to n cells: those that the answers cite, then others that decide.
-func telling(v *verdict.Verdict, n int) []*verdict.Cell {
-	rank := func(c *verdict.Cell) int {
-		switch {
-		case slices.ContainsFunc(v.Answers, func(a verdict.Answer) bool {
-			return slices.ContainsFunc(a.Cited, func(r verdict.Reading) bool { return r.Cell == c })
-		}):
-			return 0
-		case c.Judged() && c.Decides:
-			return 1
-		case c.Judged():
-			return 2
-		}
-		return 3
-	}
-	var cells []*verdict.Cell
-	for _, g := range Groups(v) {
-		cells = append(cells, g.Cells...)
-	}
-	chosen := slices.Clone(cells)
-	slices.SortStableFunc(chosen, func(a, b *verdict.Cell) int { return rank(a) - rank(b) })
-	chosen = chosen[:min(n, len(chosen))]
-	return slices.DeleteFunc(cells, func(c *verdict.Cell) bool { return !slices.Contains(chosen, c) })
 }
 
 func optional(v float64, text string) string {

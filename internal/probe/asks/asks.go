@@ -63,11 +63,7 @@ func (t table) add(found []Contrast, a, b Side, under string) []Contrast {
 // Contrasts returns the questions by name that these variants can answer.
 func Contrasts(variants []string) (contrasts []Contrast) {
 	t := table(variants)
-	// YIELD does nothing on most Arm cores, so the instruction there is ISB.
-	instruction := "pause"
-	if slices.ContainsFunc(t, func(name string) bool { return strings.HasSuffix(name, "+isb") }) {
-		instruction = "isb"
-	}
+	instruction := Instruction(variants)
 	ask := func(id string, found, alternatives []Contrast) {
 		if len(found) > 0 {
 			c := found[0]
@@ -77,7 +73,7 @@ func Contrasts(variants []string) (contrasts []Contrast) {
 	}
 	var alternatives []Contrast
 	for _, other := range []string{"sb", "yield", "wfe", "tpause"} {
-		if found := t.delays(other, instruction); len(found) > 0 {
+		if found := append(t.delays(other, instruction), t.lengths(other, instruction)...); len(found) > 0 {
 			found[0].ID = other
 			alternatives = append(alternatives, found[0])
 		}
@@ -85,18 +81,25 @@ func Contrasts(variants []string) (contrasts []Contrast) {
 	ask(InstructionOrLoop, t.delays(instruction, "loop"), alternatives)
 	ask(InstructionOrNothing, t.delays(instruction, "none"), nil)
 	ask(TASOrTTAS, t.acquires(instruction, "loop", "none"), nil)
+	ask(AtEqualLength, t.lengths(instruction, "loop"), alternatives)
 	return contrasts
 }
 
-// Delay returns the delay in a spinlock variant's name, or "".
-func Delay(variant string) string {
-	_, delay, _ := strings.Cut(variant, "+")
-	return delay
+// Instruction returns the usual delay of the CPU that has these variants. YIELD does nothing on most Arm cores, so there it is ISB.
+func Instruction(variants []string) string {
+	if slices.ContainsFunc(variants, func(name string) bool { return strings.HasSuffix(name, "+isb") || strings.HasPrefix(name, "isb:") }) {
+		return "isb"
+	}
+	return "pause"
 }
 
-// Mailed reports whether a variant belongs in the table of TAS and TTAS by delay.
-func Mailed(variant string) bool {
-	return strings.HasPrefix(variant, "tas+") || strings.HasPrefix(variant, "ttas+")
+// Delay returns the delay in a spinlock variant's name, or "". With a length, that is all of it.
+func Delay(variant string) string {
+	if kind, _ := Length(variant); kind != "" {
+		return variant
+	}
+	_, delay, _ := strings.Cut(variant, "+")
+	return delay
 }
 
 // WaitFree reports whether a variant is one instruction that cannot fail. The

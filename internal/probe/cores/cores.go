@@ -14,7 +14,7 @@ import (
 	"github.com/spinwright/spinwright/internal/tune/host"
 )
 
-// How two CPUs are related, from near to far.
+// How the system says that two CPUs are related, from near to far.
 var relations = []string{"sibling threads", "shared cache", "same socket", "different sockets"}
 
 func relation(a, b host.CPU) string {
@@ -56,6 +56,32 @@ type Result struct {
 	AllPairs int           `json:"all_pairs"`
 	Groups   []Group       `json:"groups"`
 	Pairs    []*Pair       `json:"pairs"`
+	// Distances are those that were measured, as probe's other commands tell them apart.
+	Distances []Distance `json:"distances"`
+	// Moving counts the pairs that were at more than one of them, and so are not related as the system says.
+	Moving int `json:"moving_pairs"`
+}
+
+// A Distance is one level of latency, and the share of all readings that had it.
+type Distance struct {
+	Ns    float64 `json:"ns"`
+	Share float64 `json:"share"`
+}
+
+func (res *Result) findDistances() {
+	var all []float64
+	for _, p := range res.Pairs {
+		if all = append(all, p.samples...); len(FindLevels(p.samples)) > 1 {
+			res.Moving++
+		}
+	}
+	levels, counts := FindLevels(all), map[float64]int{}
+	for _, ns := range all {
+		counts[levels.Nearest(ns)]++
+	}
+	for _, level := range levels {
+		res.Distances = append(res.Distances, Distance{level, float64(counts[level]) / float64(len(all))})
+	}
 }
 
 const (
@@ -63,6 +89,8 @@ const (
 	visitCost = 2 * visit            // with moving the threads there
 	minVisits = 3
 	maxVisits = 100
+
+	leastOnVirtual = 10 * time.Second
 )
 
 // choose picks at most limit pairs, taking each relation in turn so that the rare ones are there too.
@@ -107,7 +135,11 @@ func measure(ctx context.Context, m host.Machine, budget time.Duration, progress
 	res := &Result{Schema: 1, Machine: m, CPUs: m.Topology.Order(host.Compact)}
 	res.Pairs, res.AllPairs = choose(res.CPUs, max(1, int(budget/(minVisits*visitCost))))
 	start := time.Now()
-	for i := 0; i < maxVisits*len(res.Pairs) && (i == 0 || ctx.Err() == nil && time.Since(start) < budget); i++ {
+	// A hypervisor moves CPUs every few seconds, so under one it takes longer to meet each distance.
+	enough := func(visits int) bool {
+		return visits >= maxVisits*len(res.Pairs) && (!m.Virtual || time.Since(start) > leastOnVirtual)
+	}
+	for i := 0; i == 0 || !enough(i) && ctx.Err() == nil && time.Since(start) < budget; i++ {
 		progress("cores", time.Since(start))
 		p := res.Pairs[i%len(res.Pairs)]
 		ns, err := sample(p.A, p.B)
@@ -129,5 +161,6 @@ func measure(ctx context.Context, m host.Machine, budget time.Duration, progress
 			res.Groups = append(res.Groups, Group{r, len(s.Xs), slices.Min(s.Xs), s.Quantile(0.5), slices.Max(s.Xs)})
 		}
 	}
+	res.findDistances()
 	return res, nil
 }

@@ -68,3 +68,14 @@ func TestCollectionFinishesWhileALineBounces(t *testing.T) {
 		}
 	})
 }
+
+func TestAPairThatMovesIsNotTakenAtTheSystemsWord(t *testing.T) {
+	var visits int
+	res, err := measure(t.Context(), hosttest.TwoSockets.Machine([]int{0, 1}, nil), time.Hour, func(string, time.Duration) {}, func(int, int) (float64, error) {
+		visits++
+		return map[bool]float64{true: 26, false: 120}[visits%4 == 0], nil
+	})
+	if testkit.Must(t, err); res.Moving != 1 || fmt.Sprint(res.Distances) != "[{26 0.25} {120 0.75}]" {
+		t.Errorf("%d move, among %v", res.Moving, res.Distances)
+	}
+}

@@ -1,4 +1,4 @@
-// Package emitc has the spin and pgspin questions as one C program.
+// Package emitc has the spin, pgspin and delay questions as one C program.
 package emitc
 
 import (

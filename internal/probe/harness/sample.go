@@ -35,6 +35,8 @@ type Sample struct {
 	Polls    float64 // failed tries of a lock, an operation
 	Sleeps   float64 // an operation
 	Busy     float64 // the number of CPUs that were kept busy
+	// Absence is the share of their time in which threads or processes were not running. It is not saved.
+	Absence float64
 }
 
 // ErrUnscheduled marks a sample that does not count.
@@ -137,9 +139,11 @@ func (g *Gate) Summarise(tallies []Tally, used Usage, elapsed time.Duration, che
 	var sum, squares float64
 	var polls, sleeps uint64
 	var waits histogram
+	var ran, span time.Duration
 	for i := range tallies {
 		t := &tallies[i]
 		s.Ops += t.ops
+		ran, span = ran+t.ran, span+t.span
 		polls += t.polls
 		sleeps += t.sleeps
 		sum += t.inSlice
@@ -167,6 +171,9 @@ func (g *Gate) Summarise(tallies []Tally, used Usage, elapsed time.Duration, che
 	s.Sleeps = round(float64(sleeps)/float64(s.Ops), 6)
 	if len(tallies) > 1 {
 		s.Fairness = round(sum*sum/squares/float64(len(tallies)), 12)
+	}
+	if ran > 0 {
+		s.Absence = max(0, 1-float64(ran)/float64(span))
 	}
 	if used.CPU > 0 {
 		s.CPU = round(float64(used.CPU)/float64(s.Ops), 6)

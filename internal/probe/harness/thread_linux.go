@@ -5,6 +5,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/spinwright/spinwright/internal/raw"
 )
 
@@ -26,4 +28,11 @@ func SleepThread(d time.Duration) {
 	for errors.Is(syscall.Nanosleep(&request, &remainder), syscall.EINTR) {
 		request = remainder
 	}
+}
+
+// threadTime returns how long the calling thread has run. That leaves out what a hypervisor has taken from it.
+func threadTime() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t) // zero says that it is not known
+	return time.Duration(t.Nano())
 }

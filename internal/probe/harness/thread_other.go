@@ -12,3 +12,5 @@ func YieldThread() { runtime.Gosched() }
 
 // SleepThread sleeps on Go's timers.
 func SleepThread(d time.Duration) { time.Sleep(d) }
+
+func threadTime() time.Duration { return 0 }

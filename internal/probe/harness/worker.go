@@ -45,13 +45,14 @@ func (g *Gate) Reset(c Setup) {
 
 // A Tally is what one worker did. It holds no pointer.
 type Tally struct {
-	_       [0]atomic.Int64
-	ops     uint64  // all of them
-	inSlice float64 // those before the gate closed
-	polls   uint64
-	sleeps  uint64
-	longest time.Duration
-	waits   histogram
+	_         [0]atomic.Int64
+	ops       uint64  // all of them
+	inSlice   float64 // those before the gate closed
+	polls     uint64
+	sleeps    uint64
+	longest   time.Duration
+	ran, span time.Duration // on a CPU, and in all, from when the gate opened
+	waits     histogram
 }
 
 // A Worker paces one measured loop:
@@ -197,10 +198,12 @@ func (g *Gate) Run(c Setup, w *Worker, loop func(*Worker)) {
 			runtime.Gosched()
 		}
 	}
+	ranBefore := threadTime()
 	g.started.Add(1)
 	w.last = now()
 	w.thoughtUntil = w.last
 	loop(w)
+	w.tally.ran, w.tally.span = threadTime()-ranBefore, now()-time.Duration(g.opened.Load())
 }
 
 // spreadOut moves a worker off a CPU that has its share already. The kernel often

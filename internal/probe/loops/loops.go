@@ -27,6 +27,8 @@ type State struct {
 	Limit   int
 	Waiting bool
 
+	Repeat int // delays between two polls, at least 1, if the lock is Repeated
+
 	// These only grow.
 	Polls   uint64 // that failed
 	Waits   uint64 // acquisitions whose first TAS failed, if FirstTAS is set
@@ -47,6 +49,9 @@ type Lock struct {
 	raw.Pair
 	// FirstTAS makes the first try an exchange whatever the acquire, as PostgreSQL's is.
 	FirstTAS bool
+	// Repeated runs the delay State.Repeat times between polls. It goes with TTAS, and with no
+	// delay it is a plain loop of that many turns. It does not go with Loop, WFE or FirstTAS.
+	Repeated bool
 }
 
 // Limit returns the most that State.Limit may be, for a wait to end within about 10 µs.

@@ -3,7 +3,7 @@
 // BX: the shared word or lock	DI: the State	SI: operations left
 // R8, R9: steps to hold and to think	R10, R11: the work's value and constant
 // R12: zero if a wait gave up	R13: failed polls, or the balance
-// R15: waits	AX, CX, DX: scratch
+// R15: waits	R14: delays left	AX, CX, DX: scratch
 
 // Eight bytes that do nothing, to move a loop along its cache line.
 #define PAD QUAD $0x0000000000841f0f // nopl 0(%rax,%rax,1)
@@ -76,6 +76,14 @@ wait: \
 	TRY(wait) \
 out: \
 	RET
+
+// for n := repeat; n > 0; n-- { DELAY }
+#define REPEAT(DELAY) \
+	MOVQ	State_Repeat(DI), R14 \
+repeat: \
+	DELAY \
+	DECQ	R14 \
+	JNE	repeat
 
 #define RELEASE \
 	MOVL	$0, Guarded_Word(BX) \

@@ -92,6 +92,14 @@ wait: \
 out: \
 	RET
 
+// for n := repeat; n > 0; n-- { DELAY }
+#define REPEAT(DELAY) \
+	MOVD	State_Repeat(R1), R13 \
+repeat: \
+	DELAY \
+	SUB	$1, R13 \
+	CBNZ	R13, repeat
+
 #define RELEASE \
 	STLRW	ZR, (R0) \
 	RET

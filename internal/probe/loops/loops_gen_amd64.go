@@ -15,7 +15,7 @@ const (
 	wordLoops
 )
 
-// acquires is the rest of the table. Each has a bare loop, and then PostgreSQL's.
+// acquires come next. Each has a bare loop, and then PostgreSQL's.
 var acquires = [...]acquire{
 	{raw.Pair{Acquire: raw.TAS, Delay: raw.None}, false},
 	{raw.Pair{Acquire: raw.TAS, Delay: raw.Loop}, false},
@@ -29,4 +29,11 @@ var acquires = [...]acquire{
 	{raw.Pair{Acquire: raw.CAS, Delay: raw.Loop}, false},
 	{raw.Pair{Acquire: raw.CAS, Delay: raw.Pause}, false},
 	{raw.Pair{Acquire: raw.CAS, Delay: raw.TPause}, false},
+}
+
+// repeated is the rest of the table. Each has a bare loop.
+var repeated = [...]acquire{
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.None}, false},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.Pause}, false},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.TPause}, false},
 }

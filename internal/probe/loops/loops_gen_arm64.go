@@ -16,7 +16,7 @@ const (
 	wordLoops
 )
 
-// acquires is the rest of the table. Each has a bare loop, and then PostgreSQL's.
+// acquires come next. Each has a bare loop, and then PostgreSQL's.
 var acquires = [...]acquire{
 	{raw.Pair{Acquire: raw.TAS, Delay: raw.None}, false},
 	{raw.Pair{Acquire: raw.TAS, Delay: raw.Loop}, false},
@@ -54,4 +54,16 @@ var acquires = [...]acquire{
 	{raw.Pair{Acquire: raw.CAS, Delay: raw.ISB}, true},
 	{raw.Pair{Acquire: raw.CAS, Delay: raw.SB}, true},
 	{raw.Pair{Acquire: raw.CAS, Delay: raw.WFE}, true},
+}
+
+// repeated is the rest of the table. Each has a bare loop.
+var repeated = [...]acquire{
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.None}, false},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.Yield}, false},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.ISB}, false},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.SB}, false},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.None}, true},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.Yield}, true},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.ISB}, true},
+	{raw.Pair{Acquire: raw.TTAS, Delay: raw.SB}, true},
 }

@@ -25,6 +25,9 @@ func (l Lock) Func(layout int) func(*Guarded, *State) {
 	if l.FirstTAS {
 		loop++
 	}
+	if l.Repeated {
+		loop = int(wordLoops) + 2*len(acquires) + slices.Index(repeated[:], acquire{l.Pair, cpufeat.LSE})
+	}
 	entry := loop*harness.Layouts + layout
 	return func(g *Guarded, s *State) { run(entry, unsafe.Pointer(g), s) }
 }

@@ -129,6 +129,9 @@ func (q *Question) writeCell(b *bytes.Buffer, c *Cell) {
 			lines = append(lines, line{s.Variant, &s.Samples[i]})
 		}
 	}
+	if c.Searched {
+		fmt.Fprintf(b, "# searched: %v\n", c.Cell)
+	}
 	if len(lines) == 0 {
 		fmt.Fprintf(b, "# no-sample: %v\n", c.Cell)
 	}

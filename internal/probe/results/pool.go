@@ -65,9 +65,10 @@ func (q *Question) merge(from *Question, run int) {
 	}
 	for _, c := range from.Cells {
 		if cells[c.Cell] == nil {
-			cells[c.Cell] = &Cell{Cell: c.Cell}
+			cells[c.Cell] = &Cell{Cell: c.Cell, Searched: true}
 			q.Cells = append(q.Cells, cells[c.Cell])
 		}
+		cells[c.Cell].Searched = cells[c.Cell].Searched && c.Searched
 		for _, s := range c.Series {
 			samples := slices.Clone(s.Samples)
 			for i := range samples {

@@ -94,15 +94,15 @@ func (r *reader) questionConfig(key, value string) (err error) {
 		r.round, err = strconv.Atoi(value)
 	case "# delay-ns":
 		q.DelayNs, err = parseDelays(value)
-	case "# left-out", "# no-sample":
+	case "# left-out", "# no-sample", "# searched":
 		_, cell, err := parseName(benchfmt.Name("Cell/" + value))
 		if err != nil {
 			return err
 		}
 		if key == "# left-out" {
 			q.LeftOut = append(q.LeftOut, cell)
-		} else {
-			r.cell(cell)
+		} else if c := r.cell(cell); key == "# searched" {
+			c.Searched = true
 		}
 	}
 	return err

@@ -43,6 +43,8 @@ type Shortfall struct {
 type Cell struct {
 	harness.Cell
 	Series []*Series
+	// Searched marks a cell that was added to find where a gain ends. It has only the variants that the search follows.
+	Searched bool
 }
 
 // A Series is one variant's samples, in the order of their runs and rounds.

@@ -5,6 +5,7 @@ package runner
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,10 +51,17 @@ type Question struct {
 	Workers    func(cpus int) Axis[int]
 	Thinks     Axis[time.Duration]
 	// Hold goes with each default think time but zero, unless the user chose either.
-	Hold   time.Duration
-	Extras Axis[string]
+	Hold time.Duration
+	// SearchesHolds adds longer and longer holds, while a question by name has a side that is ahead. The user's hold or think time turns it off.
+	SearchesHolds bool
+	Extras        Axis[string]
 	// RealLoads are measured as time allows, unless the user chose a hold or think time.
 	RealLoads func(cpus int) Axis[RealLoad]
+
+	// NeverSleeps says that a worker which is off its CPU was taken off, and so that its sample is worth taking again.
+	NeverSleeps bool
+	// Curve says that the variants are points of one curve, which matters more than its questions by name.
+	Curve bool
 
 	Setup time.Duration                    // beyond the workers', for each sample
 	Slice func(harness.Cell) time.Duration // the shortest, if not the harness's default
@@ -112,6 +120,13 @@ const (
 	MaxProcesses = 1000
 	MaxWork      = time.Second
 )
+
+// BareTime is how long probe measures when it is given no command: under a minute on two CPUs, and under three on the
+// most, even if a survey overruns by its tenth. Each doubling of the CPUs adds cells, and makes their samples slower to start.
+func BareTime(cpus int) time.Duration {
+	const least, forEachDoubling, most = 54 * time.Second, 20 * time.Second, 160 * time.Second
+	return min(least+forEachDoubling*time.Duration(bits.Len(uint(max(2, cpus)-1))-1), most)
+}
 
 // Options say what to measure. What is left empty gets each question's defaults.
 type Options struct {

@@ -20,6 +20,8 @@ type job struct {
 	rounds     int           // that were kept
 	sampleTime time.Duration // an estimate at first, and then that of the last round
 	distances  []*distance
+	longer     *job     // the next in a search
+	follows    []string // the variants that it is for, if it is part of one
 }
 
 // gauge times a cache line between two CPUs, in a small part of the shortest sample.
@@ -33,7 +35,7 @@ func (j *job) round(ctx context.Context, variants, order []int) ([]harness.Sampl
 	for _, i := range order {
 		err := harness.ErrUnscheduled
 		for try := 0; try < attempts && errors.Is(err, harness.ErrUnscheduled) && ctx.Err() == nil; try++ {
-			samples[i], err = j.sample(variants[i])
+			samples[i], err = j.undisturbed(variants[i])
 		}
 		_, wrong := errors.AsType[*harness.WrongError](err)
 		switch {
@@ -45,6 +47,24 @@ func (j *job) round(ctx context.Context, variants, order []int) ([]harness.Sampl
 		}
 	}
 	return samples, nil
+}
+
+// undisturbed takes a sample again if its workers were kept off their CPUs, as a busy host does to a
+// virtual machine for milliseconds at a time. The others then have the lock to themselves, or wait for
+// an absent holder. It never looks at the result, so it favours no variant.
+func (j *job) undisturbed(variant int) (harness.Sample, error) {
+	const tolerated, retakes = 0.05, 4 // interrupts take about 1%; after so many the host is busy for good
+	best, err := j.sample(variant)
+	if !j.NeverSleeps || j.cell.Oversubscribed() || j.cell.Mode == harness.Goroutine {
+		return best, err
+	}
+	for i := 0; i < retakes && err == nil && best.Absence > tolerated; i++ {
+		var s harness.Sample
+		if s, err = j.sample(variant); s.Absence < best.Absence {
+			best = s
+		}
+	}
+	return best, err
 }
 
 func (j *job) sample(variant int) (harness.Sample, error) {
@@ -77,6 +97,7 @@ func (p *part) control() int { return len(p.variants) - 1 }
 func (j *job) record(variants []int, samples []harness.Sample, before, after float64) {
 	lineNs := math.Round(100*math.Sqrt(before*after)) / 100
 	for i, variant := range variants {
+		samples[i].Absence = 0 // so that it is the same in memory as on disk
 		j.data.Add(j.variants[variant].Name, results.Sample{Sample: samples[i], Round: j.rounds, LineNs: lineNs})
 	}
 	j.rounds++

@@ -57,15 +57,19 @@ func (p *part) start() (jobs []*job) {
 		p.data.LeftOut = append(p.data.LeftOut, c.Cell)
 	}
 	for _, c := range p.cells {
-		j := &job{part: p, cell: c, data: &results.Cell{Cell: c.Cell}, sampleTime: c.cost() + p.Setup}
-		p.data.Cells = append(p.data.Cells, j.data)
-		jobs = append(jobs, j)
+		jobs = append(jobs, p.newJob(c))
 	}
 	return jobs
 }
 
+func (p *part) newJob(c plannedCell) *job {
+	j := &job{part: p, cell: c, data: &results.Cell{Cell: c.Cell}, sampleTime: c.cost() + p.Setup}
+	p.data.Cells = append(p.data.Cells, j.data)
+	return j
+}
+
 // confirmationShare is the part of the time that is kept for the questions that follow others.
-const confirmationShare = 0.15
+const confirmationShare = 0.1
 
 func (p *Plan) measure(ctx context.Context, first, then []*job) error {
 	s := &scheduler{Plan: p, start: time.Now(), lines: map[[2]int]float64{}}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/probe/cores"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/stats"
 )
@@ -15,12 +16,14 @@ import (
 //  1. Every cell gets the fewest rounds of all variants that can be judged: its survey.
 //  2. After that each cell offers tasks, each a set of variants with a weight, for
 //     what is still open at the distance that its CPUs are at now.
+//     Where one side of a question by name is ahead, a cell with a longer hold joins them (search.go).
 //  3. The task that has had the least time for its weight, at that distance, goes next.
 //
 // Time is accounted for each distance apart. So when the hypervisor moves the CPUs,
 // the questions by name come first again, even if it is only for half a second.
 type scheduler struct {
 	*Plan
+	jobs  []*job
 	start time.Time
 	lines map[[2]int]float64 // the last reading of each gauge
 }
@@ -37,11 +40,12 @@ const (
 
 // The weights. Only their ratios matter.
 const (
-	openWeight      = 20 // a question by name that is open, with workers up to the CPU count
-	impreciseWeight = 12 // one that is resolved there, with a wide interval
-	crowdedWeight   = 3  // one that is open in an oversubscribed cell, which may never be resolved
-	rivalsWeight    = 4  // shared among a question's cells, for finding its winner
-	tableWeight     = 1  // the same, in cells that have no say in the winner
+	openWeight   = 20  // a question by name, in a cell that holds its answer open
+	asideWeight  = 8   // in any other cell
+	unsureShare  = 0.2 // of either, once the report could answer it
+	curveWeight  = 8   // shared among the cells of a curve
+	rivalsWeight = 4   // shared among a question's cells, for finding its winner
+	tableWeight  = 1   // the same, in cells that have no say in the winner
 	// A survey that overran its estimate goes on at this weight, so that one cell
 	// with long quanta, or with samples that never count, cannot take all the time.
 	overrunWeight = 4
@@ -59,7 +63,7 @@ type distance struct {
 
 func (j *job) at(lineNs float64) *distance {
 	for _, d := range j.distances {
-		if verdict.SameDistance(d.lineNs, lineNs) {
+		if cores.SameDistance(d.lineNs, lineNs) {
 			return d
 		}
 	}
@@ -98,6 +102,15 @@ func (p *part) with(names []string) (indices []int) {
 	return indices
 }
 
+// nextVariants leaves the control out of most rounds for a question by name, where it would take up to a third of the time.
+func (t task) nextVariants() []int {
+	const controlEvery = 3 // which has no factor in common with the number of layouts
+	if t.purpose == forNamed && t.rounds%controlEvery != 0 {
+		return t.variants[:len(t.variants)-1]
+	}
+	return t.variants
+}
+
 func (t task) roundTime() time.Duration { return time.Duration(len(t.variants)) * t.sampleTime }
 
 // run takes rounds until the limit, counted from the start.
@@ -105,10 +118,11 @@ func (s *scheduler) run(ctx context.Context, jobs []*job, limit time.Duration) e
 	// Surveys may overrun by this much. Past it, even a round that has begun is given up.
 	ctx, cancel := context.WithDeadline(ctx, s.start.Add(limit+s.options.Time/10))
 	defer cancel()
+	s.jobs = jobs
 	for ctx.Err() == nil {
 		t, until := s.nextSurvey(jobs), time.Duration(0)
 		if t.job == nil {
-			t = s.nextTask(jobs, limit-time.Since(s.start))
+			t = s.nextTask(limit - time.Since(s.start))
 			if t.job == nil {
 				break
 			}
@@ -139,9 +153,9 @@ func (s *scheduler) nextSurvey(jobs []*job) (next task) {
 }
 
 // nextTask returns the task that is furthest behind its share, of those that fit the time that is left.
-func (s *scheduler) nextTask(jobs []*job, left time.Duration) (next task) {
+func (s *scheduler) nextTask(left time.Duration) (next task) {
 	least := math.Inf(1)
-	for _, j := range jobs {
+	for _, j := range s.jobs {
 		for _, t := range s.tasks(j) {
 			round := t.roundTime()
 			if share := float64(t.distance.spent[t.purpose]+round) / t.weight; share < least && round/2 < left {
@@ -156,7 +170,7 @@ func (s *scheduler) nextTask(jobs []*job, left time.Duration) (next task) {
 func (s *scheduler) tasks(j *job) []task {
 	d := j.at(s.lines[j.cell.gauge])
 	survey := task{j, d, forSurvey, nil, overrunWeight}
-	if rounds, _ := j.surveyed(); rounds < stats.MinValues {
+	if rounds, _ := j.surveyed(); rounds < stats.MinValues && !j.data.Searched {
 		survey.variants = j.everyVariant()
 		return []task{survey}
 	}
@@ -164,6 +178,9 @@ func (s *scheduler) tasks(j *job) []task {
 		return d.tasks
 	}
 	survey.variants, survey.weight = j.everyVariant(), idleWeight
+	if j.data.Searched {
+		survey.variants = j.with(j.follows)
+	}
 	if s.options.KeepLosers {
 		survey.weight = j.survey(j.cell).Seconds() // equal rounds for all
 		return []task{survey}
@@ -175,20 +192,37 @@ func (s *scheduler) tasks(j *job) []task {
 		}
 	}
 	doubts := verdict.FindDoubts(j.part.data, j.data, d.lineNs, s.options.Baseline)
-	switch {
-	case j.cell.Oversubscribed():
-		offer(forNamed, crowdedWeight, doubts.Open)
-	case len(doubts.Open) > 0:
-		offer(forNamed, openWeight, slices.Concat(doubts.Open, doubts.Imprecise))
-	default:
-		offer(forNamed, impreciseWeight, doubts.Imprecise)
+	if len(doubts.Ahead) > 0 && s.searchesFrom(j) {
+		s.extend(j, doubts.Ahead)
 	}
-	if doubts.Decides {
-		offer(forRivals, rivalsWeight*j.shareOf(j.cell), doubts.Rivals)
+	named, rivals := j.weights(doubts)
+	if open := j.followed(doubts.Open); len(open) > 0 {
+		offer(forNamed, named, open)
 	} else {
-		offer(forRivals, tableWeight*j.shareOf(j.cell), doubts.Rivals)
+		offer(forNamed, named*unsureShare, j.followed(doubts.Unsure))
 	}
+	offer(forRivals, rivals*j.shareOf(j.cell), doubts.Rivals)
 	return d.tasks
+}
+
+// weights returns those of a job's questions by name, and of its other comparisons.
+func (j *job) weights(doubts verdict.Doubts) (named, rivals float64) {
+	named, rivals = openWeight, rivalsWeight
+	if !doubts.Decides {
+		rivals = tableWeight
+	}
+	switch {
+	case j.Curve:
+		named, rivals = asideWeight, curveWeight
+	case j.data.Searched, j.cell.Oversubscribed() && j.hasRoomyCell():
+		named = asideWeight
+	}
+	return named, rivals
+}
+
+// hasRoomyCell reports whether workers contend in some cell that has a CPU for each.
+func (p *part) hasRoomyCell() bool {
+	return slices.ContainsFunc(p.cells, func(c plannedCell) bool { return c.Contended() && !c.Oversubscribed() })
 }
 
 // shareOf lies between equal time and equal rounds for a question's cells.
@@ -206,7 +240,8 @@ func (s *scheduler) burst(ctx context.Context, t task, until time.Duration) erro
 	before, err := s.readGauge(t.job)
 	for more := err == nil; more; {
 		began, d := time.Now(), t.at(before)
-		samples, err := t.round(ctx, t.variants, s.shuffle(len(t.variants)))
+		variants := t.nextVariants()
+		samples, err := t.round(ctx, variants, s.shuffle(len(variants)))
 		if err != nil {
 			return err
 		}
@@ -217,9 +252,9 @@ func (s *scheduler) burst(ctx context.Context, t task, until time.Duration) erro
 		took := max(time.Since(began), time.Microsecond) // a task that took no time would keep its turn
 		d.spent[t.purpose] += took
 		// A round in which the CPUs moved belongs to neither distance.
-		if samples != nil && verdict.SameDistance(before, after) {
-			t.record(t.variants, samples, before, after)
-			t.sampleTime, d.tasks = took/time.Duration(len(t.variants)), nil
+		if samples != nil && cores.SameDistance(before, after) {
+			t.record(variants, samples, before, after)
+			t.sampleTime, d.tasks = took/time.Duration(len(variants)), nil
 			if t.purpose == forSurvey {
 				d.surveys++
 			}

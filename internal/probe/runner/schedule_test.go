@@ -26,9 +26,6 @@ import (
 
 var simulatedRuns = flag.Int("runs", 10, "how many runs of the 96-core machine to simulate")
 
-// bareTime is the default of the probe command.
-const bareTime = 38 * time.Second
-
 // A simulation is a bare run on a made-up Arm machine. The planner, the grids and
 // the verdict are the real ones, on a fake clock.
 type simulation struct {
@@ -37,6 +34,8 @@ type simulation struct {
 	line  func(at time.Duration) float64
 	// trouble may make a sample slow, or void. It may be nil.
 	trouble func(harness.Setup) error
+	// stolen is the share of samples in which the host takes a CPU away.
+	stolen float64
 }
 
 func (s simulation) run(t *testing.T, seed uint64) (r *verdict.Report) {
@@ -54,7 +53,11 @@ func (s simulation) run(t *testing.T, seed uint64) (r *verdict.Report) {
 				if c.Oversubscribed() {
 					noise.Sigma *= 2
 				}
-				return noise.Sample(rng, s.truth(name, c.Cell, s.line(time.Since(start))), time.Since(start)), nil
+				sample := noise.Sample(rng, s.truth(name, c.Cell, s.line(time.Since(start))), time.Since(start))
+				if !c.Oversubscribed() && rng.Float64() < s.stolen {
+					sample.NsPerOp, sample.Absence = sample.NsPerOp*math.Exp(rng.NormFloat64()), 0.1+0.4*rng.Float64()
+				}
+				return sample, nil
 			}}
 		}
 		questions, err := workload.Select()
@@ -65,7 +68,9 @@ func (s simulation) run(t *testing.T, seed uint64) (r *verdict.Report) {
 			case "spin":
 				names = synthetic.ArmVariants()
 			case "pgspin":
-				names = []string{"ttas+isb", "ttas+loop", "ttas+none", "tas+isb"}
+				names = []string{"ttas+isb", "ttas+none"}
+			case "delay":
+				names = synthetic.ArmLengths()
 			}
 			q.Variants, q.Control, q.Delays = nil, names[0], nil
 			for _, name := range names {
@@ -73,6 +78,7 @@ func (s simulation) run(t *testing.T, seed uint64) (r *verdict.Report) {
 			}
 		}
 		m := hosttest.Layout{Sockets: 1, Caches: 1, Cores: s.cores, Threads: 1}.Machine(nil, nil)
+		bareTime := runner.BareTime(s.cores)
 		p, err := runner.NewPlan(m, runner.Options{Time: bareTime}, questions)
 		testkit.Must(t, err)
 		p.SetGauge(func(int, int) (float64, error) {
@@ -82,12 +88,16 @@ func (s simulation) run(t *testing.T, seed uint64) (r *verdict.Report) {
 		p.SetShuffle(rng.Perm)
 		run, err := p.Run(t.Context())
 		testkit.Must(t, err)
-		if took := time.Since(start); took > 45*time.Second || took < bareTime*4/5 {
+		if took := time.Since(start); took > map[int]time.Duration{2: time.Minute, 96: 3 * time.Minute}[s.cores] || took < bareTime*4/5 {
 			t.Errorf("the run took %v", took)
 		}
 		r = verdict.Judge("", run)
 	})
 	return r
+}
+
+func named(r *verdict.Report, question string) *verdict.Verdict {
+	return r.Verdicts[slices.IndexFunc(r.Verdicts, func(v *verdict.Verdict) bool { return v.Question == question })]
 }
 
 func steady(time.Duration) float64 { return 60 }
@@ -97,12 +107,13 @@ func allAlike(string, harness.Cell, float64) float64 { return 100 }
 func TestFindsThePublishedCrossoverOn96Cores(t *testing.T) {
 	runs, found := testkit.Scale(*simulatedRuns), 0
 	for seed := range uint64(runs) {
-		answers := simulation{cores: 96, truth: synthetic.Published, line: steady}.run(t, seed).Verdicts[0].Answers
+		r := simulation{cores: 96, truth: synthetic.Published, line: steady}.run(t, seed)
+		answers := r.Verdicts[0].Answers
 		missed := slices.ContainsFunc(answers[:2], func(a verdict.Answer) bool {
 			// In truth the two are level at 10 workers.
 			return a.State != verdict.Depends || *a.Pick == "isb" || a.Crossover == nil || a.Crossover[0] > 8 || a.Crossover[1] != 16
 		})
-		if !missed {
+		if !missed && answers[2].State == verdict.Equal && named(r, "pgspin").Answers[0].State == verdict.Settled {
 			found++
 		}
 	}
@@ -132,7 +143,7 @@ func TestCatchesADistanceThatDoesNotLast(t *testing.T) {
 			return map[bool]float64{true: 26, false: 120}[at > 20*time.Second && at < 22*time.Second]
 		},
 		truth: func(variant string, c harness.Cell, lineNs float64) float64 {
-			if variant == "ttas+loop" && c.Workers == 2 && c.Think == 0 && lineNs < 60 {
+			if variant == "ttas+loop" && c.Workers == 2 && c.Hold == 0 && lineNs < 60 {
 				return 135
 			}
 			return 100
@@ -140,14 +151,49 @@ func TestCatchesADistanceThatDoesNotLast(t *testing.T) {
 	}
 	for seed := range uint64(testkit.Scale(10)) {
 		v := s.run(t, seed).Verdicts[0]
-		testkit.Has(t, render.Answers(v)[0].Text, "ISB, by ", "when the cores share a cache; equal when they do not")
+		testkit.Has(t, render.Answers(v)[0].Text, "ISB, by ", "on near CPUs: ahead only with empty holds")
 		for _, a := range v.Answers {
 			for _, r := range a.Cells {
-				if r.Of.LineNs > 60 && math.Sqrt(r.Hi/r.Lo) > 1.05 {
+				if r.Of.LineNs > 60 && !r.Of.Searched && math.Sqrt(r.Hi/r.Lo) > 1.05 {
 					t.Errorf("seed %d, %s: %+v is wider than ±5%%", seed, a.ID, r)
 				}
 			}
 		}
+	}
+}
+
+// fading has the plain loop take 30% longer, up to holds of 200 ns with no work between.
+func fading(variant string, c harness.Cell, _ float64) float64 {
+	ns := 100 + float64(c.Hold+c.Think)
+	if variant == "ttas+loop" && c.Think == 0 && c.Hold <= 200 {
+		return 1.3 * ns
+	}
+	return ns
+}
+
+func TestFindsWhereAGainEnds(t *testing.T) {
+	for seed := range uint64(testkit.Scale(10)) {
+		v := simulation{cores: 2, truth: fading, line: steady}.run(t, seed).Verdicts[0]
+		testkit.Has(t, render.Answers(v)[0].Headline, "ahead up to holds of about 200 ns with no work between, and equal beyond")
+		if last := v.Cells[len(v.Cells)-1]; !last.Searched || last.Conditions().Hold > 800 || len(last.Variants) != 2 {
+			t.Errorf("seed %d: the search went on to %v, with %d variants", seed, last, len(last.Variants))
+		}
+	}
+	if v := (simulation{cores: 2, truth: allAlike, line: steady}).run(t, 1).Verdicts[0]; v.Cells[len(v.Cells)-1].Searched {
+		t.Error("it searched for the end of no gain")
+	}
+}
+
+func TestAnswersOnABusyHost(t *testing.T) {
+	runs, open := testkit.Scale(10), 0
+	for seed := range uint64(runs) {
+		answers := simulation{cores: 2, truth: fading, line: steady, stolen: 0.5}.run(t, seed).Verdicts[0].Answers
+		if slices.ContainsFunc(answers, func(a verdict.Answer) bool { return !a.Answered() }) {
+			open++
+		}
+	}
+	if t.Logf("open in %d of %d runs", open, runs); open > (runs+4)/5 {
+		t.Fail()
 	}
 }
 
@@ -170,7 +216,7 @@ func TestLongQuantaAndVoidSamplesStarveNoOtherCell(t *testing.T) {
 		if a := r.Verdicts[0].Answers[0]; a.State != verdict.Settled {
 			t.Errorf("%s: %+v", name, a.Cells)
 		}
-		pg := r.Verdicts[len(r.Verdicts)-1]
+		pg := named(r, "pgspin")
 		if c := pg.Cells[0]; c.Workers != 8 || (render.CellNote(c) == "no sample") != (name == "void") {
 			t.Errorf("%s: %v: %s", name, c, render.CellNote(c))
 		}

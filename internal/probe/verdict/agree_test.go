@@ -95,7 +95,7 @@ func TestEverythingAgrees(t *testing.T) {
 		a.winner()
 		a.baseline()
 		a.fleet()
-		a.mail()
+		a.screens()
 		if seed%10 == 0 {
 			a.survivesSaving(runs)
 		}
@@ -182,7 +182,9 @@ func (a auditor) sentence(answer render.Answer) {
 	for _, name := range answer.OpenCells {
 		a.check(strings.Contains(answer.Text, name), "the sentence names the open cells")
 	}
-	a.check(strings.HasPrefix(answer.Text, "Open") == (answer.State == verdict.Open), "an open answer says so")
+	a.check(strings.HasPrefix(answer.Text, "Open") == !answer.Answered(), "an open answer says so")
+	a.check(strings.Contains(answer.Headline, "bout 5%") == (answer.AboutMargin != nil), "so does one on the margin")
+	a.check(len(answer.Gains) == 0 || strings.Contains(answer.Headline, "holds"), "a gain names its load")
 	a.check(strings.HasPrefix(answer.Text, "It depends") == (answer.State == verdict.Depends), "one that depends says so")
 	a.check(answer.State != verdict.Equal || !strings.Contains(answer.Headline, ", by "), "an equal one names no gain")
 	if r := answer.Ratio; r != nil {
@@ -216,7 +218,7 @@ func (a auditor) againstTheRest(answer render.Answer) {
 			a.check(slices.Contains(a.v.Tied, variant), "the winner's equal is tied with it")
 		}
 	}
-	a.check(answer.State == verdict.Open || a.Conclusive(), "an answer is a conclusion")
+	a.check(!answer.Answered() || a.Conclusive(), "an answer is a conclusion")
 }
 
 func (a auditor) winner() {
@@ -264,11 +266,15 @@ func (a auditor) fleet() {
 	a.check(text(f.Winner) == text(a.v.Winner), "machines that agree give the fleet their winner")
 }
 
-func (a auditor) mail() {
-	lines := strings.Split(strings.TrimSuffix(render.Mail([]*verdict.Report{a.Report}), "\n"), "\n")
-	a.check(len(lines) <= 45 && !slices.ContainsFunc(lines, func(l string) bool { return utf8.RuneCountInString(l) > 72 }), "the mail fits")
-	for _, answer := range render.Answers(a.v) {
-		a.check(strings.Contains(strings.Join(strings.Fields(strings.Join(lines, " ")), " "), answer.Headline), "the mail has the answers")
+func (a auditor) screens() {
+	var d render.Doc
+	d.Screen(a.Report)
+	for width, text := range map[int]string{100: d.String(), 72: render.Mail([]*verdict.Report{a.Report}, false)} {
+		lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+		a.check(len(lines) <= 30 && !slices.ContainsFunc(lines, func(l string) bool { return utf8.RuneCountInString(l) > width }), "it fits:\n"+text)
+		for _, answer := range render.Answers(a.v) {
+			a.check(len(a.v.Ranking) == 0 || strings.Contains(strings.Join(strings.Fields(text), " "), answer.Headline), "it has the answers:\n"+text)
+		}
 	}
 }
 
@@ -279,7 +285,7 @@ func (a auditor) page() {
 	page = html.UnescapeString(page)
 	for _, answer := range render.Answers(a.v) {
 		a.check(strings.Contains(page, answer.Headline), "the page has the answers")
-		a.check(len(answer.Cells) == 0 || strings.Contains(page, `<img alt="`+answer.Variants[0]+" over "+answer.Variants[1]), "each has a plot")
+		a.check(len(answer.Cells) == 0 || strings.Contains(page, `<img alt="`+answer.Ratios()), "each has a plot")
 		for _, r := range answer.Cells {
 			a.check(strings.Contains(page, fmt.Sprintf("%s</td><td>%s</td><td>%s to", r.Cell, render.Number(r.Ratio), render.Number(r.Lo))), "with its ratios")
 		}

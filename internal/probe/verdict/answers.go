@@ -25,6 +25,12 @@ type Answer struct {
 	Crossover *[2]int `json:"crossover,omitempty"`
 	// SettleSeconds is about how long these two variants alone would take to settle an open answer.
 	SettleSeconds float64 `json:"settle_seconds,omitempty"`
+	// Gains say where each side is ahead.
+	Gains []Gain `json:"gains,omitempty"`
+	// AboutMargin is set if it is open only because a gap is about 5%, which more time would hardly change.
+	AboutMargin *Ratio `json:"about_margin,omitempty"`
+	// LengthNs is the time between polls with the first variant, for the questions about that.
+	LengthNs float64 `json:"length_ns,omitempty"`
 	// Crossed asks the same under another acquire or delay.
 	Crossed []Answer `json:"crossed,omitempty"`
 	// Alternatives race the CPU's other delay instructions against the usual one.
@@ -52,9 +58,8 @@ func (v *Verdict) answers(emulated bool) (answers []Answer) {
 	if emulated {
 		return nil
 	}
-	contended := slices.DeleteFunc(slices.Clone(v.deciding), func(c *Cell) bool { return c.Workers == 1 })
 	for _, contrast := range v.agenda.contrasts {
-		answers = append(answers, v.answer(contrast, contended))
+		answers = append(answers, v.answer(contrast, v.contended()))
 	}
 	return answers
 }
@@ -63,7 +68,13 @@ func (v *Verdict) answer(contrast asks.Contrast, cells []*Cell) Answer {
 	c := newContest(cells, contrast.A.Variant, contrast.B.Variant)
 	a := Answer{
 		ID: contrast.ID, State: c.State, OpenCells: []string{}, Variants: [2]string{c.A, c.B}, Cells: []Ratio{},
-		Crossover: c.crossover(), Contrast: contrast, Contest: c, Cited: c.cited(), Cause: c.cause(),
+		Crossover: c.crossover(), Contrast: contrast, Contest: c, Cited: c.cited(), Cause: c.cause(), Gains: c.gains(),
+	}
+	if kind, _ := asks.Length(c.A); kind != "" {
+		a.LengthNs = v.DelayNs[c.A]
+	}
+	if r := c.onTheMargin(); r != nil {
+		a.AboutMargin = new(r.Ratio())
 	}
 	if c.Pick != "" {
 		a.Pick = new(a.Choice(c.Pick))
@@ -77,7 +88,7 @@ func (v *Verdict) answer(contrast asks.Contrast, cells []*Cell) Answer {
 	if len(a.Cited) > 0 {
 		a.Ratio = new(a.Cited[0].Ratio())
 	}
-	if c.State == Open {
+	if !a.Answered() {
 		a.SettleSeconds = math.Ceil(c.TimeToSettle().Seconds())
 	}
 	for _, crossed := range contrast.Crossed {
@@ -90,8 +101,39 @@ func (v *Verdict) answer(contrast asks.Contrast, cells []*Cell) Answer {
 	return a
 }
 
+// Answered reports whether more time is not needed.
+func (a Answer) Answered() bool { return a.State != Open || a.AboutMargin != nil }
+
+// bestLength races the length that ranks first against the shortest. Among lengths of several kinds it takes the CPU's usual one.
+func (v *Verdict) bestLength() (answers []Answer) {
+	var ranked []string
+	for _, usual := range []string{asks.Instruction(v.Variants), "loop"} {
+		if len(ranked) == 0 {
+			ranked = slices.DeleteFunc(slices.Clone(v.Ranking), func(name string) bool { kind, _ := asks.Length(name); return kind != usual })
+		}
+	}
+	if len(ranked) < 2 {
+		return nil
+	}
+	rival := slices.MinFunc(ranked[1:], func(a, b string) int {
+		_, m := asks.Length(a)
+		_, n := asks.Length(b)
+		return m - n
+	})
+	contrast := asks.Contrast{ID: asks.BestLength, A: asks.Side{Variant: ranked[0], Pick: ranked[0]}, B: asks.Side{Variant: rival, Pick: rival}}
+	a := v.answer(contrast, v.contended())
+	if a.Contest.ABest != nil {
+		a.SettleSeconds = 0 // what it may lose elsewhere is in the ranking
+	}
+	return []Answer{a}
+}
+
+func (v *Verdict) contended() []*Cell {
+	return slices.DeleteFunc(slices.Clone(v.Cells), func(c *Cell) bool { return c.Workers == 1 || c.Obstacle == OneCPU })
+}
+
 // Choice returns the delay or the acquire that one of the answer's variants stands for.
-func (a *Answer) Choice(variant string) string {
+func (a Answer) Choice(variant string) string {
 	if variant == a.Contrast.A.Variant {
 		return a.Contrast.A.Pick
 	}
@@ -99,7 +141,7 @@ func (a *Answer) Choice(variant string) string {
 }
 
 // loser returns the variant that was not picked, if one was.
-func (a *Answer) loser() string {
+func (a Answer) loser() string {
 	if a.Contest.Pick == "" {
 		return ""
 	}

@@ -14,16 +14,18 @@ import (
 // A Cell is the comparison under one set of conditions, of which the distance
 // between the CPUs is one.
 type Cell struct {
-	Name    string  `json:"name"`
-	Mode    string  `json:"mode"`
-	Workers int     `json:"workers"`
-	Hold    string  `json:"hold"`
-	Think   string  `json:"think"`
-	Param   string  `json:"param,omitempty"`
-	Pin     string  `json:"pin,omitempty"`
-	Core    string  `json:"core,omitempty"`
-	CPUs    int     `json:"cpus"`
-	LineNs  float64 `json:"line_ns,omitempty"` // a cache line's transfer in its rounds
+	Name    string `json:"name"`
+	Mode    string `json:"mode"`
+	Workers int    `json:"workers"`
+	Hold    string `json:"hold"`
+	Think   string `json:"think"`
+	Param   string `json:"param,omitempty"`
+	Pin     string `json:"pin,omitempty"`
+	Core    string `json:"core,omitempty"`
+	CPUs    int    `json:"cpus"`
+	// Searched marks a cell that was added to find where a gain ends.
+	Searched bool    `json:"searched,omitempty"`
+	LineNs   float64 `json:"line_ns,omitempty"` // a cache line's transfer in its rounds
 
 	// Best lists the variants that none is beyond doubt over 5% faster than, with the
 	// fastest first. It is empty where nothing can be concluded, and Obstacle says why.
@@ -88,7 +90,9 @@ const (
 func (c *Cell) judge(emulated bool, waitFree func(variant string) bool) {
 	e := c.evidence
 	const notable = 0.03 // a nearer control leaves most of the margin
-	c.Noise = math.Expm1(math.Abs(e.control.Mean))
+	if e.control.Known() {
+		c.Noise = math.Expm1(math.Abs(e.control.Mean))
+	}
 	c.ControlDiffers = c.Noise > notable && e.bias() > 0
 	c.LineNs = median(e.samples[e.anchor], func(s results.Sample) float64 { return s.LineNs })
 	c.measure()

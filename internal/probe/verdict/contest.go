@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -31,8 +32,8 @@ const (
 type Reading struct {
 	stats.Interval
 	Cell *Cell
-	// Required is set where a doubt holds the state open: up to the CPU count, and
-	// at a distance that was met for long enough.
+	// Required is set where a doubt holds the state open: up to the CPU count, at
+	// a distance that was met for long enough, and not in the search for the end of a gain.
 	Required bool
 	// Brief is set if it is open only since the CPUs were at this distance for too little of the run.
 	Brief bool
@@ -57,24 +58,21 @@ func (rs Readings) Unresolved() Readings {
 	return rs.Where(func(r Reading) bool { return r.Is(stats.Unknown) })
 }
 
-// Furthest returns each side's largest lead that is beyond doubt, or nil.
-func (rs Readings) Furthest() (a, b *Reading) {
-	for i := range rs {
-		r := &rs[i]
-		if r.Is(stats.Faster) && (a == nil || r.Mean > a.Mean) {
-			a = r
-		}
-		if r.Is(stats.Slower) && (b == nil || r.Mean < b.Mean) {
-			b = r
-		}
+// furthest returns the largest lead that is beyond doubt, or nil. The search for the end of
+// a gain moves on while its intervals are wide, so its cells come last.
+func (rs Readings) furthest(lead stats.Word) *Reading {
+	leads := rs.Where(func(r Reading) bool { return r.Is(lead) })
+	if len(leads) == 0 {
+		return nil
 	}
-	return a, b
+	return new(slices.MaxFunc(leads, func(a, b Reading) int {
+		return cmp.Or(compareBools(b.Cell.Searched, a.Cell.Searched), cmp.Compare(a.Lead(), b.Lead()))
+	}))
 }
 
-// OnTheMargin reports whether all that leaves them open is narrow intervals that include the margin.
-func (rs Readings) OnTheMargin() bool {
-	open := rs.Unresolved().Where(func(r Reading) bool { return r.Required })
-	return len(open) > 0 && !slices.ContainsFunc(open, func(r Reading) bool { return r.Reach() > margin/2 })
+// aboutTheMargin reports whether an interval has the margin in it, but shows one side to be ahead, and by under twice that.
+func aboutTheMargin(i stats.Interval) bool {
+	return i.Word(margin) == stats.Unknown && (i.Lo > 0 || i.Hi < 0) && max(i.Hi, -i.Lo) < 2*margin
 }
 
 // Widest returns the known reading with no winner that reaches furthest from 1, a required one if there is one, or nil.
@@ -109,11 +107,14 @@ func newContest(cells []*Cell, a, b string) *Contest {
 	fitting := slices.ContainsFunc(cells, func(c *Cell) bool { return !c.Conditions().Oversubscribed() })
 	for _, cell := range cells {
 		r := Reading{Interval: cell.compare(a, b), Cell: cell}
+		if cell.Searched && r.N == 0 {
+			continue // the search was for the end of another gain
+		}
 		r.Brief = r.Is(stats.Unknown) && cell.metBriefly(a, b)
-		r.Required = !r.Brief && (!fitting || !cell.Conditions().Oversubscribed())
+		r.Required = !r.Brief && !cell.Searched && (!fitting || !cell.Conditions().Oversubscribed())
 		c.Readings = append(c.Readings, r)
 	}
-	c.ABest, c.BBest = c.Furthest()
+	c.ABest, c.BBest = c.furthest(stats.Faster), c.furthest(stats.Slower)
 	switch {
 	case c.ABest != nil && c.BBest != nil:
 		c.State, c.Pick = Depends, a
@@ -184,6 +185,15 @@ func (c *Contest) outranks(side string) bool {
 		return false
 	}
 	return c.State == Settled || c.as(side, *c.Best(side)).Lo > c.MayLose(side)
+}
+
+// onTheMargin returns the widest of the readings that hold the state open, if all of those are on the margin.
+func (c *Contest) onTheMargin() *Reading {
+	doubts := c.Unresolved().Where(func(r Reading) bool { return r.Required && (c.Leader() == "" || -c.as(c.Leader(), r).Lo > margin) })
+	if c.State != Open || slices.ContainsFunc(doubts, func(r Reading) bool { return !aboutTheMargin(r.Interval) }) {
+		return nil
+	}
+	return doubts.Widest()
 }
 
 // TimeToSettle estimates how long measuring only these two variants would take to

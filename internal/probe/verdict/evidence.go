@@ -25,11 +25,11 @@ type agenda struct {
 	standard    string // the control's twin, which is the default if that was measured
 	contrasts   []asks.Contrast
 	named       map[pair]int // the number of pairs of its kind
-	cells       int
+	cells       map[bool]int // the number that are of a search, and that are not; each is a kind too
 }
 
 func newAgenda(q *results.Question, baseline string) *agenda {
-	a := &agenda{named: map[pair]int{}, cells: max(1, len(q.Cells))}
+	a := &agenda{named: map[pair]int{}, cells: map[bool]int{}}
 	seen := map[string]bool{}
 	for _, c := range q.Cells {
 		for _, s := range c.Series {
@@ -86,16 +86,6 @@ func (a *agenda) name(pairs []pair) {
 	}
 }
 
-// comparisons returns the number of comparisons that share the risk with p.
-func (a *agenda) comparisons(p pair) int {
-	pairs := a.named[p]
-	if pairs == 0 {
-		n := len(a.competitors)
-		pairs = max(1, n*(n-1)/2)
-	}
-	return pairs * a.cells
-}
-
 // evidence is the rounds of one cell at one distance, and the intervals that they give.
 type evidence struct {
 	*agenda
@@ -117,10 +107,20 @@ func newEvidence(a *agenda, data *results.Cell, b stats.Bound) *evidence {
 	}
 	for _, s := range data.Series {
 		if twin, ok := s.Twin(); ok {
-			e.control = stats.Pool(estimates(s.Samples, e.samples[twin]), stats.Final, a.cells)
+			e.control = stats.Pool(estimates(s.Samples, e.samples[twin]), stats.Final, a.cells[data.Searched])
 		}
 	}
 	return e
+}
+
+// comparisons returns the number of comparisons that share the risk with p.
+func (e *evidence) comparisons(p pair) int {
+	pairs := e.named[p]
+	if pairs == 0 {
+		n := len(e.competitors)
+		pairs = max(1, n*(n-1)/2)
+	}
+	return pairs * e.cells[e.data.Searched]
 }
 
 // bias is how far the control is from its twin beyond doubt. The two run the same

@@ -11,7 +11,14 @@ import (
 func (c *Cell) String() string { return c.Name }
 
 // Group names what the cell shares with those that differ only in workers and distance.
-func (c *Cell) Group() string { return c.Mode + qualifiers(c.Conditions(), c.showCPUs, 0) }
+// Those of a search differ in hold and distance.
+func (c *Cell) Group() string {
+	if key := c.Conditions(); c.Searched {
+		key.Hold = 0
+		return cellName(key, c.showCPUs, 0) + ", by hold"
+	}
+	return c.Mode + qualifiers(c.Conditions(), c.showCPUs, 0)
+}
 
 // Plural names several workers of a mode.
 func Plural(mode string) string {

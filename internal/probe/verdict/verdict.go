@@ -7,13 +7,14 @@
 //  2. evidence.go gives one interval for each pair of variants in each such cell.
 //  3. cell.go stars the variants that no interval shows to be slower.
 //  4. contest.go reads one pair's intervals over all cells.
-//  5. answers.go, winner.go and recommend.go read contests.
+//  5. answers.go, gain.go, winner.go and recommend.go read contests.
 package verdict
 
 import (
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/probe/asks"
+	"github.com/spinwright/spinwright/internal/probe/cores"
 	"github.com/spinwright/spinwright/internal/probe/results"
 	"github.com/spinwright/spinwright/internal/stats"
 	"github.com/spinwright/spinwright/internal/tune/host"
@@ -140,7 +141,7 @@ func (r *Report) Conclusive() bool {
 		return true
 	}
 	return slices.ContainsFunc(r.Verdicts, func(v *Verdict) bool {
-		return v.Conclusive || slices.ContainsFunc(v.Answers, func(a Answer) bool { return a.State != Open })
+		return v.Conclusive || slices.ContainsFunc(v.Answers, Answer.Answered)
 	})
 }
 
@@ -161,12 +162,13 @@ func Question(q *results.Question, m host.Machine, baseline string) *Verdict {
 	}
 	v.Answers = v.answers(m.Emulated)
 	for _, c := range v.Cells {
-		if c.lacksSamples() && !slices.ContainsFunc(c.siblings, (*Cell).Judged) {
+		if c.lacksSamples() && !c.Searched && !slices.ContainsFunc(c.siblings, (*Cell).Judged) {
 			v.Unsampled = append(v.Unsampled, c)
 		}
 	}
 	if v.Obstacle = v.obstacle(m.Emulated); v.Obstacle == NoObstacle {
 		v.decide()
+		v.Answers = append(v.bestLength(), v.Answers...)
 		v.Baseline = v.against(baseline)
 	}
 	return v
@@ -174,13 +176,13 @@ func Question(q *results.Question, m host.Machine, baseline string) *Verdict {
 
 // makeCells makes one for each distance at which each of q's cells was measured.
 func (v *Verdict) makeCells(q *results.Question) {
-	levels := findLevels(q)
+	levels := cores.FindLevels(lineReadings(q))
 	showCPUs := slices.ContainsFunc(q.Cells, func(c *results.Cell) bool { return c.CPUs != q.Cells[0].CPUs })
 	var parts [][]*Cell
 	for _, whole := range q.Cells {
 		var siblings []*Cell
 		for _, level := range append(slices.Clone(levels), 0) {
-			data := filter(whole, func(ns float64) bool { return levels.nearest(ns) == level })
+			data := filter(whole, func(ns float64) bool { return levels.Nearest(ns) == level })
 			if noSample := level == 0 && len(siblings) == 0; len(data.Series) == 0 && !noSample {
 				continue
 			}
@@ -189,7 +191,7 @@ func (v *Verdict) makeCells(q *results.Question) {
 			}
 			siblings = append(siblings, &Cell{
 				Name: cellName(data.Cell, showCPUs, level), Mode: data.Mode, Workers: data.Workers,
-				Hold: data.Hold.String(), Think: data.Think.String(), Param: data.Extra, Pin: data.Pin, Core: data.Core, CPUs: data.CPUs,
+				Hold: data.Hold.String(), Think: data.Think.String(), Param: data.Extra, Pin: data.Pin, Core: data.Core, CPUs: data.CPUs, Searched: data.Searched,
 				Best: []string{}, NsPerOp: map[string]float64{}, Variants: map[string]Measures{},
 				Level: level, Decides: decides(v.agenda, q, whole), showCPUs: showCPUs, evidence: &evidence{data: data},
 			})
@@ -197,7 +199,9 @@ func (v *Verdict) makeCells(q *results.Question) {
 		parts = append(parts, siblings)
 	}
 	v.Cells = append(v.Cells, slices.Concat(parts...)...)
-	v.agenda.cells = max(1, len(v.Cells))
+	for _, c := range v.Cells {
+		v.agenda.cells[c.Searched]++
+	}
 	for _, siblings := range parts {
 		for _, c := range siblings {
 			c.evidence = newEvidence(v.agenda, c.evidence.data, stats.Final)

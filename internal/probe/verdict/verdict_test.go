@@ -2,10 +2,12 @@ package verdict_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
@@ -150,12 +152,12 @@ func nearAndFar(nearRounds int) *results.Question {
 
 func TestEachDistanceIsACell(t *testing.T) {
 	v := judge(nearAndFar(100))
-	wantAnswer(t, render.Answers(v)[0], "settled pause", "PAUSE, by 3", "%, when the cores share a cache; equal when they do not.")
+	wantAnswer(t, render.Answers(v)[0], "settled pause", "PAUSE, by 3", "% on near CPUs: ahead with empty holds, the only load tried.")
 	if len(v.Cells) != 3 || math.Abs(v.Cells[1].LineNs-26) > 1 || math.Abs(v.Cells[2].LineNs-120) > 4 || v.Cells[1].Variants["ttas+loop"].Samples != 100 {
 		t.Errorf("%v", v.Cells)
 	}
 	a := render.Answers(judge(nearAndFar(4)))[0]
-	if wantAnswer(t, a, "equal", "Met too briefly to judge: 2 threads, line 2"); len(a.OpenCells) != 1 {
+	if wantAnswer(t, a, "equal", "Unclear on near CPUs", "Met too briefly to judge: 2 threads, line 2"); len(a.OpenCells) != 1 {
 		t.Errorf("open cells: %v", a.OpenCells)
 	}
 	if v := judge(nearAndFar(1)); len(v.Cells) != 2 {
@@ -307,5 +309,62 @@ func TestFleetTakesTheLeastWorstLoss(t *testing.T) {
 	f := verdict.Fleet([]*verdict.Report{machine(false, 10, 12, 30, "pause"), machine(false, 30, 12, 10, "isb"), machine(true, 10, 900, 10, "isb")})[0]
 	if testkit.Has(t, render.FleetReason(f), "no conclusion from machine 3"); text(f.Winner) != "b" || len(f.WorstLoss) != 3 {
 		t.Errorf("%+v", f)
+	}
+}
+
+// loads judges two threads at some holds and think times. The plain loop takes so many times as long as PAUSE.
+func loads(noise float64, factors map[[2]time.Duration]float64) render.Answer {
+	d := synthetic.Design{Name: "spin", Variants: []string{"ttas+pause", "ttas+loop"}, Rounds: 60, Noise: synthetic.Noise{Sigma: noise}}
+	for _, load := range slices.SortedFunc(maps.Keys(factors), func(a, b [2]time.Duration) int { return slices.Compare(a[:], b[:]) }) {
+		d.Cells = append(d.Cells, harness.Cell{Mode: harness.Thread, Workers: 2, CPUs: 2, Hold: load[0], Think: load[1]})
+	}
+	d.Truth = func(variant string, c harness.Cell, _ float64) float64 {
+		if variant == "ttas+loop" {
+			return 100 * factors[[2]time.Duration{c.Hold, c.Think}]
+		}
+		return 100
+	}
+	return render.Answers(judge(d.Question(1)))[0]
+}
+
+func TestAHeadlineCarriesItsConditions(t *testing.T) {
+	for want, factors := range map[string]map[[2]time.Duration]float64{
+		"PAUSE, by 20%: ahead only with empty holds, and equal with holds of 50 ns and 200 ns between.": {{0, 0}: 1.2, {50, 200}: 1},
+		"PAUSE, by 20%: ahead only with empty holds.":                                                   {{0, 0}: 1.2, {25, 0}: 1, {50, 200}: 1},
+		"PAUSE, by up to 20%: ahead up to holds of about 50 ns with no work between, and equal beyond.": {{0, 0}: 1.2, {50, 0}: 1.1, {100, 0}: 1, {50, 200}: 1},
+		"PAUSE, by up to 30%: ahead up to holds of about 100 ns, and equal beyond.":                     {{0, 0}: 1.3, {100, 0}: 1.1, {200, 0}: 1, {400, 0}: 1},
+		"PAUSE, by up to 30%: ahead with holds of about 100 ns to 200 ns, and equal beyond.":            {{0, 0}: 1, {100, 0}: 1.3, {200, 0}: 1.2, {400, 0}: 1},
+		"PAUSE, by up to 30%: ahead with holds of up to 1.6 µs, the longest tried.":                     {{0, 0}: 1.3, {1600, 0}: 1.1},
+		"A plain loop, by 4.0 times: ahead with holds of 100 ns and 1 µs between, the only load tried.": {{100, 1000}: 0.25},
+		"It depends: PAUSE, by 30%, only with empty holds; a plain loop, by 25%, with holds of 400 ns.": {{0, 0}: 1.3, {400, 0}: 0.8},
+		"Equal, within 5%, with holds of up to 50 ns.":                                                  {{0, 0}: 1, {50, 200}: 1},
+	} {
+		if got := loads(0.001, factors).Headline; got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestAGapOnTheMarginIsAnAnswer(t *testing.T) {
+	if a := loads(0.03, map[[2]time.Duration]float64{{0, 0}: 1.05}); !a.Answered() || a.SettleSeconds > 0 || !strings.HasPrefix(a.Headline, "PAUSE, by about 5% (+") {
+		t.Error(a.Text)
+	}
+	if a := loads(0.2, map[[2]time.Duration]float64{{0, 0}: 1.05}); a.Answered() {
+		t.Error(a.Text)
+	}
+}
+
+func TestLengths(t *testing.T) {
+	for loopCosts, want := range map[float64]string{1: "equal", 1.2: "settled isb"} {
+		d := synthetic.Design{Name: asks.Lengths, Variants: synthetic.ArmLengths(), Cells: synthetic.Threads(8, 8), Rounds: 40, Noise: quiet}
+		d.Truth = func(variant string, _ harness.Cell, _ float64) float64 {
+			kind, n := asks.Length(variant)
+			return map[bool]float64{true: loopCosts, false: 1}[kind == "loop"] * (100 + 20*math.Abs(math.Log2(float64(max(n, 1))/16)))
+		}
+		q := d.Question(1)
+		q.DelayNs = map[string]float64{"isb:16": 198}
+		answers := render.Answers(judge(q))
+		wantAnswer(t, answers[0], "settled isb:16", "About 200 ns (16 ISBs): beats 1 ISB by ", "never shown to lose")
+		wantAnswer(t, answers[1], want)
 	}
 }

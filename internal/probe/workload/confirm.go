@@ -2,7 +2,6 @@ package workload
 
 import (
 	"strings"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
@@ -52,7 +51,7 @@ func tuneLockQuestion() *runner.Question {
 		return whileForced(knobs.Force(settings), tasLock, c)
 	})
 	q.Workers = func(cpus int) runner.Axis[int] { return runner.Axis[int]{{max(2, cpus), 2 * max(2, cpus)}} }
-	q.Thinks, q.Hold = runner.Axis[time.Duration]{{0, 200 * time.Nanosecond}}, realHold
+	q.Thinks, q.Hold = bothLoads, realHold
 	return q
 }
 

@@ -20,7 +20,7 @@ func fenceVariant[T uint32 | uint64](name string, loop func(w *harness.Worker, o
 
 func fenceQuestion() *runner.Question {
 	return &runner.Question{
-		Name: "fence", About: "a store and then a full barrier; the stores alone are references", Core: true,
+		Name: "fence", About: "a store and then a full barrier; the stores alone are references", Core: true, NeverSleeps: true,
 		Modes:    bothModes,
 		Workers:  func(cpus int) runner.Axis[int] { return runner.Axis[int]{{1}, {cpus}} },
 		Slice:    shortSlice,

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/loops"
 	"github.com/spinwright/spinwright/internal/probe/procs"
@@ -25,14 +24,11 @@ func pgSpinQuestion() *runner.Question {
 }
 
 // narrowToOversubscription leaves what pgspin adds to the other core questions:
-// more workers than CPUs, for the variants in the questions by name.
+// more workers than CPUs, and the choice that PostgreSQL was offered.
 func narrowToOversubscription(q *runner.Question) {
 	q.Workers = func(cpus int) runner.Axis[int] { return runner.Axis[int]{{min(4*cpus, runner.MaxThreads)}} }
-	var named []string
-	for _, c := range asks.Contrasts(q.VariantNames()) {
-		named = append(named, c.A.Variant, c.B.Variant)
-	}
-	q.Variants = slices.DeleteFunc(q.Variants, func(v runner.Variant) bool { return !slices.Contains(named, v.Name) })
+	without := raw.Pair{Acquire: raw.TTAS, Delay: raw.None}.String()
+	q.Variants = slices.DeleteFunc(q.Variants, func(v runner.Variant) bool { return v.Name != q.Control && v.Name != without })
 }
 
 // sleepersSlice is long beside a waiter's sleeps, which start at 1 ms and grow by

@@ -36,7 +36,7 @@ func pairQuestion(name, about string, loop func(raw.Pair) guardedLoop) *runner.Q
 func spinQuestion() *runner.Question {
 	q := pairQuestion("spin", "a bare spinlock: how to acquire, and what to do between polls", bareLoop)
 	q.Workers, q.Slice, q.Then = everyDoubling, shortSlice, tuneLockQuestion()
-	q.Thinks = runner.Axis[time.Duration]{{0, 200 * time.Nanosecond}}
+	q.Thinks, q.SearchesHolds, q.NeverSleeps = bothLoads, true, true
 	return q
 }
 
@@ -63,19 +63,24 @@ func bareLoop(p raw.Pair) guardedLoop {
 			return
 		}
 		lock := loops.Lock{Pair: p}
-		run, s := lock.Func(env.Layout()), newState(w)
+		s := newState(w)
 		s.Limit = lock.Limit()
-		for i := 0; w.More(i); {
-			s.Ops = w.Batch(i)
-			i += s.Ops
-			run(g, s)
-			for s.Waiting {
-				raw.Checkpoint()
-				run(g, s)
-			}
-		}
-		w.Waited(s.Polls, 0)
+		runWhole(w, g, lock.Func(env.Layout()), s)
 	}
+}
+
+// runWhole paces a bare loop of package loops.
+func runWhole(w *harness.Worker, g *guarded, run func(*guarded, *loops.State), s *loops.State) {
+	for i := 0; w.More(i); {
+		s.Ops = w.Batch(i)
+		i += s.Ops
+		run(g, s)
+		for s.Waiting {
+			raw.Checkpoint()
+			run(g, s)
+		}
+	}
+	w.Waited(s.Polls, 0)
 }
 
 // spinLoopGo serves builds without assembly.

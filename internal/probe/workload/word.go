@@ -38,7 +38,7 @@ func wordVariant(name string, loop func(*harness.Worker, *word)) runner.Variant 
 
 func wordQuestion(name, about string, variants []runner.Variant) *runner.Question {
 	return &runner.Question{
-		Name: name, About: about + "; a reference that ends in -call adds the cost of calling assembly from Go", Core: true,
+		Name: name, About: about + "; a reference that ends in -call adds the cost of calling assembly from Go", Core: true, NeverSleeps: true,
 		Variants: variants, Modes: bothModes, Workers: upToCPUs, Thinks: someThought, Slice: shortSlice,
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/runner"
 	"github.com/spinwright/spinwright/internal/raw"
@@ -30,6 +31,7 @@ func All() []*runner.Question {
 		exchangeQuestion(),
 		fenceQuestion(),
 		pgSpinQuestion(),
+		delayQuestion(),
 		lockQuestion(),
 		unlockQuestion(),
 		statsQuestion(),
@@ -49,8 +51,11 @@ func Select(names ...string) ([]*runner.Question, error) {
 	if len(names) == 0 {
 		core := slices.DeleteFunc(all, func(q *runner.Question) bool { return !q.Core })
 		for _, q := range core {
-			if q.Name == pgSpin {
+			switch q.Name {
+			case pgSpin:
 				narrowToOversubscription(q)
+			case asks.Lengths:
+				narrowToTheUsualDelay(q)
 			}
 		}
 		return core, nil
@@ -87,6 +92,7 @@ var (
 	bothModes        = runner.Axis[string]{{harness.Thread, harness.Goroutine}}
 	goroutinesOnly   = runner.Axis[string]{{harness.Goroutine}}
 	threadsOnRequest = []string{harness.Thread}
+	bothLoads        = runner.Axis[time.Duration]{{0, 200 * time.Nanosecond}}
 	someThought      = runner.Axis[time.Duration]{{0}, {200 * time.Nanosecond}}
 	littleThought    = runner.Axis[time.Duration]{{0}, {100 * time.Nanosecond}}
 )

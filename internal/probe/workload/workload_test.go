@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/loops"
 	"github.com/spinwright/spinwright/internal/probe/procs"
@@ -71,8 +72,10 @@ func prepared(q *runner.Question, ranking ...string) *runner.Question {
 // Each copy of each loop is code of its own, and so is the path for work that is too long for assembly.
 func TestEveryLayout(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	questions, err := Select("spin", "pgspin", "fetchadd", "exchange", "fence")
+	questions, err := Select("spin", "pgspin", "fetchadd", "exchange", "fence", "delay")
 	testkit.Must(t, err)
+	lengths := questions[len(questions)-1] // which of one kind all run the same code
+	lengths.Variants = slices.DeleteFunc(lengths.Variants, func(v runner.Variant) bool { _, n := asks.Length(v.Name); return n > 1 })
 	for _, q := range questions {
 		for _, v := range q.Variants {
 			for i := range harness.Layouts {
@@ -111,6 +114,21 @@ func TestCollectionFinishesWhileBareLoopsSpin(t *testing.T) {
 	for _, p := range raw.Pairs() {
 		waitBehindAHolder(t, harness.Goroutine, bareLoop(p))
 		waitBehindAHolder(t, harness.Thread, bareLoop(p))
+	}
+}
+
+func TestCollectionFinishesDuringTheLongestWaits(t *testing.T) {
+	if !testkit.WithoutSignals(t) {
+		return
+	}
+	for _, d := range waits() {
+		for _, mode := range []string{harness.Goroutine, harness.Thread} {
+			if d.fits() && !(wait{d.kind, 2 * d.length}).fits() {
+				waitBehindAHolder(t, mode, func(w *harness.Worker, g *guarded, env procs.Env) {
+					d.run(w, g, d.repeat(wholeLoopFits(env.Setup)), env.Setup)
+				})
+			}
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ func Cores(res *cores.Result) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f, err := toFigure("One-way latency in ns; redder is slower, grey was not measured", p, 480, 440)
+	f, err := toFigure("One-way latency in ns; darker is slower, and a grey square with no number was not measured", p, 480, 440)
 	if err != nil {
 		return "", err
 	}

@@ -20,6 +20,7 @@ var printable = textin.Printable
 // A section is one part of a page.
 type section struct {
 	Major   bool
+	Glance  bool // its tables keep their spacing
 	Title   string
 	Lead    string
 	Lines   []string
@@ -30,17 +31,20 @@ type section struct {
 	Cards   []card
 
 	FoldedTitle string
+	FoldedLines []string
 	Folded      [][][]string // tables behind a click
 }
 
 // A card is one answer.
 type card struct {
 	Question, State, Lead string
-	Lines                 []string
 	Figures               []figure
 }
 
-type key struct{ Name, Colour, Dashes string }
+type key struct {
+	Name, Colour, Dashes, Marker string
+	Filled                       bool
+}
 
 func page(title string, sections []section) (string, error) {
 	var b strings.Builder

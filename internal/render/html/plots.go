@@ -3,6 +3,7 @@ package html
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"image/color"
 	"math"
@@ -24,6 +25,7 @@ import (
 type figure struct {
 	Caption string
 	Source  template.URL
+	Legend  []key
 }
 
 func newPlot(x, y string) *plot.Plot {
@@ -42,28 +44,50 @@ func toFigure(caption string, p *plot.Plot, width, height vg.Length) (figure, er
 	var svg bytes.Buffer
 	_, err := canvas.WriteTo(&svg)
 	text := strings.ReplaceAll(svg.String(), "Liberation Sans", "Liberation Sans,Arial,sans-serif")
-	return figure{caption, template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString([]byte(text)))}, err
+	return figure{Caption: caption, Source: template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString([]byte(text)))}, err
 }
 
-// Okabe and Ito's colours, which readers with colour blindness can tell apart.
+// Okabe and Ito's colours, which readers with colour blindness can tell apart. The darkest come first, for print.
 var colours = []color.RGBA{
-	{0, 114, 178, 255}, {230, 159, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {213, 94, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255},
+	{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 0, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255}, {230, 159, 0, 255}, {86, 180, 233, 255},
 }
 
-// A style tells variants apart. In a table of two factors, colour is the second and dashes the first.
+// A style tells curves apart by their markers and dashes, so that colour only helps.
 type style struct {
+	marker
 	colour color.RGBA
 	dashes []vg.Length
 }
 
-var dashes = [][]vg.Length{nil, {5, 2}, {1.5, 2}, {6, 2, 1.5, 2}}
+// A marker is a glyph, and the same as a path for the legend.
+type marker struct {
+	glyph  draw.GlyphDrawer
+	path   string
+	filled bool
+}
 
-func styleOf(v *verdict.Verdict, name string) style {
-	variant, hues := slices.Index(v.Variants, name), len(colours)
-	if _, delays := factors(v); len(delays) > 1 && len(delays) < hues {
-		hues = len(delays)
+const circle, square, triangle = "M-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0", "M-3-3h6v6h-6z", "M0-4l3.5 6.5h-7z"
+
+// There are as many markers as colours, and a number of dashes that has no factor in common with that.
+var (
+	markers = []marker{
+		{draw.CircleGlyph{}, circle, true}, {draw.SquareGlyph{}, square, false}, {draw.PyramidGlyph{}, triangle, true}, {draw.CrossGlyph{}, "M-3-3l6 6m0-6l-6 6", false},
+		{draw.RingGlyph{}, circle, false}, {draw.BoxGlyph{}, square, true}, {draw.TriangleGlyph{}, triangle, false},
 	}
-	return style{colours[variant%hues], dashes[variant/hues%len(dashes)]}
+	dashes = [][]vg.Length{nil, {5, 2}, {1.5, 2}, {6, 2, 1.5, 2}}
+)
+
+func nthStyle(i int) style {
+	return style{markers[i%len(markers)], colours[i%len(colours)], dashes[i%len(dashes)]}
+}
+
+func legendOf(names []string) (keys []key) {
+	for i, name := range names {
+		s := nthStyle(i)
+		colour := fmt.Sprintf("#%02x%02x%02x", s.colour.R, s.colour.G, s.colour.B)
+		keys = append(keys, key{name, colour, strings.Trim(fmt.Sprint(s.dashes), "[]"), s.path, s.filled})
+	}
+	return keys
 }
 
 // factors splits names such as "ttas+isb" or "table:8". It returns nil unless they form a full table.
@@ -114,8 +138,8 @@ func (c curve) draw(p *plot.Plot, s style) error {
 	if err != nil {
 		return err
 	}
-	line.Color, line.Dashes, line.Width = s.colour, s.dashes, 1.3
-	dots.Color, dots.Shape, dots.Radius = s.colour, draw.CircleGlyph{}, 2.3
+	line.Color, line.Dashes, line.Width = s.colour, s.dashes, 1.2
+	dots.Color, dots.Shape, dots.Radius = s.colour, s.glyph, 2.8
 	bars.Color, bars.CapWidth, bars.Width = s.colour, 4, 0.9
 	p.Add(line, dots, bars)
 	return nil
@@ -159,7 +183,7 @@ func (m measure) plot(v *verdict.Verdict, g render.Group) (*plot.Plot, error) {
 		if len(points.XYs) == 0 {
 			continue
 		}
-		if err := points.draw(p, styleOf(v, name)); err != nil {
+		if err := points.draw(p, nthStyle(i)); err != nil {
 			return nil, err
 		}
 		drawn = true
@@ -178,7 +202,7 @@ func (m measure) plot(v *verdict.Verdict, g render.Group) (*plot.Plot, error) {
 }
 
 func decades(lo, hi float64) (ticks []plot.Tick) {
-	for v := lo; v <= hi && len(ticks) < 20; v++ {
+	for v := math.Ceil(lo); v <= hi && len(ticks) < 20; v++ {
 		ticks = append(ticks, plot.Tick{Value: v, Label: strings.NewReplacer(".00", "", ".0", "").Replace(render.Span(math.Round(math.Pow(10, v))))})
 	}
 	return ticks

@@ -6,74 +6,96 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
+	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/stats"
 )
 
-// seriesOf names the curve that a cell is on: all its conditions but the workers.
-func seriesOf(c *verdict.Cell) string {
-	if c.Level != 0 {
-		return fmt.Sprintf("%s, line %.0fns", c.Group(), c.Level)
-	}
-	return c.Group()
+// An axis is the condition along which ratios are plotted. The others tell the curves apart.
+type axis struct {
+	name  string
+	value func(harness.Cell) int
 }
 
-// ratioSeries lists the curves in the plots of a verdict's answers.
-func ratioSeries(v *verdict.Verdict) (series []string) {
-	for _, a := range v.Answers {
+var (
+	byWorkers = axis{"workers", func(c harness.Cell) int { return c.Workers }}
+	byHold    = axis{"hold, ns", func(c harness.Cell) int { return int(c.Hold) }}
+)
+
+// ratioFigures plot an answer against the workers and against the hold, where it has several.
+func ratioFigures(a render.Answer) (figures []figure, err error) {
+	for _, x := range []axis{byWorkers, byHold} {
+		curves := map[string][]verdict.Ratio{}
+		var names []string
 		for _, r := range a.Cells {
-			if !slices.Contains(series, seriesOf(r.Of)) {
-				series = append(series, seriesOf(r.Of))
+			name := a.Curve(r.Of, x.name == byHold.name)
+			if r.Of.Searched && x.name == byWorkers.name {
+				continue
+			}
+			if curves[name] = append(curves[name], r); len(curves[name]) == 1 {
+				names = append(names, name)
 			}
 		}
+		// Among many lone points the curves would be lost.
+		if long := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return len(curves[name]) < 2 }); len(long) > 0 && len(names) > len(dashes) {
+			names = long
+		} else if len(long) == 0 && (x.name == byWorkers.name || len(figures) > 0 || len(names) == 0) {
+			continue
+		}
+		p, err := ratioPlot(a, x, names, curves)
+		if err != nil {
+			return nil, err
+		}
+		f, err := toFigure(fmt.Sprintf("%s, by %s: 95%% intervals, and a band of ±5%%", a.Ratios(), strings.TrimSuffix(x.name, ", ns")), p, 270, 190)
+		if err != nil {
+			return nil, err
+		}
+		f.Legend = legendOf(names)
+		figures = append(figures, f)
 	}
-	return series
+	return figures, nil
 }
 
-func seriesStyle(i int) style {
-	return style{colours[i%len(colours)], dashes[i/len(colours)%len(dashes)]}
-}
-
-// ratioPlot draws an answer's ratios across workers, on a logarithmic axis so that
-// a gain and the same loss look alike.
-func ratioPlot(a verdict.Answer, series []string) (*plot.Plot, error) {
+// ratioPlot has a logarithmic axis, so that a gain and the same loss look alike.
+func ratioPlot(a render.Answer, x axis, series []string, curves map[string][]verdict.Ratio) (*plot.Plot, error) {
 	var counts []int
-	for _, r := range a.Cells {
-		counts = append(counts, r.Of.Workers)
+	var all []verdict.Ratio
+	at := func(r verdict.Ratio) int { return x.value(r.Of.Conditions()) }
+	for _, name := range series {
+		slices.SortStableFunc(curves[name], func(a, b verdict.Ratio) int { return at(a) - at(b) })
+		for _, r := range curves[name] {
+			counts, all = append(counts, at(r)), append(all, r)
+		}
 	}
 	slices.Sort(counts)
 	counts = slices.Compact(counts)
 	left, right := -0.5, float64(len(counts))-0.5
-	bottom, top := ratioRange(a.Cells)
+	bottom, top := ratioRange(all)
 
-	p := newPlot("workers", "ratio of throughput")
+	p := newPlot(x.name, "ratio of throughput")
 	if err := addMargin(p, left, right); err != nil {
 		return nil, err
 	}
 	addGrid(p)
 	for i, name := range series {
 		var points curve
-		for _, r := range a.Cells {
-			if seriesOf(r.Of) == name {
-				x := float64(slices.Index(counts, r.Of.Workers)) + dodge(i, len(series))
-				points.add(x, math.Log(r.Ratio), math.Log(r.Lo), math.Log(r.Hi))
-			}
+		for _, r := range curves[name] {
+			points.add(float64(slices.Index(counts, at(r)))+dodge(i, len(series)), math.Log(r.Ratio), math.Log(r.Lo), math.Log(r.Hi))
 		}
-		if len(points.XYs) == 0 {
-			continue
-		}
-		if err := points.draw(p, seriesStyle(i)); err != nil {
+		if err := points.draw(p, nthStyle(i)); err != nil {
 			return nil, err
 		}
 	}
 	sides, err := plotter.NewLabels(plotter.XYLabels{
 		XYs:    plotter.XYs{{X: left, Y: top}, {X: left, Y: bottom}},
-		Labels: []string{" " + printable(a.Variants[0]) + " is faster", " " + printable(a.Variants[1]) + " is faster"},
+		Labels: []string{" " + printable(a.Side(a.Variants[0])) + " is faster", " " + printable(a.Side(a.Variants[1])) + " is faster"},
 	})
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/verdict"
 	"github.com/spinwright/spinwright/internal/render"
 )
@@ -36,6 +37,9 @@ func Reports(reports []*verdict.Report) (string, error) {
 // reportSections leads with the answers. The recommendation and every verdict follow.
 func reportSections(r *verdict.Report) ([]section, error) {
 	sections := []section{{Major: true, Title: render.ReportLine(r)}}
+	if render.HasAnswers(r) {
+		sections[0].Lead, sections[0].Lines = render.WhatToDo(r), []string{render.Terms(r)}
+	}
 	var details []section
 	for _, v := range r.Verdicts {
 		answers, errAnswers := answerSection(v)
@@ -44,6 +48,10 @@ func reportSections(r *verdict.Report) ([]section, error) {
 			return nil, fmt.Errorf("plotting %s: %w", render.Title(v), err)
 		}
 		if len(answers.Cards) > 0 {
+			if len(sections) == 1 && len(v.Ranking) > 0 {
+				const rows, width = 12, 120
+				answers.Glance, answers.Tables = true, [][][]string{render.LoadTable(v, rows, width)}
+			}
 			sections = append(sections, answers)
 		}
 		details = append(details, detail)
@@ -59,38 +67,29 @@ func reportSections(r *verdict.Report) ([]section, error) {
 	return slices.Concat(sections, details, []section{{Title: "The machine", Tables: [][][]string{facts}}}), nil
 }
 
-func answerSection(v *verdict.Verdict) (section, error) {
-	s := section{Title: "The answers from " + render.Title(v)}
-	series := ratioSeries(v)
-	for i, name := range series {
-		s.Legend = append(s.Legend, keyOf(name, seriesStyle(i)))
-	}
+func answerSection(v *verdict.Verdict) (s section, err error) {
+	s = section{Title: render.Subject(v), FoldedTitle: "The evidence", FoldedLines: []string{render.VariantTerms}}
 	for _, a := range render.Answers(v) {
-		c := card{Question: a.Question, State: string(a.State), Lead: a.Headline, Lines: []string{strings.TrimPrefix(a.Text, a.Headline)}}
-		if a.Why != "" {
-			c.Lines = append(c.Lines, "Why: "+a.Why)
+		c := card{Question: a.Question, State: string(a.State), Lead: a.Headline}
+		if a.Answered() && a.State == verdict.Open {
+			c.State = ""
 		}
-		if len(a.Cells) > 0 {
-			p, err := ratioPlot(a.Answer, series)
-			if err != nil {
-				return s, err
-			}
-			caption := fmt.Sprintf("%s over %s, with 95%% intervals; the band is ±5%%", a.Variants[0], a.Variants[1])
-			f, err := toFigure(caption, p, 270, 190)
-			if err != nil {
-				return s, err
-			}
-			c.Figures = []figure{f}
-			s.Folded = append(s.Folded, render.RatioTable(a.Variants[0]+" over "+a.Variants[1], a.Cells))
+		if a.ID == asks.BestLength {
+			s.Figures, err = lengthFigures(v, a)
+			first := min(1, len(s.Figures))
+			c.Figures, s.Figures = s.Figures[:first], s.Figures[first:]
+		} else {
+			c.Figures, err = ratioFigures(a)
 		}
-		s.Cards = append(s.Cards, c)
+		if err != nil {
+			return s, err
+		}
+		if s.FoldedLines = append(s.FoldedLines, a.Question+" "+a.Evidence); a.Why != "" {
+			s.FoldedLines = append(s.FoldedLines, "Why: "+a.Why)
+		}
+		s.Cards, s.Folded = append(s.Cards, c), append(s.Folded, render.RatioTable(a.Variants[0]+" over "+a.Variants[1], a.Cells))
 	}
-	s.FoldedTitle = "The ratios"
 	return s, nil
-}
-
-func keyOf(name string, st style) key {
-	return key{name, fmt.Sprintf("#%02x%02x%02x", st.colour.R, st.colour.G, st.colour.B), strings.Trim(fmt.Sprint(st.dashes), "[]")}
 }
 
 // plotted lists the variants that get a line. Of a table of spinlocks those are the
@@ -104,20 +103,21 @@ func plotted(v *verdict.Verdict) []string {
 
 func verdictSection(v *verdict.Verdict) (section, error) {
 	s := section{Title: render.Title(v), Lead: render.Reason(v), Lines: render.Footnotes(v), FoldedTitle: "The numbers: " + render.Legend}
-	for _, name := range plotted(v) {
-		s.Legend = append(s.Legend, keyOf(name, styleOf(v, name)))
-	}
+	s.Legend = legendOf(plotted(v))
 	p, err := lossMap(v)
 	if err := s.addPlot("Worst-case loss of time that is beyond doubt", p, err); err != nil {
 		return s, err
 	}
 	gs := render.Groups(v)
 	for i, g := range gs {
+		s.Folded = append(s.Folded, render.TimeTable(v, g, i == 0), render.CostTable(v, render.Busiest(g.Cells)))
+		if g.Cells[0].Searched {
+			continue
+		}
 		p, err := throughput.plot(v, g)
 		if err := s.addPlot("Throughput, 95% intervals: "+g.Name, p, err); err != nil {
 			return s, err
 		}
-		s.Folded = append(s.Folded, render.TimeTable(v, g, i == len(gs)-1), render.CostTable(v, render.Busiest(g.Cells)))
 	}
 	for _, g := range gs[:min(1, len(gs))] {
 		for _, m := range []measure{fairness, tailWait, longWait} {

@@ -18,9 +18,13 @@ const Supported = true
 
 // Allowed lists the CPUs that the calling thread may use, or nil if that is unknown.
 func Allowed() []int {
-	var set unix.CPUSet
-	if unix.SchedGetaffinity(0, &set) != nil {
-		return nil
+	// The kernel refuses a mask with no room for every possible CPU, and does not say how many that is.
+	const usualRoom, mostRoom = 1 << 10, 1 << 20
+	set := unix.NewCPUSet(usualRoom)
+	for room := usualRoom; unix.SchedGetaffinityDynamic(0, set) != nil; set = unix.NewCPUSet(room) {
+		if room *= 2; room > mostRoom {
+			return nil
+		}
 	}
 	var cpus []int
 	for cpu, n := 0, set.Count(); len(cpus) < n; cpu++ {
@@ -32,11 +36,11 @@ func Allowed() []int {
 }
 
 func setAffinity(thread int, cpus []int) error {
-	var set unix.CPUSet
+	set := unix.NewCPUSet(1 + slices.Max(append([]int{0}, cpus...)))
 	for _, cpu := range cpus {
 		set.Set(cpu)
 	}
-	if err := unix.SchedSetaffinity(thread, &set); err != nil && !errors.Is(err, unix.ESRCH) {
+	if err := unix.SchedSetaffinityDynamic(thread, set); err != nil && !errors.Is(err, unix.ESRCH) {
 		return fmt.Errorf("pinning to CPUs %v: %w", cpus, err)
 	}
 	return nil

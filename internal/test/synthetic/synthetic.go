@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spinwright/spinwright/internal/probe/asks"
 	"github.com/spinwright/spinwright/internal/probe/harness"
 	"github.com/spinwright/spinwright/internal/probe/results"
 )
@@ -94,6 +95,16 @@ func ArmVariants() (variants []string) {
 		}
 	}
 	return variants
+}
+
+// ArmLengths are the variants of the question about the length of a delay, the default first.
+func ArmLengths() (variants []string) {
+	for _, kind := range []string{"isb", "loop"} {
+		for n := 1; n <= 256; n *= 2 {
+			variants = append(variants, asks.LengthName(kind, n))
+		}
+	}
+	return append(variants, "none:0")
 }
 
 // Published is the pattern that PostgreSQL's developers measured on Arm: without ISB,

@@ -83,10 +83,22 @@ func TestHybridWithNoListOfAtoms(t *testing.T) {
 }
 
 func TestQuota(t *testing.T) {
+	mounted := func(group, mount, dir, quota string) map[string]string {
+		const others = "\n31 24 0:27 / /other rw - cgroup cgroup rw,cpuset\n32 24 0:26 /docker/1 /other rw - cgroup cgroup rw,cpu"
+		files := map[string]string{"proc/self/cgroup": group, "proc/self/mountinfo": "30 24 0:26 " + mount + others}
+		for dir, quota := range map[string]string{dir: quota, "other": "100000"} {
+			files[dir+"/cpu.cfs_quota_us"], files[dir+"/cpu.cfs_period_us"] = quota, "100000"
+		}
+		return files
+	}
 	for want, files := range map[int]map[string]string{
 		2:  {"proc/self/cgroup": "0::/pod/app", "sys/fs/cgroup/pod/cpu.max": "250000 100000", "sys/fs/cgroup/pod/app/cpu.max": "max 100000"},
 		1:  {"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "50000 100000"},
 		3:  {"proc/self/cgroup": "3:cpuset:/\n2:cpu,cpuacct:/docker/a", "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "300000", "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000"},
+		4:  mounted("2:cpu,cpuacct:/a/b", "/ /sys/fs/cgroup/cpuacct,cpu rw shared:9 - cgroup cgroup rw,cpuacct,cpu", "sys/fs/cgroup/cpuacct,cpu/a", "400000"),
+		5:  mounted("2:cpu:/docker/1f", "/docker/1f /cgroup/cpu ro - cgroup cgroup rw,cpu", "cgroup/cpu", "500000"),
+		6:  mounted("2:cpu:/docker/1f/job", `/docker/1f /my\040groups ro - cgroup  rw,cpu`, "my groups/job", "600000"),
+		7:  {"proc/self/cgroup": "0::/app", "proc/self/mountinfo": "30 24 0:26 / /run/unified rw - cgroup2 none rw", "run/unified/app/cpu.max": "700000 100000"},
 		16: {"proc/self/cgroup": "1:cpu:/", "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1", "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000"},
 	} {
 		if got := hosttest.TwoSockets.Machine(nil, files).CPUs; got != want {
@@ -96,11 +108,11 @@ func TestQuota(t *testing.T) {
 }
 
 func FuzzReadLinux(f *testing.F) {
-	f.Add("0-3,8", "0::/a", "150000 100000")
-	f.Fuzz(func(t *testing.T, list, cgroup, quota string) {
+	f.Add("0-3,8", "0::/a", "150000 100000", "30 24 0:26 / /sys/fs/cgroup rw - cgroup2 none rw")
+	f.Fuzz(func(t *testing.T, list, cgroup, quota, mounts string) {
 		m := hosttest.TwoSockets.Machine([]int{0, 1}, map[string]string{
 			"sys/devices/system/cpu/cpu1/topology/thread_siblings_list": list, "sys/devices/cpu_atom/cpus": list,
-			"proc/self/cgroup": cgroup, "sys/fs/cgroup/cpu.max": quota,
+			"proc/self/cgroup": cgroup, "sys/fs/cgroup/cpu.max": quota, "proc/self/mountinfo": mounts,
 		})
 		if m.CPUs < 1 || m.CPUs > 2 || len(m.Topology.Order(host.Spread)) != 2 {
 			t.Errorf("%+v", m)

@@ -2,11 +2,8 @@ package host
 
 import (
 	"io/fs"
-	"math"
-	"path"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 const cpuDir = "sys/devices/system/cpu/"
@@ -37,30 +34,4 @@ func (m *Machine) ReadLinux(root fs.FS, allowed []int) {
 	if n, err := strconv.Atoi(read(root, cpuDir+"cpu0/cache/index0/coherency_line_size")); err == nil && !m.Emulated {
 		m.CacheLine = n
 	}
-}
-
-// quota returns the tightest CPU quota on this process's cgroup or any parent.
-func quota(root fs.FS) float64 {
-	tightest := math.Inf(1)
-	for line := range strings.Lines(read(root, "proc/self/cgroup")) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 || fields[1] != "" && !slices.Contains(strings.Split(fields[1], ","), "cpu") {
-			continue
-		}
-		for group := path.Clean("/" + fields[2]); ; group = path.Dir(group) {
-			dir := path.Join("sys/fs/cgroup", fields[1], group) + "/"
-			limit, period, v2 := strings.Cut(read(root, dir+"cpu.max"), " ")
-			if !v2 {
-				limit, period = read(root, dir+"cpu.cfs_quota_us"), read(root, dir+"cpu.cfs_period_us")
-			}
-			l, _ := strconv.ParseFloat(limit, 64) // "max" and -1 mean none
-			if p, _ := strconv.ParseFloat(period, 64); l > 0 && p > 0 {
-				tightest = min(tightest, l/p)
-			}
-			if group == "/" {
-				break
-			}
-		}
-	}
-	return tightest
 }

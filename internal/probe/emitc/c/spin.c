@@ -1,5 +1,5 @@
 /*
- * Spinwright's spin and pgspin questions in C11, for x86-64 and AArch64.
+ * Spinwright's spin, pgspin and delay questions in C11, for x86-64 and AArch64.
  *
  *	cc -O2 -pthread spin.c -o spin
  *	./spin > results.txt
@@ -8,7 +8,8 @@
  * Threads take one lock, count, hold, release and think. The variants differ in
  * how they try the lock (tas, ttas, cas), and in what they do between tries.
  * "spin" never sleeps. "pgspin" is PostgreSQL's lock: one exchange, then polling
- * with adaptive sleeps.
+ * with adaptive sleeps. "delay" sweeps the time between tries: loop:8 is a plain
+ * loop that takes as long as 8 of the CPU's usual instruction, PAUSE or ISB.
  *
  * A round takes one sample of each variant, in random order and with the lock at
  * one address. The time that a cache line takes between two of the CPUs is
@@ -48,6 +49,9 @@
 
 /* ---- The loops ---------------------------------------------------------- */
 
+enum question { spin, pgspin, sweep };
+static const char *const question_names[] = {"spin", "pgspin", "delay"};
+
 enum acquire { tas, ttas, cas };
 enum delay { none, loop, pause_, tpause, yield, isb, sb, wfe };
 static const char *const acquire_names[] = {"tas", "ttas", "cas"};
@@ -65,6 +69,7 @@ struct worker {
 	unsigned seed;
 	uint64_t sink, polls, sleeps, ops;
 	double in_slice; /* the operations that ended before the slice did */
+	long long ran, span; /* on a CPU, and in all, from when the gate opened */
 	int id;
 	pthread_t thread;
 };
@@ -183,6 +188,25 @@ INLINE long acquire(atomic_uint *word, long left, enum acquire a, enum delay d, 
 	return left;
 }
 
+static struct {
+	OWN_LINE long times;
+} repeat;
+
+/* The same with TTAS and repeat.times delays between polls. With no delay, that is a plain loop. */
+INLINE long acquire_slowly(atomic_uint *word, long left, enum delay d, bool lse)
+{
+	while (__builtin_expect(!try_lock(word, ttas, lse), 0)) {
+		long n = repeat.times;
+		do {
+			delay(d == loop ? none : d, word);
+			__asm__ volatile("" : "+r"(n));
+		} while (--n);
+		if (--left == 0)
+			break;
+	}
+	return left;
+}
+
 typedef long acquire_func(atomic_uint *word, long left);
 typedef void release_func(atomic_uint *word);
 
@@ -287,22 +311,46 @@ EACH_LAYOUT(RELEASE, 0)
 #define COPIES(...) EACH_LAYOUT(COPY, __VA_ARGS__)
 EACH_VARIANT(COPIES)
 
+#define SLOW_COPY(n, a, d, lse) \
+	CALLED long slowly_##d##lse##_##n(atomic_uint *word, long left) \
+	{ \
+		__asm__ volatile("/* copy " #n " */"); \
+		return d == none ? acquire(word, left, a, d, lse) : acquire_slowly(word, left, d, lse); \
+	} \
+	static void sweep_##a##d##lse##_##n(struct worker *w, long ops) \
+	{ \
+		SHIFT(n); \
+		spin_batch(w, ops, slowly_##d##lse##_##n, release_##n); \
+	}
+#define SLOW_COPIES(...) EACH_LAYOUT(SLOW_COPY, __VA_ARGS__)
+EACH_DELAY(SLOW_COPIES, ttas)
+
 typedef void batch_func(struct worker *, long);
 #define NAME(n, question, a, d, lse) question##_##a##d##lse##_##n,
 #define ROWS(a, d, lse) \
-	{false, a, d, lse, {EACH_LAYOUT(NAME, spin, a, d, lse)}}, \
-	{true, a, d, lse, {EACH_LAYOUT(NAME, pgspin, a, d, lse)}},
-static const struct variant {
-	bool pg;
+	{spin, a, d, lse, {EACH_LAYOUT(NAME, spin, a, d, lse)}, NULL}, \
+	{pgspin, a, d, lse, {EACH_LAYOUT(NAME, pgspin, a, d, lse)}, NULL},
+#define SLOW_ROW(a, d, lse) {sweep, a, d, lse, {EACH_LAYOUT(NAME, sweep, a, d, lse)}, slowly_##d##lse##_0},
+static const struct code {
+	enum question question;
 	enum acquire acquire;
 	enum delay delay;
 	bool lse;
 	batch_func *copies[LAYOUTS];
-} variants[] = {EACH_VARIANT(ROWS)};
+	acquire_func *slowly; /* for timing a wait */
+} codes[] = {EACH_VARIANT(ROWS) EACH_DELAY(SLOW_ROW, ttas)};
+
+struct variant {
+	const struct code *code;
+	int length; /* in a sweep, as so many of the usual delay */
+	bool control;
+};
+#define MAX_VARIANTS 64
 
 /* ---- The machine -------------------------------------------------------- */
 
 #define MAX_WORKERS 4096
+#define MASK_SETS 64 /* of 1,024 CPUs each; the kernel refuses a mask with no room for every possible one */
 
 static int cpu_count, cpu_ids[MAX_WORKERS];
 static bool has_lse, has_delay[COUNT(delay_names)] = {[none] = true, [loop] = true};
@@ -314,11 +362,16 @@ static _Noreturn void fail(int code, const char *what, const char *detail)
 	exit(code);
 }
 
+static long long read_clock(clockid_t clock)
+{
+	struct timespec t = {0};
+	clock_gettime(clock, &t);
+	return t.tv_sec * 1000 * MS + t.tv_nsec;
+}
+
 static long long now(void)
 {
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return t.tv_sec * 1000 * MS + t.tv_nsec;
+	return read_clock(CLOCK_MONOTONIC);
 }
 
 static void detect(void)
@@ -341,11 +394,11 @@ static void detect(void)
 #endif
 	has_delay[usual_delay] = true;
 #if defined(__linux__)
-	cpu_set_t allowed;
-	if (sched_getaffinity(0, sizeof allowed, &allowed))
+	cpu_set_t allowed[MASK_SETS];
+	if (sched_getaffinity(0, sizeof allowed, allowed))
 		fail(3, "reading the CPU mask: ", strerror(errno));
-	for (int cpu = 0; cpu < CPU_SETSIZE && cpu_count < MAX_WORKERS; cpu++)
-		if (CPU_ISSET(cpu, &allowed))
+	for (int cpu = 0; cpu < MASK_SETS * CPU_SETSIZE && cpu_count < MAX_WORKERS; cpu++)
+		if (CPU_ISSET_S(cpu, sizeof allowed, allowed))
 			cpu_ids[cpu_count++] = cpu;
 #else
 	cpu_count = (int)sysconf(_SC_NPROCESSORS_ONLN);
@@ -356,11 +409,11 @@ static void detect(void)
 static bool move_to(int nth, bool stay)
 {
 #if defined(__linux__)
-	cpu_set_t all, one;
-	CPU_ZERO(&one);
-	CPU_SET(cpu_ids[nth % cpu_count], &one);
-	return !sched_getaffinity(0, sizeof all, &all) && !sched_setaffinity(0, sizeof one, &one) &&
-	       (stay || !sched_setaffinity(0, sizeof all, &all));
+	cpu_set_t all[MASK_SETS], one[MASK_SETS];
+	CPU_ZERO_S(sizeof one, one);
+	CPU_SET_S(cpu_ids[nth % cpu_count], sizeof one, one);
+	return !sched_getaffinity(0, sizeof all, all) && !sched_setaffinity(0, sizeof one, one) &&
+	       (stay || !sched_setaffinity(0, sizeof all, all));
 #else
 	(void)nth, (void)stay;
 	return false;
@@ -507,12 +560,14 @@ static double line_ns(int workers)
 struct cell {
 	int workers, rounds;
 	long long hold, think, spent;
+	bool searched;  /* it is there to find where a gain ends */
 	short *budgets; /* of each variant's workers, or 0 at first; they last, as a PostgreSQL process does */
 };
 
 struct sample {
 	uint64_t ops;
 	double ns, polls, sleeps, busy;
+	double absence; /* the share of their time in which the threads were not running */
 };
 
 static struct {
@@ -536,6 +591,7 @@ static void *run_worker(void *arg)
 		gate.opened = now();
 	while (!gate.opened)
 		sched_yield();
+	long long ran_before = read_clock(CLOCK_THREAD_CPUTIME_ID);
 	gate.started++;
 	long long last = now();
 	for (long ops = 1;;) {
@@ -547,6 +603,8 @@ static void *run_worker(void *arg)
 		long long closed = gate.closed;
 		if (closed) {
 			w->in_slice += closed <= last ? 0 : closed >= t ? ops : (double)ops * (closed - last) / took;
+			w->ran = read_clock(CLOCK_THREAD_CPUTIME_ID) - ran_before;
+			w->span = now() - gate.opened;
 			return NULL;
 		}
 		w->in_slice += ops;
@@ -585,18 +643,59 @@ static long steps(long long ns)
 	return ns ? longer(1, (long long)(ns * steps_per_ns)) : 0;
 }
 
-static struct sample measure(struct cell *c, const struct variant *v, int round, bool control)
+/* Times one poll of a quiet line, with so many delays after it. */
+static double wait_ns(const struct code *code, int length, long times)
 {
+	long polls = longer(1, 256 / longer(1, length)); /* a few microseconds */
+	long long best = 1000 * MS;
+	repeat.times = times;
+	locks[0].word = 1;
+	for (int i = 0; i < 3; i++) { /* an interrupt only ever adds time */
+		long long began = now();
+		code->slowly(&locks[0].word, polls);
+		long long took = now() - began;
+		best = took < best ? took : best;
+	}
+	locks[0].word = 0;
+	return (double)longer(1, best) / polls;
+}
+
+static const struct code *usual_sweep(void)
+{
+	const struct code *code = codes;
+	while (code->question != sweep || code->delay != usual_delay || code->lse != has_lse)
+		code++;
+	return code;
+}
+
+/* Returns how many of its delays make a variant's wait. A plain loop's speed changes, so it is timed for each sample. */
+static long times_for(const struct variant *v)
+{
+	if (v->code->delay == usual_delay || v->code->delay == none)
+		return v->length;
+	double want = wait_ns(usual_sweep(), v->length, v->length);
+	long times = v->length * (v->code->delay == loop ? 32 : 1);
+	for (int i = 0; i < 3; i++) { /* the time is not quite in proportion */
+		double next = times * want / wait_ns(v->code, v->length, times) + 0.5;
+		times = next < 1 ? 1 : next > 65536 ? 65536 : (long)next;
+	}
+	return times;
+}
+
+static struct sample measure(struct cell *c, const struct variant *v, int round)
+{
+	if (v->code->question == sweep)
+		repeat.times = times_for(v);
 	struct lock *l = &locks[round % COUNT(locks)];
 	l->count = 0;
 	gate.opened = gate.closed = 0;
 	gate.arrived = gate.started = 0;
 	gate.workers = c->workers;
-	gate.slice = slice(c, v->pg);
-	gate.batch = v->copies[(const int[]){0, 5, 2, 7}[round % 4] ^ (control ? 4 : 0)];
-	if (!c->budgets && !(c->budgets = calloc(2 * COUNT(variants) * c->workers, sizeof *c->budgets)))
+	gate.slice = slice(c, v->code->question == pgspin);
+	gate.batch = v->code->copies[(const int[]){0, 5, 2, 7}[round % 4] ^ (v->control ? 4 : 0)];
+	if (!c->budgets && !(c->budgets = calloc(2 * COUNT(codes) * c->workers, sizeof *c->budgets)))
 		fail(1, "out of memory", "");
-	short *budgets = c->budgets + (2 * (v - variants) + control) * c->workers;
+	short *budgets = c->budgets + (2 * (v->code - codes) + v->control) * c->workers;
 	long long began = now(), used = cpu_time();
 	for (int i = 0; i < c->workers; i++) {
 		crew[i] = (struct worker){.lock = l, .hold = steps(c->hold), .think = steps(c->think), .seed = rand(), .id = i};
@@ -604,7 +703,7 @@ static struct sample measure(struct cell *c, const struct variant *v, int round,
 		start(&crew[i].thread, run_worker, &crew[i]);
 	}
 	struct sample s = {0};
-	double in_slice = 0;
+	double in_slice = 0, ran = 0, span = 0;
 	for (int i = 0; i < c->workers; i++) {
 		pthread_join(crew[i].thread, NULL);
 		budgets[i] = (short)crew[i].budget;
@@ -612,6 +711,8 @@ static struct sample measure(struct cell *c, const struct variant *v, int round,
 		s.polls += crew[i].polls;
 		s.sleeps += crew[i].sleeps;
 		in_slice += crew[i].in_slice;
+		ran += crew[i].ran;
+		span += crew[i].span;
 	}
 	if (l->count != s.ops)
 		fail(1, "lost update: the lock let two threads in", "");
@@ -619,7 +720,19 @@ static struct sample measure(struct cell *c, const struct variant *v, int round,
 	s.ns = (gate.closed - gate.opened) / in_slice;
 	s.polls /= s.ops;
 	s.sleeps /= s.ops;
+	s.absence = ran > 0 ? 1 - ran / span : 0;
 	return s;
+}
+
+/* Takes a sample again, a few times, if threads that never sleep were kept off their CPUs. It never looks at the result. */
+static struct sample undisturbed(struct cell *c, const struct variant *v, int round)
+{
+	struct sample best = measure(c, v, round);
+	for (int i = 0; i < 4 && best.absence > 0.05 && v->code->question != pgspin && c->workers <= cpu_count; i++) {
+		struct sample s = measure(c, v, round);
+		best = s.absence < best.absence ? s : best;
+	}
+	return best;
 }
 
 static void calibrate(void)
@@ -661,12 +774,15 @@ static struct {
 	const char *question, *variants, *workers;
 	long long hold, think; /* negative if not given */
 	int only_round;        /* negative if not given */
-} options = {.seconds = 30, .hold = -1, .think = -1, .only_round = -1};
+} options = {.seconds = 60, .hold = -1, .think = -1, .only_round = -1};
 
 static const char *variant_name(const struct variant *v)
 {
 	static char name[32];
-	snprintf(name, sizeof name, "%s+%s", acquire_names[v->acquire], delay_names[v->delay]);
+	if (v->code->question == sweep)
+		snprintf(name, sizeof name, "%s:%d", delay_names[v->code->delay], v->length);
+	else
+		snprintf(name, sizeof name, "%s+%s", acquire_names[v->code->acquire], delay_names[v->code->delay]);
 	return name;
 }
 
@@ -680,35 +796,55 @@ static bool listed(const char *list, const char *name)
 	return false;
 }
 
-static bool wanted(const struct variant *v)
+static bool is_default(const struct variant *v)
 {
-	if (!has_delay[v->delay] || v->lse != has_lse)
-		return false;
-	if (options.variants)
-		return listed(options.variants, variant_name(v));
-	/* pgspin's samples are long, so it has just the variants that probe's answers compare. */
-	return !v->pg || (v->acquire == ttas && v->delay <= loop) || (v->acquire != cas && v->delay == usual_delay);
+	return v->code->acquire == ttas && v->code->delay == usual_delay && v->length <= 1;
 }
 
-/* Lists a question's variants. The last is the control, which repeats the default, or else the first. */
-static int choose_variants(bool pg, const struct variant **chosen)
+/* Reports whether one of probe's answers compares a variant. */
+static bool is_named(const struct code *code)
+{
+	return (code->acquire == ttas && code->delay <= loop) || (code->acquire != cas && code->delay == usual_delay);
+}
+
+static bool wanted(const struct variant *v)
+{
+	if (options.variants)
+		return listed(options.variants, variant_name(v));
+	/* pgspin's samples are long, so it has just the choice that PostgreSQL was offered. */
+	return v->code->question != pgspin || is_default(v) || (v->code->acquire == ttas && v->code->delay == none);
+}
+
+/* Lists a question's variants, and then the control, which repeats the default, or else the first. */
+static int choose_variants(enum question question, bool only_named, struct variant *chosen)
 {
 	int n = 0, twin = 0;
-	for (const struct variant *v = variants; v < variants + COUNT(variants); v++) {
-		if (v->pg != pg || !wanted(v))
+	double usual_ns = wait_ns(usual_sweep(), 1, 1);
+	for (const struct code *code = codes; code < codes + COUNT(codes); code++) {
+		if (code->question != question || !has_delay[code->delay] || code->lse != has_lse || (only_named && !is_named(code)))
 			continue;
-		if (v->acquire == ttas && v->delay == usual_delay)
-			twin = n;
-		chosen[n++] = v;
+		if (question == sweep && code->delay == wfe) /* its length is not ours to choose */
+			continue;
+		struct variant v = {.code = code, .length = question == sweep && code->delay != none};
+		do {
+			if (wanted(&v)) {
+				twin = is_default(&v) ? n : twin;
+				chosen[n++] = v;
+			}
+			v.length *= 2;
+		} while (v.length && v.length <= 1024 && v.length * usual_ns <= 5000);
 	}
+	if (n == 0 || options.only_round >= 0)
+		return n;
 	chosen[n] = chosen[twin];
+	chosen[n].control = true;
 	return n + 1;
 }
 
 #define MAX_COUNTS 64
 
 /* A bare spinlock is not oversubscribed: that would measure how often its holder is preempted. */
-static int choose_workers(bool pg, int *counts)
+static int choose_workers(enum question question, int *counts)
 {
 	int n = 0;
 	if (options.workers) {
@@ -718,30 +854,37 @@ static int choose_workers(bool pg, int *counts)
 				fail(2, "-w wants up to 64 numbers from 1 to 4096, not ", options.workers);
 			counts[n++] = (int)count;
 		}
-	} else if (pg) {
+	} else if (question == pgspin) {
 		counts[n++] = 4 * cpu_count < MAX_WORKERS ? 4 * cpu_count : MAX_WORKERS;
 	} else {
-		for (int count = 2; count < cpu_count; count *= 2)
+		for (int count = 2; count < cpu_count && question == spin; count *= 2)
 			counts[n++] = count;
 		counts[n++] = (int)longer(2, cpu_count);
 	}
 	return n;
 }
 
-static int choose_cells(bool pg, struct cell *cells)
+static int choose_cells(enum question question, struct cell *cells)
 {
-	int counts[MAX_COUNTS], n = 0, worker_counts = choose_workers(pg, counts);
+	int counts[MAX_COUNTS], n = 0, worker_counts = choose_workers(question, counts);
 	for (int i = 0; i < worker_counts; i++)
 		cells[n++] = (struct cell){.workers = counts[i], .hold = longer(0, options.hold), .think = longer(0, options.think)};
 	for (int i = 0; i < worker_counts && options.hold < 0 && options.think < 0; i++)
 		cells[n++] = (struct cell){.workers = counts[i], .hold = 50, .think = 200};
+	for (int hold = 25; hold <= 1600 && question == spin && options.hold < 0 && options.think < 0 && options.only_round < 0; hold *= 2)
+		cells[n++] = (struct cell){.workers = counts[worker_counts - 1], .hold = hold, .searched = true};
 	return n;
 }
 
-static void take_round(struct cell *c, const struct variant **chosen, int n)
+static void print_cell(const struct cell *c)
 {
-	int order[COUNT(variants) + 1], round = options.only_round < 0 ? c->rounds : options.only_round;
-	struct sample samples[COUNT(variants) + 1];
+	printf("mode=thread/workers=%d/hold=%lldns/think=%lldns-%d", c->workers, c->hold, c->think, cpu_count);
+}
+
+static void take_round(struct cell *c, const struct variant *chosen, int n)
+{
+	int order[MAX_VARIANTS], round = options.only_round < 0 ? c->rounds : options.only_round;
+	struct sample samples[MAX_VARIANTS];
 	for (int i = 0; i < n; i++) {
 		int j = rand() % (i + 1);
 		order[i] = j == i ? i : order[j];
@@ -749,16 +892,22 @@ static void take_round(struct cell *c, const struct variant **chosen, int n)
 	}
 	double before = line_ns(c->workers);
 	for (int i = 0; i < n; i++)
-		samples[order[i]] = measure(c, chosen[order[i]], round, order[i] == n - 1 && options.only_round < 0);
+		samples[order[i]] = undisturbed(c, &chosen[order[i]], round);
 	double after = line_ns(c->workers);
 	if (options.only_round < 0 && (before > 1.8 * after || after > 1.8 * before))
 		return; /* the CPUs moved, so the round belongs to neither distance */
+	if (c->searched && !c->rounds) {
+		printf("# searched: ");
+		print_cell(c);
+		printf("\n");
+	}
 	printf("# round: %d\n", round);
 	for (int i = 0; i < n; i++) {
 		const struct sample *s = &samples[i];
-		printf("Benchmark%s/variant=%s%s/mode=thread/workers=%d/hold=%lldns/think=%lldns-%d\t%llu\t%.6g ns/op",
-		       chosen[i]->pg ? "Pgspin" : "Spin", variant_name(chosen[i]), i == n - 1 && options.only_round < 0 ? "~control" : "",
-		       c->workers, c->hold, c->think, cpu_count, (unsigned long long)s->ops, s->ns);
+		const char *question = question_names[chosen[i].code->question];
+		printf("Benchmark%c%s/variant=%s%s/", *question - 'a' + 'A', question + 1, variant_name(&chosen[i]), chosen[i].control ? "~control" : "");
+		print_cell(c);
+		printf("\t%llu\t%.6g ns/op", (unsigned long long)s->ops, s->ns);
 		printf("\t%.6g polls/op\t%.6g sleeps/op\t%.6g busy-cpus\t%.6g line-ns\n", s->polls, s->sleeps, s->busy, (before + after) / 2);
 	}
 	c->rounds++;
@@ -766,39 +915,56 @@ static void take_round(struct cell *c, const struct variant **chosen, int n)
 		fail(2, "writing the results: ", strerror(errno));
 }
 
-static void ask(bool pg, long long time)
+static void print_delays(enum question question, const struct variant *chosen, int n)
 {
-	const struct variant *chosen[COUNT(variants) + 1];
-	struct cell cells[2 * MAX_COUNTS];
-	int variant_count = choose_variants(pg, chosen), cell_count = choose_cells(pg, cells);
-	printf("\nquestion: %s\nreferences: none\n# delay-ns:", pg ? "pgspin" : "spin");
-#define PRINT_DELAY(a, d, lse) if (!lse) print_delay(d);
+	printf("# delay-ns:");
+#define PRINT_DELAY(a, d, lse) if (!lse && question != sweep) print_delay(d);
 	EACH_DELAY(PRINT_DELAY, ttas)
+	for (const struct variant *v = chosen; v < chosen + n && question == sweep && !v->control; v++)
+		printf(" %s=%.2f", variant_name(v), wait_ns(v->code, v->length, times_for(v)));
 	printf("\n");
+}
+
+static void ask(enum question question, long long time)
+{
+	struct variant chosen[MAX_VARIANTS], named[MAX_VARIANTS];
+	struct cell cells[3 * MAX_COUNTS];
+	int variant_count = choose_variants(question, false, chosen), named_count = choose_variants(question, true, named);
+	int cell_count = choose_cells(question, cells);
+	if (variant_count == 0)
+		return;
+	while (named_count == 0 && cells[cell_count - 1].searched)
+		cell_count--;
+	printf("\nquestion: %s\nreferences: none\n", question_names[question]);
+	print_delays(question, chosen, variant_count);
 	if (options.only_round >= 0) {
 		for (int i = 0; i < cell_count; i++)
-			take_round(&cells[i], chosen, variant_count - 1);
+			take_round(&cells[i], chosen, variant_count);
 		return;
 	}
-	/* The cell that has had the least time goes next. */
+	/* The cell that has had the least time goes next. That of a search counts four times. */
 	for (long long began = now(), t = began; t - began < time;) {
 		struct cell *next = cells;
 		for (struct cell *c = cells; c < cells + cell_count; c++)
 			next = c->spent < next->spent ? c : next;
-		take_round(next, chosen, variant_count);
-		next->spent += now() - t;
+		take_round(next, next->searched ? named : chosen, next->searched ? named_count : variant_count);
+		next->spent += (now() - t) * (next->searched ? 4 : 1);
 		t = now();
 	}
-	for (struct cell *c = cells; c < cells + cell_count; c++)
-		if (!c->rounds)
-			printf("# no-sample: mode=thread/workers=%d/hold=%lldns/think=%lldns-%d\n", c->workers, c->hold, c->think, cpu_count);
+	for (struct cell *c = cells; c < cells + cell_count; c++) {
+		if (!c->rounds && !c->searched) {
+			printf("# no-sample: ");
+			print_cell(c);
+			printf("\n");
+		}
+	}
 }
 
 static const char usage[] =
 	"usage: spin [options] > results.txt\n"
-	"  -t SECONDS   how long to measure (30)\n"
-	"  -q QUESTION  only spin, or only pgspin\n"
-	"  -v NAMES     only these variants, such as ttas+none,ttas+loop\n"
+	"  -t SECONDS   how long to measure (60)\n"
+	"  -q QUESTION  only spin, pgspin or delay\n"
+	"  -v NAMES     only these variants, such as ttas+none,ttas+loop or none:0,loop:8\n"
 	"  -w NUMBERS   numbers of threads, such as 2,8,64\n"
 	"  -H NS        work inside the critical section\n"
 	"  -T NS        work between operations\n"
@@ -818,8 +984,11 @@ static void check_variants(void)
 	int names = 1, found = 0;
 	for (const char *c = options.variants; *c; c++)
 		names += *c == ',';
-	for (const struct variant *v = variants; v < variants + COUNT(variants); v++)
-		found += !v->pg && wanted(v);
+	struct variant chosen[MAX_VARIANTS];
+	for (enum question question = spin; question <= sweep; question += sweep) { /* pgspin has the same names as spin */
+		int n = choose_variants(question, false, chosen);
+		found += n - (n > 0 && chosen[n - 1].control);
+	}
 	if (found != names)
 		fail(2, "-v has a name twice, or one that this CPU lacks: ", options.variants);
 }
@@ -841,14 +1010,14 @@ static void parse_options(int argc, char **argv)
 	}
 	if (optind < argc)
 		fail(2, "not an option: ", argv[optind]);
-	if (options.question && strcmp(options.question, "spin") && strcmp(options.question, "pgspin"))
-		fail(2, "-q wants spin or pgspin, not ", options.question);
-	if (options.variants)
-		check_variants();
+	if (options.question && !listed("spin,pgspin,delay", options.question))
+		fail(2, "-q wants spin, pgspin or delay, not ", options.question);
 	/* Some virtual machines advertise TPAUSE and then fault on it, so it runs only by name. */
 	has_delay[tpause] &= options.variants && strstr(options.variants, "tpause");
+	if (options.variants)
+		check_variants();
 	int counts[MAX_COUNTS];
-	choose_workers(false, counts); /* refuses a bad list before anything is printed */
+	choose_workers(spin, counts); /* refuses a bad list before anything is printed */
 }
 
 int main(int argc, char **argv)
@@ -859,11 +1028,11 @@ int main(int argc, char **argv)
 	calibrate();
 	print_header(argc, argv);
 	long long time = (long long)(options.seconds * 1000 * MS);
-	if (options.question) {
-		ask(!strcmp(options.question, "pgspin"), time);
-	} else {
-		ask(false, time / 2);
-		ask(true, time / 2);
+	for (enum question question = spin; question <= sweep; question++) {
+		if (!options.question)
+			ask(question, question == sweep ? time / 5 : 2 * time / 5);
+		else if (!strcmp(options.question, question_names[question]))
+			ask(question, time);
 	}
 	return fflush(stdout) ? 2 : 0;
 }
