@@ -12,7 +12,7 @@ import (
 
 // CompareOptions are the flags of "probe compare".
 type CompareOptions struct {
-	Thresholds []string // such as "5%", the default, or "REGEXP=20%"
+	Thresholds []string // such as "5%", the default, "REGEXP=20%" or ":allocs/op=1%"
 	Ignore     []string // regular expressions
 	AnyMachine bool
 	Strict     bool // a row that is removed, or in which a regression is not ruled out, makes the outcome "inconclusive"
@@ -38,8 +38,7 @@ type Row struct {
 
 // Compare judges two outputs of "go test -bench", as "probe compare" does.
 func Compare(before, after io.Reader, o CompareOptions) (*Comparison, error) {
-	options, err := compare.NewOptions(o.Thresholds, o.Ignore, o.AnyMachine)
-	options.Strict = o.Strict
+	options, err := compare.Rules{Thresholds: o.Thresholds, Ignore: o.Ignore, AnyMachine: o.AnyMachine, Strict: o.Strict}.Parse()
 	var oldSet, newSet *benchin.Set
 	if err == nil {
 		oldSet, err = benchin.ReadSet("old", before)
@@ -51,7 +50,7 @@ func Compare(before, after io.Reader, o CompareOptions) (*Comparison, error) {
 		return nil, fmt.Errorf("bench: %w", err)
 	}
 	res := compare.Compare(oldSet, newSet, options)
-	c := &Comparison{Outcome: string(res.Outcome), Reason: render.Why(res), Warnings: render.Notices(res.Warnings)}
+	c := &Comparison{Outcome: string(res.Outcome), Reason: render.Why(res), Warnings: render.Warnings(res)}
 	for _, r := range res.Rows {
 		c.Rows = append(c.Rows, Row{r.Package, r.Name, r.Unit, orNaN(r.Old), orNaN(r.New), orNaN(r.Delta), orNaN(r.P), string(r.Verdict), r.Ignored})
 	}

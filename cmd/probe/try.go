@@ -32,7 +32,7 @@ func (a *app) tryCommand() *cobra.Command {
 	f.StringVar(&o.Setting, "setting", "", "race this `VALUE` of SPINWRIGHT, in a module that uses the library already")
 	f.StringVar(&o.Patch, "patch", "", "write the advised swaps to `FILE`, for git apply")
 	f.BoolVar(&o.Deadlocks, "deadlocks", false, "swap every lock, and run the tests to find possible deadlocks")
-	f.BoolVar(&g.strict, "strict", false, "advise a swap only if a loss is ruled out in every benchmark, and exit 3 if a hot lock is unknown")
+	f.BoolVar(&g.Strict, "strict", false, "advise a swap only if a loss is ruled out in every benchmark, and exit 3 if a hot lock is unknown")
 	timeFlag(cmd, &o.Time, "the most time to measure for, or with --deadlocks to test each package for; building comes on top")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		o.Packages, o.TestFlags = splitAtDash(cmd, args)
@@ -44,7 +44,7 @@ func (a *app) tryCommand() *cobra.Command {
 		case o.Deadlocks && (o.Patch != "" || f.Changed("bench")):
 			return errors.New("--deadlocks runs tests and advises no swap, so it does not go with --patch or --bench; choose tests with -- -run REGEXP")
 		}
-		if o.Compare, err = g.options(); err != nil {
+		if o.Compare, err = g.Parse(); err != nil {
 			return err
 		}
 		o.GateFlags = g.arguments()

@@ -34,7 +34,8 @@ type Kind int
 
 // The steps of a command.
 const (
-	BuildingBoth Kind = iota // Name is the base's commit
+	BuildingBoth Kind = iota // Name is the base's commit, and Count the seed
+	Counting                 // the instructions of Count benchmarks, for at most Time
 	Profiling                // Count benchmarks, for Time
 	FindingLocks
 	BuildingBenchmarks
@@ -55,12 +56,22 @@ const (
 	OtherModule      // in Place, has benchmarks that are left out
 	OldLinker        // Name is the toolchain
 	Unbuilt          // the package Place: Detail
+	NoValgrind
+	NoCountUnderExec
+
+	// Remarks, which are part of a comparison's report.
+
+	StartUp  // of the package Place takes Time and Count bytes more, mostly in the package Name
+	Loosened // the settings Names, in the file Place
+	Unused   // the rule Detail of the flag Name matches no row
+	Worded   // Detail is one that was stored as text
 
 	// Warnings of a race.
 
 	Failed       // Name of Place, which is left out: Detail
 	FailedOnBase // Name of Place: Detail, and Names of ignored source files that may be the cause
 	FailedNow    // likewise, with Change
+	FailedOnce   // Name of Place, on the side Names[0] and in the layout Of of the seed Count: Detail
 	NeverRan     // Names
 	NotListed    // some benchmarks of Place, for lack of time
 	LeftOut      // Name of Place did not end in Time
@@ -86,6 +97,18 @@ const (
 	NoSample
 	NameChanges
 	NameBelowChanges
+	Rounding
+	Slope // is judged, since each call has a fixed cost of Time
+	OneP  // contention was not counted
+
+	// Why a benchmark goes by time alone.
+
+	CountWavers
+	Waits
+	LongIteration // over Time
+	StopsTimer
+	CountFailed // Detail
+	NoTimeToCount
 
 	// Warnings of probe try.
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/perf/benchunit"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/notice"
 )
 
 func value(center *float64, interval *[2]float64, unit string) string {
@@ -25,31 +26,62 @@ func value(center *float64, interval *[2]float64, unit string) string {
 
 var rowHeader = []string{"benchmark", "unit", "old", "new", "delta", "interval", "p", "samples", "verdict"}
 
-func rowCells(r *compare.Row) []string {
-	delta, interval, p, verdict := "-", "-", "-", string(r.Verdict)
-	if r.P != nil {
-		delta, p = "from zero", fmt.Sprintf("%.3f", *r.P)
+func deltaOf(r *compare.Row) string {
+	switch {
+	case r.Delta != nil:
+		return fmt.Sprintf("%+.2f%%", 100**r.Delta)
+	case r.P != nil:
+		return "from zero"
 	}
-	if r.Delta != nil {
-		delta = fmt.Sprintf("%+.2f%%", 100**r.Delta)
+	return "-"
+}
+
+func intervalOf(r *compare.Row) string {
+	if r.DeltaInterval == nil {
+		return "-"
 	}
-	if r.DeltaInterval != nil {
-		interval = fmt.Sprintf("%+.1f%% to %+.1f%%", 100*r.DeltaInterval[0], 100*r.DeltaInterval[1])
+	return fmt.Sprintf("%+.1f%% to %+.1f%%", 100*r.DeltaInterval[0], 100*r.DeltaInterval[1])
+}
+
+// notesOn returns all that is said of a row beside its verdict.
+func notesOn(r *compare.Row) string {
+	notes := r.Method
+	if r.Note != nil {
+		notes = append([]notice.Notice{*r.Note}, notes...)
+	}
+	return strings.Join(Notices(notes), "; ")
+}
+
+func verdictOf(r *compare.Row) string {
+	verdict := string(r.Verdict)
+	if r.DecidedBy != "" {
+		verdict += ", by " + string(r.DecidedBy)
 	}
 	if r.Ignored {
 		verdict += " (ignored)"
 	}
-	if r.Note != nil {
-		verdict += " (" + Note(r.Note) + ")"
+	if notes := notesOn(r); notes != "" {
+		verdict += " (" + notes + ")"
 	}
 	if r.SourceChanged {
 		verdict += " (its source changed)"
 	}
+	return verdict
+}
+
+func rowCells(r *compare.Row) []string {
+	p := "-"
+	if r.P != nil && (r.Unit != compare.Instructions || !r.Exact) {
+		p = fmt.Sprintf("%.3f", *r.P)
+	}
 	return []string{
 		r.Name, r.Unit, value(r.Old, r.OldInterval, r.Unit), value(r.New, r.NewInterval, r.Unit),
-		delta, interval, p, fmt.Sprintf("%d+%d", r.OldSamples, r.NewSamples), verdict,
+		deltaOf(r), intervalOf(r), p, fmt.Sprintf("%d+%d", r.OldSamples, r.NewSamples), verdictOf(r),
 	}
 }
+
+// Warnings returns a comparison's remarks, and then its warnings.
+func Warnings(res *compare.Result) []string { return Notices(slices.Concat(res.Remarks, res.Warnings)) }
 
 // byPackage makes a table for each package, of the rows that keep accepts.
 func byPackage(rows []*compare.Row, keep func(*compare.Row) bool) (names []string, tables map[string][][]string) {
@@ -81,14 +113,11 @@ func everyRow(*compare.Row) bool { return true }
 
 // GrowthTable returns a title and a table for the functions that grew in a row.
 func GrowthTable(r *compare.Row) (title string, table [][]string) {
-	unit := "sec/op"
-	if r.IsMemory() {
-		unit = r.Unit
-	}
-	table = [][]string{{"function", "old " + unit, "new", "growth", "mostly in"}}
+	unit := r.Growth[0].Unit
+	table = [][]string{{"function", "line", "old " + unit, "new", "growth", "mostly in"}}
 	for _, g := range r.Growth {
 		cost := func(v float64) string { return value(&v, nil, unit) }
-		table = append(table, []string{g.Function, cost(g.Old), cost(g.New), "+" + cost(g.New-g.Old), cmp.Or(g.Callee, "itself")})
+		table = append(table, []string{g.Function, cmp.Or(g.Position, "-"), cost(g.Old), cost(g.New), "+" + cost(g.New-g.Old), cmp.Or(g.Callee, "itself")})
 	}
 	return "What grew most in " + r.Name + ", " + r.Unit, table
 }
@@ -121,47 +150,17 @@ func (d *Doc) Comparison(res *compare.Result) {
 	d.rows(res.Rows, everyRow)
 	d.growth(res.Rows)
 	d.settle(res.Settle)
+	for _, remark := range Notices(res.Remarks) {
+		d.b.WriteString(d.escape(capital(remark)) + ".\n")
+	}
+	if res.Seed != 0 {
+		d.Line(seedLine(res))
+	}
 	d.b.WriteString(d.escape(Headline(res)) + "\n")
 }
 
-// rank orders rows by how much they matter to a reviewer.
-func rank(r *compare.Row) int {
-	order := []compare.Verdict{compare.Regressed, compare.Unknown, compare.Removed, compare.Improved, compare.Added, compare.Same}
-	if r.Ignored && r.Verdict != compare.Same {
-		return len(order) - 2
-	}
-	return slices.Index(order, r.Verdict)
-}
-
-// comment shows a comparison for a pull request: the outcome, the regressions and then the other changes.
-// The rest is folded away, and cut to the size of a comment.
-func (d *Doc) comment(res *compare.Result) {
-	verdict, details, _ := strings.Cut(Headline(res), "; ")
-	d.Heading(verdict)
-	if details != "" {
-		d.Line(capital(details) + ".")
-	}
-	d.settle(res.Settle)
-	const maxRows = 300
-	rows := slices.Clone(res.Rows)
-	slices.SortStableFunc(rows, func(a, b *compare.Row) int { return rank(a) - rank(b) })
-	rows = rows[:min(len(rows), maxRows)]
-	regressed := func(r *compare.Row) bool { return rank(r) == 0 }
-	same := func(r *compare.Row) bool { return r.Verdict == compare.Same }
-	d.rows(rows, regressed)
-	d.growth(rows)
-	d.rows(rows, func(r *compare.Row) bool { return !regressed(r) && !same(r) })
-	for _, w := range Notices(res.Warnings) {
-		d.Line("Warning: " + oneLine(w))
-	}
-	if slices.ContainsFunc(rows, same) {
-		d.b.WriteString("<details><summary>Unchanged</summary>\n\n")
-		d.rows(rows, same)
-		d.b.WriteString("</details>\n\n")
-	}
-	if more := len(res.Rows) - len(rows); more > 0 {
-		d.Line(fmt.Sprintf("%d more rows are left out; the table and json formats have them all.", more))
-	}
+func seedLine(res *compare.Result) string {
+	return fmt.Sprintf("The layouts and their order are those of --seed %d.", res.Seed)
 }
 
 // ComparisonTables returns the packages of a comparison, and a table of each one's rows.

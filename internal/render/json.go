@@ -76,6 +76,7 @@ type Comparison struct {
 	Settle   string          `json:"settle,omitempty"`
 	Warnings []string        `json:"warnings,omitempty"`
 	Rows     []rowJSON       `json:"rows"`
+	Seed     int             `json:"seed,omitempty"`
 }
 
 type rowJSON struct {
@@ -83,11 +84,11 @@ type rowJSON struct {
 	Note string `json:"note,omitempty"`
 }
 
-func wordRow(r *compare.Row) rowJSON { return rowJSON{r, Note(r.Note)} }
+func wordRow(r *compare.Row) rowJSON { return rowJSON{r, notesOn(r)} }
 
 // WordComparison returns a comparison's JSON.
 func WordComparison(res *compare.Result) Comparison {
-	return Comparison{1, res.Outcome, Why(res), CommandLine(res.Settle), Notices(res.Warnings), each(res.Rows, wordRow)}
+	return Comparison{1, res.Outcome, Why(res), CommandLine(res.Settle), Warnings(res), each(res.Rows, wordRow), res.Seed}
 }
 
 // Advice is the JSON of probe try.
@@ -121,7 +122,7 @@ type deadlockJSON struct {
 // WordAdvice returns the JSON of a result of probe try.
 func WordAdvice(res *advice.Result) Advice {
 	out := Advice{
-		Comparison: Comparison{1, res.Outcome, AdviceReason(res), CommandLine(res.Settle), AdviceWarnings(res), each(res.Rows, wordRow)},
+		Comparison: Comparison{1, res.Outcome, AdviceReason(res), CommandLine(res.Settle), AdviceWarnings(res), each(res.Rows, wordRow), 0},
 		Commands:   each(res.Commands, CommandLine),
 	}
 	if len(res.Rows) > 0 {

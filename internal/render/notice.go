@@ -9,12 +9,15 @@ import (
 	"sync"
 	"text/template"
 
+	"golang.org/x/perf/benchunit"
+
 	"github.com/spinwright/spinwright/internal/notice"
 )
 
 // wordings has a template for each kind of notice.
 var wordings = [notice.Kinds]string{
-	notice.BuildingBoth:       `building the working tree and the merge base, {{printf "%.12s" .Name}}`,
+	notice.BuildingBoth:       `building the working tree and the merge base, {{printf "%.12s" .Name}}, with --seed {{.Count}}`,
+	notice.Counting:           `counting the instructions of {{count .Count "benchmark"}}, for at most {{.Time}}`,
 	notice.Profiling:          `profiling {{count .Count "regression"}}, for about {{.Time}}`,
 	notice.FindingLocks:       `finding the locks`,
 	notice.BuildingBenchmarks: `building the benchmarks`,
@@ -33,11 +36,19 @@ var wordings = [notice.Kinds]string{
 	notice.OtherModule:      `the benchmarks of another module are left out, as by go test; to add them, name ./{{.Place}}/... too`,
 	notice.OldLinker:        `this toolchain, {{.Name}}, cannot vary the layout, so code that only moved may seem to regress; that needs Go 1.25`,
 	notice.Unbuilt:          `{{.Place}} does not build: {{.Detail}}`,
+	notice.NoValgrind:       `instructions are not counted, so more rows may stay open; for that, install valgrind, as by "sudo apt-get install valgrind"`,
+	notice.NoCountUnderExec: `instructions are not counted under -exec`,
+
+	notice.StartUp:  `the change adds {{round .Time}}{{if gt .Count 0}} and {{bytes .Count}} of allocations{{end}} to the start-up of {{.Place}}, mostly in the init of {{if eq .Name .Place}}that package{{else}}{{.Name}}{{end}}`,
+	notice.Loosened: `the change loosens the gate, in {{.Place}}: {{join .Names ", "}}`,
+	notice.Unused:   `the {{.Name}} rule "{{.Detail}}" matches no row`,
+	notice.Worded:   `{{.Detail}}`,
 
 	notice.Failed: `{{.Name}} of {{.Place}} is left out, since it failed: {{.Detail}}`,
 	notice.FailedOnBase: `in {{if change .Change}}the plain build{{else}}the base{{end}}, {{.Name}} of {{.Place}} failed: {{.Detail}}` +
 		`{{with .Names}}{{"\n"}}The base has no source files that git ignores, such as {{index . 0}}, since they were made from the working tree.{{end}}`,
 	notice.FailedNow:   `in {{newSide .Change}}, {{.Name}} of {{.Place}} failed: {{.Detail}}`,
+	notice.FailedOnce:  `{{.Name}} of {{.Place}} failed on the {{index .Names 0}} side{{if ge .Of 0}}, in layout {{.Of}} of --seed {{.Count}}{{end}}, and passed when it was run again: {{.Detail}}`,
 	notice.NeverRan:    `{{count (len .Names) "benchmark"}} skipped and never ran: {{some .Names}}`,
 	notice.NotListed:   `there was no time to run every benchmark of {{.Place}} even once; give more --time, or a narrower --bench`,
 	notice.LeftOut:     `{{.Name}} of {{.Place}} is left out, since one iteration did not end in {{round .Time}}`,
@@ -61,6 +72,16 @@ var wordings = [notice.Kinds]string{
 	notice.NoSample:          `the time was up before its first sample`,
 	notice.NameChanges:       `it gave no result: its name changes from run to run, or it skips now and then`,
 	notice.NameBelowChanges:  `a name below it changes from run to run`,
+	notice.Rounding:          `within the rounding of go test`,
+	notice.Slope:             `without a fixed cost of {{round .Time}} a call`,
+	notice.OneP:              `contention was not counted`,
+
+	notice.CountWavers:   `by time alone: its count wavers`,
+	notice.Waits:         `by time alone: it waits on the system`,
+	notice.LongIteration: `by time alone: an iteration takes over {{.Time}}`,
+	notice.StopsTimer:    `by time alone: it stops its timer in the loop`,
+	notice.CountFailed:   `by time alone: counting failed: {{oneLine .Detail}}`,
+	notice.NoTimeToCount: `by time alone: there was no time to count`,
 
 	notice.FewProfiled: `there was time to profile only {{.Count}} of the {{.Of}} benchmarks; give more --time, or a narrower --bench`,
 	notice.FewRaced:    `there was time for only {{.Count}} of the {{.Of}} benchmarks; give more --time, or a narrower --bench`,
@@ -85,6 +106,7 @@ var wordings = [notice.Kinds]string{
 var templates = sync.OnceValue(func() (parsed [notice.Kinds]*template.Template) {
 	functions := template.FuncMap{
 		"count": count, "change": change, "newSide": newSide, "round": duration, "oneLine": oneLine, "join": strings.Join, "some": some,
+		"bytes":               func(n int) string { return benchunit.Scale(float64(n), benchunit.Binary) + "B" },
 		"sharesLoopVariables": func(goLine string) bool { return version.Compare("go"+goLine, "go1.22") < 0 },
 	}
 	for kind, text := range wordings {

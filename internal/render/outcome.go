@@ -20,8 +20,10 @@ func Why(res *compare.Result) string {
 		return interrupted
 	case compare.DifferentMachines:
 		return "the results come from different machines: " + differences(res) + " (--any-machine compares them anyway)"
+	case compare.EmptyShard:
+		return "this shard has no benchmark"
 	}
-	return strings.Join(append([]string{conclusion(res)}, leftOpen(res)...), "; ")
+	return strings.Join(slices.Concat([]string{conclusion(res), coverage(res)}, leftOpen(res)), "; ")
 }
 
 const interrupted = "interrupted before the end"
@@ -38,7 +40,7 @@ func differences(res *compare.Result) string {
 
 func conclusion(res *compare.Result) string {
 	gating := len(res.Where((*compare.Row).Gates))
-	tally := "no regression in " + count(gating, "row")
+	tally := "no regression"
 	if regressed := len(res.Where(compare.Fails)); regressed > 0 {
 		tally = fmt.Sprintf("%d of %s regressed", regressed, count(gating, "row"))
 	}
@@ -48,11 +50,14 @@ func conclusion(res *compare.Result) string {
 		if gating == 0 {
 			return breaks
 		}
-		return breaks + "; otherwise " + tally
+		return breaks + ", and otherwise " + tally
 	case compare.Fail:
 		return tally
 	case compare.Pass:
-		return tally + "; " + couldHide(res.CouldHide())
+		if gating == 0 && len(res.Where(func(r *compare.Row) bool { return r.Verdict != compare.Untouched })) == 0 {
+			return "the change cannot affect any benchmark"
+		}
+		return tally
 	}
 	switch paired := res.SamplesNeeded == 0; res.Ending {
 	case compare.NothingInCommon:
@@ -65,6 +70,11 @@ func conclusion(res *compare.Result) string {
 			cure = fmt.Sprintf("each side needs at least %d samples, so run with -count=%[1]d or more", res.SamplesNeeded)
 		}
 		return fmt.Sprintf("too few samples in %d of %s: %s", len(res.Where(compare.LacksSamples)), count(gating, "row"), cure)
+	case compare.NothingDecided:
+		if paired {
+			return "no time or count was decided for the code that changed: give it more --time, or a narrower --bench"
+		}
+		return "no time was decided: it takes a higher -count or a quieter machine, or use probe ab"
 	case compare.LikelyRegression:
 		if paired {
 			return "the time ran out before a likely regression was settled"
@@ -72,6 +82,19 @@ func conclusion(res *compare.Result) string {
 		return "a row is slower, but it takes a higher -count to tell whether that is beyond the threshold"
 	}
 	return "no regression was found, but --strict leaves nothing open"
+}
+
+// coverage counts the rows that could fail the comparison, or would if they had been measured.
+func coverage(res *compare.Result) string {
+	n := func(keep func(*compare.Row) bool) int { return len(res.Where(keep)) }
+	text := count(n(compare.Decided), "row") + " decided"
+	if counted := n(func(r *compare.Row) bool { return r.Gates() && r.DecidedBy == compare.ByInstructions }); counted > 0 {
+		text += fmt.Sprintf(" (%d by instructions)", counted)
+	}
+	if res.SamplesNeeded == 0 { // only a race knows of the code
+		text += fmt.Sprintf(", %d untouched", n(func(r *compare.Row) bool { return r.Verdict == compare.Untouched }))
+	}
+	return text + fmt.Sprintf(", %d open", n(func(r *compare.Row) bool { return r.Open() || r.Problem != "" && r.Verdict == compare.Unknown }))
 }
 
 func couldHide(worst float64) string {
@@ -83,8 +106,8 @@ func couldHide(worst float64) string {
 
 // leftOpen describes what the verdicts do not cover.
 func leftOpen(res *compare.Result) (parts []string) {
-	if open := res.Where((*compare.Row).Open); len(open) > 0 {
-		parts = append(parts, count(len(open), "row")+" unknown")
+	if res.Outcome == compare.Pass && len(res.Where((*compare.Row).Gates)) > 0 {
+		parts = append(parts, couldHide(res.CouldHide()))
 	}
 	likely := res.Where(compare.MayHaveRegressed)
 	if slices.SortStableFunc(likely, func(a, b *compare.Row) int { return cmp.Compare(*a.P, *b.P) }); len(likely) > 0 {
@@ -103,7 +126,7 @@ func leftOpen(res *compare.Result) (parts []string) {
 	list("with a name that changes from run to run", compare.Has(compare.UnstableName))
 	list("added", func(r *compare.Row) bool { return r.Verdict == compare.Added })
 	list("whose own source changed", func(r *compare.Row) bool { return r.SourceChanged })
-	if doubtful := res.Where(func(r *compare.Row) bool { return r.P != nil && !r.Gates() }); len(doubtful) > 0 {
+	if doubtful := res.Where(func(r *compare.Row) bool { return r.P != nil && !r.HasDirection() }); len(doubtful) > 0 {
 		parts = append(parts, "not gated, since the better direction is not known: "+names(doubtful, func(r *compare.Row) string { return r.Unit }))
 	}
 	return parts

@@ -41,22 +41,29 @@ func (s *session) benchmarks(ctx context.Context) ([]*race.Benchmark, error) {
 		return nil, err
 	}
 	began, limit := time.Now(), portion(share, s.Time)
-	listing, err := s.binaries.List(ctx, limit, 2*limit, s.progress) // patience wears out in half of the total
-	s.spent += time.Since(began)
-	for _, pkg := range listing.Unfinished {
-		s.warn(notice.Notice{Kind: notice.NotListed, Place: pkg})
+	var parts []race.Part
+	for _, p := range s.binaries.Pairs {
+		parts = append(parts, race.Whole(p))
 	}
+	// Patience wears out in half of the total.
+	listing, err := s.binaries.List(ctx, parts, race.ListOptions{Limit: limit, Total: 2 * limit, Progress: s.progress})
+	s.spent += time.Since(began)
 	var working []*race.Benchmark
 	for _, b := range listing.Benchmarks {
 		switch seen := b.Seen[gobuild.Old]; seen.Fate {
 		case race.Ran:
 			b.Seen[gobuild.New] = seen // a variant has the same benchmarks
 			working = append(working, b)
+		case race.Unseen:
+			s.warn(notice.Notice{Kind: notice.NotListed, Place: b.Package})
 		case race.Hung:
 			s.warn(notice.Notice{Kind: notice.LeftOut, Name: b.Name, Place: b.Package, Time: seen.Wall})
 		}
 	}
 	for _, n := range race.Failures(listing.Benchmarks) {
+		if n.Kind == notice.FailedOnce {
+			continue // a race reports it
+		}
 		if len(working) == 0 {
 			return nil, fmt.Errorf("no benchmark works; %s of %s failed: %s", n.Name, n.Place, n.Detail)
 		}
@@ -73,7 +80,7 @@ func (s *session) buildPlain(ctx context.Context) error {
 		return err
 	}
 	pairs := gobuild.Match(packages, nil)
-	notices, err := s.builder.Link(ctx, pairs, 1)
+	notices, err := s.builder.Link(ctx, pairs)
 	s.warn(notices...)
 	s.binaries = race.Binaries{Builder: s.builder, Pairs: slices.DeleteFunc(pairs, func(p *gobuild.Pair) bool { return !p.Sides[gobuild.Old].Builds() })}
 	for _, p := range packages {
@@ -96,8 +103,10 @@ func (s *session) against(ctx context.Context, v variant, benchmarks []*race.Ben
 		before, after = append(before, plain), append(after, v.Twin(plain))
 	}
 	binaries := race.Binaries{Builder: s.builder, Pairs: gobuild.Match(before, after)}
-	_, err := s.builder.Link(ctx, binaries.Pairs, race.Stages[0].Layouts) // its notices are the plain build's
-	return binaries, err
+	if _, err := s.builder.Link(ctx, binaries.Pairs); err != nil { // its notices are the plain build's
+		return binaries, err
+	}
+	return binaries, s.builder.AddLayouts(ctx, binaries.Pairs, race.Stages[0].Layouts)
 }
 
 // keepBuildable takes out of swaps, and fixes, each group with which some package of the module would no longer compile.

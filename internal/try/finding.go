@@ -3,7 +3,6 @@ package try
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -46,12 +45,13 @@ func (s *session) race(ctx context.Context, v variant, benchmarks []*race.Benchm
 		Benchtime: s.builder.Benchtime, LeastRounds: s.builder.Count, Seed: s.builder.Seed, Progress: s.progress,
 	})
 	s.spent += time.Since(began)
-	if err = cmp.Or(ctx.Err(), err); errors.Is(err, race.ErrTooShort) {
-		return noTime, nil
-	} else if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return advice.Finding{}, err
 	}
 	res := race.Judge(raced, s.Compare)
+	if len(res.Rows) > 0 && len(res.Where(compare.Has(compare.TooSlow))) == len(res.Rows) {
+		return noTime, nil
+	}
 	s.warn(res.Warnings...)
 	return interpret(res), nil
 }

@@ -31,7 +31,7 @@ type profiled struct {
 // profile runs a benchmark of the plain build for about so long, or for so many iterations if that is not zero.
 func (s *session) profile(ctx context.Context, b *race.Benchmark, length time.Duration, iterations int, flags ...string) (profiled, error) {
 	const blockRate = "10000" // ns; shorter waits are sampled, so that recording does not change them
-	r := race.Request{Benchmark: b, Benchtime: length.String(), Flags: append(flags, "-test.blockprofilerate="+blockRate, "-test.mutexprofilefraction=1")}
+	r := race.Request{Benchmark: b, Layout: gobuild.Plain, Benchtime: length.String(), Flags: append(flags, "-test.blockprofilerate="+blockRate, "-test.mutexprofilefraction=1")}
 	if iterations > 0 {
 		r.Benchtime = fmt.Sprintf("%dx", iterations)
 	}

@@ -50,7 +50,7 @@ func TestInterpret(t *testing.T) {
 		{[]effect{{0.927, 0.048}}, false, compare.Unknown, "B0 is 1.08 times as fast (1.02 to 1.14), which may or may not"},
 		{nil, false, compare.Unknown, "no benchmark could be compared"},
 	} {
-		if f := interpret(raced(compare.Options{Strict: c.strict}, c.effects...)); f.Verdict != c.verdict || !strings.Contains(render.Finding(f), c.reason) {
+		if f := interpret(raced(compare.Options{Rules: compare.Rules{Strict: c.strict}}, c.effects...)); f.Verdict != c.verdict || !strings.Contains(render.Finding(f), c.reason) {
 			t.Errorf("%v: %s, %s", c, f.Verdict, render.Finding(f))
 		}
 	}

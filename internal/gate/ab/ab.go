@@ -3,18 +3,34 @@
 package ab
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/benchin"
 	"github.com/spinwright/spinwright/internal/gate/checkout"
 	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/gate/count"
 	"github.com/spinwright/spinwright/internal/gate/explain"
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
+	"github.com/spinwright/spinwright/internal/gate/paths"
 	"github.com/spinwright/spinwright/internal/gate/race"
+	"github.com/spinwright/spinwright/internal/gate/settings"
+	"github.com/spinwright/spinwright/internal/gate/shard"
 	"github.com/spinwright/spinwright/internal/notice"
+)
+
+// A Measure is what decides how fast a benchmark is.
+type Measure string
+
+// The measures. The zero value is Both if instructions can be counted, and otherwise Time.
+const (
+	Time         Measure = "time"
+	Instructions Measure = "instructions" // but time for a benchmark that cannot be counted
+	Both         Measure = "both"
 )
 
 // Options say what to compare.
@@ -24,23 +40,21 @@ type Options struct {
 	Packages  []string
 	Bench     string
 	TestFlags []string
-	Time      time.Duration // for running benchmarks; building and explaining come on top
-	Stages    []race.Stage  // the default if nil
+	Time      time.Duration // for timing; building, counting and explaining come on top
+	Measure   Measure
+	Seed      int // a random one if zero
+	Shard     shard.Shard
+	Stages    []race.Stage // the default if nil
 	Explain   bool
 	Compare   compare.Options
+	Settings  string   // the file that flags came from, or would have
 	GateFlags []string // that made Compare, for a command that repeats the run
 	Step      func(notice.Notice)
 	Progress  func(what string, elapsed time.Duration)
 }
 
-// An Outcome is a comparison and the samples behind it.
-type Outcome struct {
-	*compare.Result
-	Old, New, Control []*benchin.Sample
-}
-
-// Run builds and measures. If ctx is cancelled while it measures, it judges what it has.
-func Run(ctx context.Context, o Options) (*Outcome, error) {
+// Run builds and measures, and returns what there is to judge. If ctx is cancelled while it measures, it returns what it has.
+func Run(ctx context.Context, o Options) (*shard.Run, error) {
 	if o.Stages == nil {
 		o.Stages = race.Stages
 	}
@@ -49,33 +63,58 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 		return nil, err
 	}
 	defer builder.Close()
-
+	builder.Seed = cmp.Or(o.Seed, builder.Seed)
+	uncounted, err := o.whyNotCount(builder)
+	if err != nil {
+		return nil, err
+	}
 	trees, err := o.checkOut(ctx, builder)
 	if err != nil {
 		return nil, err
 	}
-	binaries, built, err := o.build(ctx, builder, trees)
+	built, err := o.build(ctx, builder, trees)
 	if err != nil {
 		return nil, err
 	}
-	benchmarks, listed, err := o.race(ctx, binaries)
+	m, err := o.measure(ctx, built, uncounted == nil && o.Measure != Time)
+	run := &shard.Run{
+		Shard: o.Shard, Subject: built.subject, Rules: o.Compare.Rules, Seed: builder.Seed, Records: race.Records(m.benchmarks),
+		Remarks: m.remarks, Warnings: slices.Concat(trees[gobuild.Old].Notices, built.notices, race.Failures(m.benchmarks), m.notices),
+	}
 	if err != nil {
-		for _, n := range slices.Concat(built, listed) { // they may say why there is nothing to race
+		for _, n := range slices.Concat(built.notices, m.notices) { // they may say why there is nothing to race
 			o.Step(n)
 		}
 		return nil, err
 	}
-	res := race.Judge(benchmarks, o.Compare)
-	if res.Outcome == compare.Inconclusive {
-		res.Settle = o.settleCommand(binaries, benchmarks, res)
+	if slices.ContainsFunc(m.benchmarks, func(b *race.Benchmark) bool { return len(b.Rounds) > 0 }) {
+		run.Warnings = append(run.Warnings, uncounted...)
 	}
-	res.Warnings = slices.Concat(trees[gobuild.Old].Notices, built, res.Warnings, listed)
-	if ctx.Err() != nil {
-		res.Interrupt()
-	} else if o.Explain {
-		res.Warnings = append(res.Warnings, o.explain(ctx, explain.Explainer{Binaries: binaries, Trees: trees}, explain.Plan(benchmarks, res, o.Time))...)
+	res := run.Judge(o.Compare)
+	run.Settle, run.Interrupted = o.settleCommand(built.Binaries, m.benchmarks, res), ctx.Err() != nil
+	run.Remarks = append(run.Remarks, o.loosened(trees[gobuild.Old], res)...)
+	if o.Explain && !run.Interrupted {
+		var warnings []notice.Notice
+		run.Growth, warnings = o.explain(ctx, explain.Explainer{Binaries: built.Binaries, Trees: trees}, explain.Plan(m.benchmarks, m.counts, res, o.Time))
+		run.Warnings = append(run.Warnings, warnings...)
 	}
-	return withSamples(res, benchmarks), nil
+	return run, nil
+}
+
+// whyNotCount returns a warning if instructions cannot be counted, or an error if the user asked for that.
+func (o Options) whyNotCount(builder *gobuild.Builder) ([]notice.Notice, error) {
+	switch {
+	case o.Measure == Time:
+	case builder.Wrapped() && o.Measure == "":
+		return []notice.Notice{{Kind: notice.NoCountUnderExec}}, nil
+	case builder.Wrapped():
+		return nil, errors.New("instructions cannot be counted under -exec; use --measure time")
+	case !count.Available() && o.Measure == "":
+		return []notice.Notice{{Kind: notice.NoValgrind}}, nil
+	case !count.Available():
+		return nil, errors.New(`counting instructions needs valgrind: install it, as by "sudo apt-get install valgrind", or use --measure time`)
+	}
+	return nil, nil
 }
 
 func (o Options) checkOut(ctx context.Context, builder *gobuild.Builder) (trees [gobuild.Sides]*checkout.Tree, err error) {
@@ -83,86 +122,43 @@ func (o Options) checkOut(ctx context.Context, builder *gobuild.Builder) (trees 
 	if err != nil {
 		return trees, err
 	}
-	o.Step(notice.Notice{Kind: notice.BuildingBoth, Name: base.Commit})
+	o.Step(notice.Notice{Kind: notice.BuildingBoth, Name: base.Commit, Count: builder.Seed})
 	trees[gobuild.New] = base.Working()
 	trees[gobuild.Old], err = base.Export(ctx, builder.Scratch())
 	return trees, err
 }
 
-func (o Options) patterns() []string {
-	if len(o.Packages) == 0 {
-		return []string{"./..."}
+// loosened compares the settings with the base's. A file that is not there has the defaults.
+func (o Options) loosened(base *checkout.Tree, res *compare.Result) []notice.Notice {
+	path := filepath.Join(paths.Real(filepath.Dir(o.Settings)), filepath.Base(o.Settings))
+	now, _ := settings.Read(path)
+	before, _ := settings.Read(base.Twin(path))
+	if names := now.Loosens(before, res.Rows); names != nil {
+		return []notice.Notice{{Kind: notice.Loosened, Place: filepath.Base(path), Names: names}}
 	}
-	return o.Packages
+	return nil
 }
 
-func (o Options) build(ctx context.Context, builder *gobuild.Builder, trees [gobuild.Sides]*checkout.Tree) (race.Binaries, []notice.Notice, error) {
-	after, found, err := builder.Find(ctx, trees[gobuild.New], o.patterns())
-	if err != nil {
-		return race.Binaries{}, nil, err
-	}
-	before, _, baseErr := builder.Find(ctx, trees[gobuild.Old], o.patterns())
-	if errors.Is(baseErr, gobuild.ErrWrongTree) {
-		return race.Binaries{}, nil, baseErr
-	}
-	pairs := gobuild.Match(before, after)
-	for _, p := range pairs {
-		if baseErr != nil && p.Sides[gobuild.Old] == nil { // the change may be what mends it
-			p.Sides[gobuild.Old] = &gobuild.Package{Err: baseErr}
-		}
-	}
-	linked, err := builder.Link(ctx, pairs, o.Stages[0].Layouts)
-	return race.Binaries{Builder: builder, Pairs: pairs}, append(found, linked...), err
-}
-
-// race is where the time starts.
-func (o Options) race(ctx context.Context, binaries race.Binaries) ([]*race.Benchmark, []notice.Notice, error) {
-	start := time.Now()
-	listing, err := binaries.List(ctx, o.Time, o.Time, o.Progress)
-	if err == nil {
-		err = o.refusal(binaries, listing)
-	}
-	if err != nil {
-		return nil, listing.Notices, err
-	}
-	benchmarks, err := race.Run(ctx, binaries, listing.Benchmarks, race.Options{
-		Time: o.Time, Spent: time.Since(start), Stages: o.Stages, Compare: o.Compare,
-		Benchtime: binaries.Benchtime, LeastRounds: binaries.Count, Seed: binaries.Seed, Progress: o.Progress,
-	})
-	return benchmarks, listing.Notices, err
-}
-
-func (o Options) explain(ctx context.Context, e explain.Explainer, jobs []explain.Job) (warnings []notice.Notice) {
-	if len(jobs) > 0 {
-		o.Step(notice.Notice{Kind: notice.Profiling, Count: len(jobs), Time: race.RoundUp(jobs[0].Length * time.Duration(gobuild.Sides*len(jobs)))})
-	}
+func (o Options) explain(ctx context.Context, e explain.Explainer, jobs []explain.Job) (all map[benchin.Key][]compare.Growth, warnings []notice.Notice) {
+	var length time.Duration
 	for _, j := range jobs {
-		var err error
-		switch j.Row.Growth, err = e.Growth(ctx, j); {
+		length += gobuild.Sides * j.Length
+	}
+	if length > 0 {
+		o.Step(notice.Notice{Kind: notice.Profiling, Count: len(jobs), Time: race.RoundUp(length)})
+	}
+	all = map[benchin.Key][]compare.Growth{}
+	for _, j := range jobs {
+		switch grown, err := e.Growth(ctx, j); {
 		case ctx.Err() != nil:
-			return warnings
+			return all, warnings
 		case err != nil:
 			warnings = append(warnings, notice.Notice{Kind: notice.NotProfiled, Name: j.Row.Name, Place: j.Row.Package, Detail: err.Error()})
-		case len(j.Row.Growth) == 0:
+		case len(grown) == 0:
 			warnings = append(warnings, notice.Notice{Kind: notice.NothingGrew, Name: j.Row.Name})
+		default:
+			all[j.Row.Key()] = grown
 		}
 	}
-	return warnings
-}
-
-func withSamples(res *compare.Result, benchmarks []*race.Benchmark) *Outcome {
-	out := &Outcome{Result: res}
-	add := func(to *[]*benchin.Sample, s *benchin.Sample) {
-		if s != nil {
-			*to = append(*to, s)
-		}
-	}
-	for _, b := range benchmarks {
-		for _, r := range b.Rounds {
-			add(&out.Old, r.Old)
-			add(&out.New, r.New)
-			add(&out.Control, r.Control)
-		}
-	}
-	return out
+	return all, warnings
 }

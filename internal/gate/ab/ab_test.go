@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spinwright/spinwright/internal/gate/benchin"
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
 	"github.com/spinwright/spinwright/internal/gate/paths"
 	"github.com/spinwright/spinwright/internal/gate/race"
+	"github.com/spinwright/spinwright/internal/gate/shard"
 	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/fixture"
@@ -20,8 +20,9 @@ import (
 )
 
 // try has one layout and two rounds, which is enough for units that are exact.
-func try(p fixture.Project, o Options) (*Outcome, error) {
+func try(p fixture.Project, o Options) (*shard.Run, error) {
 	o.Dir, o.Base, o.Bench, o.Time = cmp.Or(o.Dir, p.Dir), "main", cmp.Or(o.Bench, "."), cmp.Or(o.Time, time.Minute)
+	o.Measure = cmp.Or(o.Measure, Time)
 	o.Step, o.Progress = func(notice.Notice) {}, func(string, time.Duration) {}
 	o.Stages, o.TestFlags = []race.Stage{{Rounds: 2, Layouts: 1}}, append([]string{"-cpu=1"}, o.TestFlags...)
 	return Run(p.Context(), o)
@@ -30,13 +31,14 @@ func try(p fixture.Project, o Options) (*Outcome, error) {
 // want checks the outcome, and each row: its name, and then its problem or else its verdict.
 func want(p fixture.Project, o Options, outcome compare.Outcome, rows ...string) render.Comparison {
 	p.Helper()
-	out, err := try(p, o)
+	run, err := try(p, o)
 	testkit.Must(p, err)
+	out := run.Judge(o.Compare)
 	var got []string
 	for _, r := range out.Rows {
 		got = append(got, r.Name+" "+cmp.Or(string(r.Problem), string(r.Verdict)))
 	}
-	res := render.WordComparison(out.Result)
+	res := render.WordComparison(out)
 	if out.Outcome != outcome || !slices.Equal(got, rows) {
 		p.Fatalf("%s: %s\n%q\n%s", res.Outcome, res.Reason, got, strings.Join(res.Warnings, "\n"))
 	}
@@ -87,7 +89,7 @@ func TestSlowBadBenchmarksCostTheOthersNothing(t *testing.T) {
 	testkit.Has(t, res.Reason, "the change breaks Now/hangs, Now/later", "4 broken on the base", "2 skipped on one side", "1 removed")
 	testkit.Has(t, strings.Join(res.Warnings, ""), "the fixture moved", "panic: boom")
 
-	o, err := compare.NewOptions(nil, []string{"Now"}, false)
+	o, err := compare.Rules{Ignore: []string{"Now"}}.Parse()
 	testkit.Must(t, err)
 	rows := []string{"Base/fails broken-on-base", "Base/well same", "Now/later broken"}
 	res = want(p, Options{Bench: "Base/fails|Base/well|Now/later", Compare: o}, compare.Pass, rows...)
@@ -106,16 +108,12 @@ func TestUntimedWorkBoundsTheIterations(t *testing.T) {
 		}
 		func BenchmarkHeavy(b *testing.B) { time.Sleep(300 * time.Millisecond); report(b, 1) }`)
 	p.Commit()
-	out, err := try(p, Options{Time: 5 * time.Second, TestFlags: []string{"-count", "8"}})
+	p.Cost(".", "1")
+	run, err := try(p, Options{Time: 5 * time.Second, TestFlags: []string{"-count", "8"}})
 	testkit.Must(t, err)
-	for line := range strings.Lines(string(benchin.Format(out.New))) {
-		var iterations int
-		if _, err := fmt.Sscanf(line, "BenchmarkFresh %d", &iterations); err == nil && iterations > 200 {
-			t.Fatal(line)
-		}
-	}
-	if testkit.Has(t, render.Why(out.Result), "1 too slow for --time: Heavy"); out.Rows[0].NewSamples < 2 {
-		t.Errorf("%+v", out.Rows[0])
+	fresh := run.Records[0].Rounds
+	if testkit.Has(t, render.Why(run.Judge(compare.Options{})), "1 too slow for --time: Heavy"); len(fresh) < 2 || fresh[1].New.Iterations() > 200 {
+		t.Errorf("%+v", fresh)
 	}
 }
 
@@ -132,6 +130,7 @@ func TestFlags(t *testing.T) {
 			report(b, 1)
 		}`)
 	p.Commit()
+	p.Cost(".", "1")
 	p.Setenv("GOFLAGS", "-tags=extra")
 	flags := append(strings.Fields("-loud -short -size 7 -run ^$ -count 3 -v -json -vet off -bench Flags -benchtime=3x -memprofile mem.out"),
 		"-ldflags", "all=-X 'example.com/m.linked=a b'", "-exec", "env WRAPPED=1", "-args", "last")
@@ -154,7 +153,7 @@ func TestExplain(t *testing.T) {
 	p.Cost(".", "2")
 	res := want(p, Options{Explain: true, Time: 4 * time.Second, TestFlags: []string{"-benchmem", "-count=3"}}, compare.Fail, "Work regressed", "Work regressed", "Work regressed")
 	for _, r := range res.Rows {
-		if len(r.Growth) == 0 || r.Growth[0].Function != "example.com/m.planted" || r.Growth[0].Callee == "" {
+		if len(r.Growth) == 0 || r.Growth[0].Function != "example.com/m.planted" || r.Growth[0].Callee == "" || r.Growth[0].Position != "p_test.go:7" {
 			t.Errorf("%s: %+v %q", r.Unit, r.Growth, res.Warnings)
 		}
 	}
@@ -166,7 +165,7 @@ func TestAnotherModuleIsMentioned(t *testing.T) {
 	p.Benchmarks("inner", "", "func BenchmarkInner(b *testing.B) { report(b, 1) }")
 	p.Simple()
 	testkit.Has(t, strings.Join(want(p, Options{}, compare.Fail, "Cost regressed").Warnings, ""), "name ./inner/...")
-	want(p, Options{Packages: []string{"./...", "./inner/..."}}, compare.Fail, "Inner same", "Cost regressed")
+	want(p, Options{Packages: []string{"./...", "./inner/..."}}, compare.Fail, "Inner untouched", "Cost regressed")
 }
 
 func TestIgnoredSourceIsNotLent(t *testing.T) {
@@ -186,5 +185,42 @@ func TestSettleCommand(t *testing.T) {
 	got := render.CommandLine(o.settleCommand(binaries, benchmarks, race.Judge(benchmarks, o.Compare)))
 	if got != `probe ab --base origin/main ./codec --bench '^BenchmarkA$/^\$\(x\)$' --time 30s --threshold 3% -- -tags 'it'\''s'` {
 		t.Error(got)
+	}
+}
+
+func TestAFailureInTheFirstRunMustRepeat(t *testing.T) {
+	p := fixture.NewProject(t)
+	p.Module(".", "m", "")
+	p.Cost(".", "1")
+	p.Benchmarks(".", `"os"`, fmt.Sprintf(`func BenchmarkOnce(b *testing.B) {
+		if Cost == 2 && os.Mkdir(%q, 0o700) == nil { panic("by chance") }
+		report(b, 1)
+	}`, p.Path("../crashed")))
+	p.Commit()
+	p.Cost(".", "2")
+	testkit.Has(t, strings.Join(want(p, Options{}, compare.Pass, "Once same").Warnings, ""), "failed on the new side, and passed when it was run again", "by chance")
+}
+
+func TestStartUpIsReported(t *testing.T) {
+	p := fixture.NewProject(t)
+	p.Simple()
+	p.Write("table.go", "package p\nimport \"time\"\nfunc init() { time.Sleep(100 * time.Millisecond) }")
+	testkit.Has(t, strings.Join(want(p, Options{}, compare.Fail, "Cost regressed").Warnings, ""), "to the start-up of example.com/m")
+}
+
+func TestASuiteTooLargeToListGetsAVerdict(t *testing.T) {
+	p := fixture.NewProject(t)
+	p.Simple()
+	many := "package p\nimport (\"testing\"; \"time\")\n"
+	for i := range 100 {
+		many += fmt.Sprintf("func BenchmarkA%d(b *testing.B) { time.Sleep(100 * time.Millisecond) }\n", i)
+	}
+	p.Write("a_test.go", many)
+	p.Git("add", "a_test.go")
+	p.Git("commit", "-m", "more")
+	run, err := try(p, Options{Time: 4 * time.Second})
+	testkit.Must(t, err)
+	if res := run.Judge(compare.Options{}); res.Outcome != compare.Fail || len(res.Rows) != 101 || len(res.Where(compare.Has(compare.TooSlow))) < 80 {
+		t.Error(len(res.Rows), render.Why(res))
 	}
 }

@@ -13,14 +13,10 @@ import (
 	"github.com/spinwright/spinwright/internal/gate/race"
 )
 
-// refusal says why a listing is not worth a race, if so.
-func (o Options) refusal(binaries race.Binaries, listing race.Listing) error {
-	if unfinished := len(listing.Unfinished); unfinished > 0 {
-		const runsEach = 15 // of a race's first stage, for each one here
-		need := runsEach * o.Time * time.Duration(len(binaries.Pairs)) / time.Duration(len(binaries.Pairs)-unfinished+1)
-		return fmt.Errorf("%v is too short to run each benchmark once; it needs --time %v or more, or a narrower --bench", o.Time, race.RoundUp(need))
-	}
-	if slices.ContainsFunc(listing.Benchmarks, func(b *race.Benchmark) bool { return b.RunsOn(gobuild.New) }) {
+// refusal says why there is nothing to race, if so.
+func (o Options) refusal(binaries race.Binaries, benchmarks []*race.Benchmark) error {
+	mayRun := func(b *race.Benchmark) bool { return b.RunsOn(gobuild.New) || b.Seen[gobuild.New].Fate == race.Unseen }
+	if slices.ContainsFunc(benchmarks, mayRun) || o.Shard.Of > 0 { // another shard may have some
 		return nil
 	}
 	for _, p := range binaries.Pairs {
@@ -28,12 +24,12 @@ func (o Options) refusal(binaries race.Binaries, listing race.Listing) error {
 			return fmt.Errorf("%s does not build: %w", p.Path, now.Err)
 		}
 	}
-	for _, b := range listing.Benchmarks {
+	for _, b := range benchmarks {
 		if seen := b.Seen[gobuild.New]; seen.Fate == race.Failed && !o.Compare.Ignores(b.Name) {
 			return fmt.Errorf("no benchmark works; %s in %s failed: %s", b.Name, b.Package, seen.Why)
 		}
 	}
-	if len(listing.Benchmarks) == 0 {
+	if len(benchmarks) == 0 {
 		return fmt.Errorf("no benchmark that runs in %s matches %q", strings.Join(o.patterns(), " "), binaries.Bench)
 	}
 	return nil

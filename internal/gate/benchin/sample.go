@@ -2,6 +2,7 @@ package benchin
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strings"
 
@@ -83,4 +84,33 @@ func Format(samples []*Sample) []byte {
 		}
 	}
 	return text.Bytes()
+}
+
+// Total returns the seconds of all the iterations, in the slowest result.
+func (s *Sample) Total() float64 { return s.Seconds() * float64(s.Iterations()) }
+
+// Less takes off what a sample of fewer iterations cost, and with it any cost that both paid once. That leaves the slope.
+func (s *Sample) Less(short *Sample) {
+	for _, r := range s.Results {
+		n, few := float64(r.Iters), float64(short.Iterations())
+		speedUp := 1.0
+		for i := range r.Values {
+			v := &r.Values[i]
+			base, _ := short.Value(string(r.Name), v.Unit)
+			slope := (v.Value*n - base*few) / (n - few)
+			switch v.Unit {
+			case "sec/op":
+				const least = 0.01 // of the whole, should a stall make the short sample the longer
+				slope = max(slope, least*v.Value)
+				speedUp = v.Value / slope
+			case "B/op", "allocs/op": // go test has rounded them down
+				slope = max(0, math.Ceil(slope))
+			case "B/s": // which follows the time
+				slope = v.Value * speedUp
+			default:
+				continue
+			}
+			*v = benchfmt.Value{Value: slope, Unit: v.Unit}
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 // A Revision is a commit of a repository that has a working tree.
 type Revision struct {
 	Commit  string
+	head    string          // the commit that the working tree started from
 	root    string          // of the working tree
 	env     []string        // that git needs to find it
 	ignored map[string]bool // files, and folders that are repositories of their own, from the root
@@ -26,8 +28,13 @@ func (r *Revision) git(ctx context.Context, args ...string) (string, error) {
 	return child.Output(child.Command(ctx, r.root, r.env, "git", args...))
 }
 
-// MergeBase returns the last commit that a reference has in common with HEAD.
-func MergeBase(ctx context.Context, dir, ref string) (*Revision, error) {
+// Root returns that of the working tree that a folder is in, or "".
+func Root(ctx context.Context, dir string) string {
+	r, _ := open(ctx, dir)
+	return r.root
+}
+
+func open(ctx context.Context, dir string) (*Revision, error) {
 	r := &Revision{root: dir, ignored: map[string]bool{}}
 	root, err := r.git(ctx, "rev-parse", "--show-toplevel")
 	if gitDir := os.Getenv("GIT_DIR"); err != nil && gitDir != "" { // a working tree that is kept apart from its repository
@@ -35,10 +42,22 @@ func MergeBase(ctx context.Context, dir, ref string) (*Revision, error) {
 		root, err = r.git(ctx, "rev-parse", "--show-toplevel")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("ab needs a git working tree: %w", err)
+		return new(Revision), fmt.Errorf("ab needs a git working tree: %w", err)
 	}
 	r.root = paths.Real(filepath.FromSlash(root))
+	return r, nil
+}
+
+// MergeBase returns the last commit that a reference has in common with HEAD.
+func MergeBase(ctx context.Context, dir, ref string) (*Revision, error) {
+	r, err := open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
 	if err := r.findBase(ctx, ref); err != nil {
+		return nil, err
+	}
+	if r.head, err = r.git(ctx, "rev-parse", "HEAD"); err != nil {
 		return nil, err
 	}
 	ignored, err := r.git(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
@@ -56,10 +75,32 @@ func (r *Revision) findBase(ctx context.Context, ref string) error {
 		err = fmt.Errorf("%q and HEAD have no commit in common", ref)
 	}
 	if shallow, _ := r.git(ctx, "rev-parse", "--is-shallow-repository"); err != nil && shallow == "true" {
-		err = fmt.Errorf("%w. This is a shallow clone: deepen it with \"git fetch --unshallow\" and fetch the base, or set \"fetch-depth: 0\" on actions/checkout", err)
+		err = fmt.Errorf("%w. This is a shallow clone: run \"%s\", or set \"fetch-depth: 0\" on actions/checkout", err, r.deepening(ctx, ref, commit != ""))
 	}
 	return err
 }
+
+// deepening returns the command that gives a shallow clone its history, and a branch that it lacks.
+func (r *Revision) deepening(ctx context.Context, ref string, known bool) string {
+	const deepen = "git fetch --unshallow"
+	listed, _ := r.git(ctx, "remote")
+	remotes := strings.Fields(listed)
+	if known || len(remotes) == 0 || !branchName.MatchString(ref) || hash.MatchString(ref) {
+		return deepen
+	}
+	if remote, branch, _ := strings.Cut(ref, "/"); slices.Contains(remotes, remote) {
+		return fmt.Sprintf("%s %s %s:refs/remotes/%s", deepen, remote, branch, ref)
+	}
+	if slices.Contains(remotes, "origin") {
+		remotes[0] = "origin"
+	}
+	return fmt.Sprintf("%s %s %s:%[3]s", deepen, remotes[0], ref)
+}
+
+var (
+	branchName = regexp.MustCompile(`^\w[\w./-]*$`)
+	hash       = regexp.MustCompile(`^[0-9a-f]{7,}$`)
+)
 
 // export writes the revision's files, and its submodules', into a folder. It goes through an index
 // of its own, so the repository does not change, and unlike git archive it leaves nothing out.
@@ -74,10 +115,8 @@ func (r *Revision) export(ctx context.Context, into, scratch string) error {
 			"-c", "core.hooksPath=" + scratch, "-c", "submodule.recurse=false",
 		}, args...)...))
 	}
-	if _, err := private("read-tree", r.Commit); err != nil {
-		return err
-	}
-	if _, err := private("checkout-index", "--all", "--prefix="+filepath.ToSlash(into)+"/"); err != nil {
+	// Unlike checkout-index, this fetches what a partial clone lacks in one batch.
+	if _, err := private("--work-tree="+into, "read-tree", "--reset", "-u", r.Commit); err != nil {
 		return err
 	}
 	entries, err := private("ls-files", "--stage", "-z")

@@ -22,6 +22,7 @@ type Tree struct {
 	Notices []notice.Notice
 
 	revision *Revision
+	scratch  string // the folder that an exported tree is under
 }
 
 // Working returns the working tree of the revision's repository.
@@ -30,7 +31,7 @@ func (r *Revision) Working() *Tree { return &Tree{Root: r.root, Working: r.root,
 // Export writes the revision's files under a new folder, and gives them the data that git ignores.
 func (r *Revision) Export(ctx context.Context, scratch string) (*Tree, error) {
 	// The underscore hides it from "./...", should the temporary folder be in the repository.
-	t := &Tree{Root: filepath.Join(scratch, "_base", "tree"), Working: r.root, revision: r}
+	t := &Tree{Root: filepath.Join(scratch, "_base", "tree"), Working: r.root, revision: r, scratch: scratch}
 	err := r.export(ctx, t.Root, scratch)
 	if err == nil {
 		err = filepath.WalkDir(t.Root, func(path string, d fs.DirEntry, err error) error {

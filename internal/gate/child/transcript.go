@@ -26,10 +26,13 @@ func (t *Transcript) String() string { return string(t.head) + string(t.tail) }
 // Frame comes before each line of package testing's own, under -test.v=test2json.
 const Frame = "\x16"
 
+// unmark removes the marks of that mode. Since Go 1.27, ^O and ^N enclose an error, and ^[ escapes a mark that the test itself printed.
+var unmark = strings.NewReplacer("\x1b\x1b", "\x1b", "\x1b"+Frame, "", "\x1b\x0f", "", "\x1b\x0e", "", Frame, "", "\x0f", "", "\x0e", "")
+
 // Excerpt gives the part of a failure's output that is likeliest to say why, on lines of its own.
 func (t *Transcript) Excerpt() string {
 	const most = 1500
-	text := strings.ReplaceAll(t.String(), Frame, "")
+	text := unmark.Replace(t.String())
 	for _, marker := range []string{"panic: ", "fatal error: ", "flag provided but not defined"} {
 		if at := strings.Index(text, marker); at >= 0 {
 			text = text[at:min(len(text), at+most)]

@@ -20,8 +20,10 @@ type Result struct {
 	Outcome  Outcome
 	Ending   Ending
 	Rows     []*Row
+	Remarks  []notice.Notice // what a reviewer must see, though it does not gate
 	Warnings []notice.Notice
 	Settle   []string // the words of a command that would settle what is open
+	Seed     int      // that repeats the layouts and the order of a race
 
 	Machines []Difference // between those of the two sides
 	Inputs   [2]string    // their names
@@ -59,6 +61,7 @@ func Compare(before, after *benchin.Set, o Options) *Result {
 			r.doubt(notice.DifferentMachines)
 		}
 	}
+	res.Remarks = o.Unused(res.Rows)
 	res.conclude(o)
 	return res
 }
@@ -89,7 +92,7 @@ func makeRows(before, after *benchin.Set, o Options, estimate estimator) []*Row 
 			add(key)
 		}
 	}
-	linkRates(rows)
+	link(rows)
 	return rows
 }
 
@@ -106,35 +109,40 @@ func pValues(rows []*Row) (ps []float64) {
 // judgeRows judges those that have both sides. A rate gets the verdict of its time.
 func judgeRows(rows []*Row, judge func(*Row)) {
 	for _, r := range rows {
-		if r.P != nil && r.time == nil {
+		if r.P != nil && r.time == nil && !r.advises {
 			judge(r)
 		}
 	}
 	for _, r := range rows {
 		if r.time != nil {
-			r.Verdict, r.Note, r.tooFew = r.time.Verdict, r.time.Note, r.time.tooFew
+			r.Verdict, r.Note, r.DecidedBy, r.tooFew = r.time.Verdict, r.time.Note, r.time.DecidedBy, r.time.tooFew
 		}
 	}
 }
 
-// linkRates finds, for each row in B/s, the row in sec/op that go test computed it from. The
-// two are one test, unless the bytes of an operation have changed.
-func linkRates(rows []*Row) {
-	const rounding, printedStep = 0.002, 0.01e6 // of a printed time, as a fraction, and of a printed rate
-	rates := map[benchin.Key]*Row{}
+// link joins the rows of a benchmark that are judged together.
+func link(rows []*Row) {
+	compared := map[benchin.Key]*Row{}
 	for _, r := range rows {
-		if r.Unit == "B/s" && r.P != nil && r.better > 0 {
-			rates[benchin.Key{Package: r.Package, Name: r.Name, Unit: "sec/op"}] = r
+		if r.P != nil {
+			compared[r.Key()] = r
 		}
 	}
-	for _, time := range rows {
-		rate := rates[time.Key()]
-		if rate == nil || time.P == nil || time.better >= 0 {
-			continue
-		}
-		oldBytes, newBytes := rate.best[0]*time.best[0], rate.best[1]*time.best[1]
-		if math.Abs(newBytes-oldBytes) <= rounding*oldBytes+printedStep*max(time.best[0], time.best[1]) {
-			rate.time = time
+	for key, r := range compared {
+		sibling := func(unit string) *Row { return compared[benchin.Key{Package: key.Package, Name: key.Name, Unit: unit}] }
+		switch time := sibling(Time); {
+		case key.Unit == "allocs/op":
+			r.bytes = sibling("B/op")
+		case key.Unit == "B/s" && time != nil && !r.ownThreshold && r.repeats(time):
+			r.time, r.Threshold = time, time.Threshold
 		}
 	}
+}
+
+// repeats reports whether a row in B/s says what the time that go test computed it from does. It
+// does not if the bytes of an operation have changed.
+func (r *Row) repeats(time *Row) bool {
+	const rounding, printedStep = 0.002, 0.01e6 // of a printed time, as a fraction, and of a printed rate
+	oldBytes, newBytes := r.most[0]*time.least[0], r.most[1]*time.least[1]
+	return r.better > 0 && time.better < 0 && math.Abs(newBytes-oldBytes) <= rounding*oldBytes+printedStep*max(time.least[0], time.least[1])
 }

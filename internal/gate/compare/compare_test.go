@@ -81,7 +81,7 @@ func TestOutcomes(t *testing.T) {
 		"six among 24":       {before: lines("A", 6, 100, "ns/op") + many(23, 6), after: lines("A", 6, 200, "ns/op") + many(23, 6), want: "inconclusive unknown|-count=7"},
 		"says what may hide": {before: base, after: lines("A-8", 10, 103, "ns/op"), want: "pass same|a slowdown of up to 3.4% could have hidden"},
 		"unsettled":          {before: wide + many(40, 12), after: wideAndSlow + many(40, 12), want: "pass unknown same|may have regressed: A sec/op (+16.0%, p=0.0"},
-		"unsettled, strict":  {before: wide, after: wide, strict: true, want: "inconclusive unknown|1 row unknown"},
+		"unsettled, strict":  {before: wide, after: wide, strict: true, want: "inconclusive unknown|0 rows decided, 1 open"},
 		"settled, strict":    {before: base, after: base + lines("B-8", 10, 1, "ns/op"), strict: true, want: "pass same added"},
 		"renamed":            {before: base + many(1, 10), after: base + lines("B", 10, 1000, "ns/op"), want: "pass same removed added|1 removed: Other0"},
 		"renamed, strict":    {before: base + many(1, 10), after: base, strict: true, want: "inconclusive same removed"},
@@ -94,9 +94,8 @@ func TestOutcomes(t *testing.T) {
 		"perhaps a gain":     {before: base, after: lines("A-8", 10, 95, "ns/op"), strict: true, want: "pass unknown|up to 0.0%"},
 		"few, but another":   {before: base + many(1, 1), after: slow + many(1, 1), want: "regressed regressed unknown"},
 	} {
-		o, err := compare.NewOptions(c.thresholds, c.ignore, c.anyMachine)
+		o, err := compare.Rules{Thresholds: c.thresholds, Ignore: c.ignore, AnyMachine: c.anyMachine, Strict: c.strict}.Parse()
 		testkit.Must(t, err)
-		o.Strict = c.strict
 		res := compareTexts(t, c.before, c.after, o)
 		got := string(res.Outcome)
 		for _, r := range res.Rows {

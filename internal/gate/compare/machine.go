@@ -22,12 +22,12 @@ func (res *Result) checkMachines(before, after *benchin.Set, o Options) {
 		a, b := before.Machine[key], after.Machine[key]
 		switch {
 		case len(a) > 1 || len(b) > 1 || len(a) > 0 && len(b) > 0 && a[0] != b[0]:
-			if !o.anyMachine {
+			if !o.AnyMachine {
 				res.Machines = append(res.Machines, Difference{key, [2][]string{a, b}})
 			}
 		case key == "cpu" && len(a) != len(b) && len(before.Keys) > 0 && len(after.Keys) > 0:
 			res.Warnings = append(res.Warnings, notice.Notice{Kind: notice.OneCPUUnnamed})
-		case key == "cpu" && len(a)+len(b) == 0 && !o.anyMachine:
+		case key == "cpu" && len(a)+len(b) == 0 && !o.AnyMachine:
 			res.Warnings = append(res.Warnings, notice.Notice{Kind: notice.NoCPUNamed})
 		}
 	}
@@ -52,7 +52,7 @@ func (res *Result) align(before, after *benchin.Set, o Options) (_, _ *benchin.S
 	if !slices.ContainsFunc(renamed.Keys, func(k benchin.Key) bool { return after.Values[k] != nil }) {
 		return before, after
 	}
-	if !o.anyMachine {
+	if !o.AnyMachine {
 		res.Machines = append(res.Machines, Difference{Procs, [2][]string{{a}, {b}}})
 		return before, after
 	}

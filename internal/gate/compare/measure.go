@@ -46,10 +46,8 @@ func (r *Row) measure(assumption benchmath.Assumption, oldValues, newValues []fl
 		r.Verdict = Removed
 		return
 	}
-	r.best = [2]float64{before.Values[0], after.Values[0]}
-	if r.better > 0 {
-		r.best = [2]float64{before.Values[r.OldSamples-1], after.Values[r.NewSamples-1]}
-	}
+	r.least = [2]float64{before.Values[0], after.Values[0]}
+	r.most = [2]float64{before.Values[r.OldSamples-1], after.Values[r.NewSamples-1]}
 	ofMedians := r.relative(*r.New - *r.Old)
 	exactly := stats.Interval{Mean: ofMedians, Lo: ofMedians, Hi: ofMedians}
 	r.change, r.P = exactly, new(0.0)

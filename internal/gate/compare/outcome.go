@@ -28,12 +28,15 @@ const (
 	NothingGates
 	TooFewSamples
 	LikelyRegression
+	NothingDecided
 	StrictlyOpen
 	Interrupted
+	EmptyShard // which passes
 )
 
 func (res *Result) conclude(o Options) {
 	some := func(keep func(*Row) bool) bool { return len(res.Where(keep)) > 0 }
+	untouched := slices.ContainsFunc(res.Rows, func(r *Row) bool { return r.Verdict == Untouched })
 	res.Outcome = Inconclusive
 	switch {
 	case res.Machines != nil:
@@ -42,19 +45,36 @@ func (res *Result) conclude(o Options) {
 		res.Outcome = Broken
 	case some(Fails):
 		res.Outcome = Fail
-	case !slices.ContainsFunc(res.Rows, func(r *Row) bool { return r.P != nil }):
+	case !untouched && !some(Has(TooSlow)) && !slices.ContainsFunc(res.Rows, func(r *Row) bool { return r.P != nil }):
 		res.Ending = NothingInCommon
-	case !some((*Row).Gates):
+	case !untouched && !some(Has(TooSlow)) && !some((*Row).Gates):
 		res.Ending = NothingGates
 	case some(LacksSamples):
 		res.Ending = TooFewSamples
 	case some(func(r *Row) bool { return r.Suspect }):
 		res.Ending = LikelyRegression
+	case res.decidesNothing():
+		res.Ending = NothingDecided
 	case o.Strict && some(func(r *Row) bool { return r.Open() || r.Problem != "" || r.Verdict == Removed }):
 		res.Ending = StrictlyOpen
 	default:
 		res.Outcome = Pass
 	}
+}
+
+// decidesNothing reports whether all is open that could show the changed code to be slower. Steady allocations say nothing of that.
+func (res *Result) decidesNothing() bool {
+	rows := res.Where(func(r *Row) bool { return r.Decides() || r.Problem != "" })
+	narrow := func(keep func(*Row) bool) {
+		rows = slices.DeleteFunc(rows, func(r *Row) bool { return !keep(r) })
+	}
+	if slices.ContainsFunc(rows, func(r *Row) bool { return r.RunsChange }) {
+		narrow(func(r *Row) bool { return r.RunsChange })
+	}
+	if slices.ContainsFunc(rows, func(r *Row) bool { return r.Decides() && r.isSpeed() }) { // some benchmarks report only units of their own
+		narrow((*Row).isSpeed)
+	}
+	return len(rows) > 0 && !slices.ContainsFunc(rows, Decided)
 }
 
 // Interrupt marks a comparison that was cut short. Only a regression stands.
@@ -79,6 +99,9 @@ func Has(p Problem) func(*Row) bool { return func(r *Row) bool { return r.Proble
 
 // Fails accepts the rows that fail the comparison.
 func Fails(r *Row) bool { return r.Gates() && r.Verdict == Regressed }
+
+// Decided accepts the rows in which a regression is shown or ruled out.
+func Decided(r *Row) bool { return r.Gates() && !r.Open() }
 
 // LacksSamples accepts the rows that are open, and could be nothing else with so few samples.
 func LacksSamples(r *Row) bool { return r.Open() && r.tooFew }

@@ -27,7 +27,11 @@ type Record struct {
 	Results           []string // its names with GOMAXPROCS, of which -cpu makes several
 	Rounds            []Round
 	Trouble           *Trouble // nil, unless it cannot be compared
-	SourceChanged     bool
+	Counts            Counts
+	Method            []notice.Notice // for its rows of time
+	Untouched         bool            // the change cannot affect it
+	RunsChange        bool            // it seems to run code that changed
+	SourceChanged     bool            // its own
 }
 
 // Trouble is why a benchmark cannot be compared.
@@ -45,7 +49,7 @@ func Paired(records []Record, o Options) *Result {
 	res := &Result{Rows: []*Row{}}
 	for _, record := range records {
 		for _, r := range record.rows(o) {
-			r.Benchmark, r.SourceChanged = record.Name, record.SourceChanged
+			r.Benchmark, r.RunsChange, r.SourceChanged = record.Name, record.RunsChange, record.SourceChanged
 			res.Rows = append(res.Rows, r)
 		}
 	}
@@ -56,6 +60,7 @@ func Paired(records []Record, o Options) *Result {
 			r.Suspect = r.Decides()
 		}
 		r.Settled = r.Settled && r.Verdict != Unknown
+		r.decide()
 	})
 	slices.SortStableFunc(res.Rows, func(a, b *Row) int { return cmp.Or(cmp.Compare(a.Package, b.Package), ByName(a.Name, b.Name)) })
 	res.conclude(o)
@@ -63,17 +68,23 @@ func Paired(records []Record, o Options) *Result {
 }
 
 func (b Record) rows(o Options) (rows []*Row) {
-	if b.Trouble != nil {
-		if len(b.Results) == 0 {
-			b.Results = []string{b.Name}
-		}
-		for _, name := range b.Results {
-			r := newRow(benchin.Key{Package: b.Package, Name: name, Unit: "sec/op"}, o)
-			r.Verdict, r.Problem, r.Note, r.Suspect = Unknown, b.Trouble.Problem, &b.Trouble.Note, b.Trouble.SeemsSlower && !r.Ignored
-			rows = append(rows, r)
-		}
-		return rows
+	if b.Trouble == nil && !b.Untouched {
+		return b.withCounts(b.measured(o), o)
 	}
+	if len(b.Results) == 0 {
+		b.Results = []string{b.Name}
+	}
+	for _, name := range b.Results {
+		r := newRow(benchin.Key{Package: b.Package, Name: name, Unit: Time}, o)
+		if r.Verdict = Untouched; !b.Untouched {
+			r.Verdict, r.Problem, r.Note, r.Suspect = Unknown, b.Trouble.Problem, &b.Trouble.Note, b.Trouble.SeemsSlower && !r.Ignored
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+func (b Record) measured(o Options) []*Row {
 	before, after := benchin.NewSet(""), benchin.NewSet("")
 	for _, round := range b.Rounds {
 		before.Merge(b.Package, round.Old)

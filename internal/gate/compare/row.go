@@ -1,6 +1,8 @@
 package compare
 
 import (
+	"math"
+
 	"github.com/spinwright/spinwright/internal/gate/benchin"
 	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/stats"
@@ -17,6 +19,22 @@ const (
 	Unknown   Verdict = "unknown"
 	Added     Verdict = "added"
 	Removed   Verdict = "removed"
+	Untouched Verdict = "untouched" // the change cannot affect it, so it was not measured
+)
+
+// The units of the two measures of speed.
+const (
+	Time         = "sec/op"
+	Instructions = "instructions/op"
+)
+
+// A Measure is what decided a row of speed.
+type Measure string
+
+// The measures.
+const (
+	ByTime         Measure = "time"
+	ByInstructions Measure = "instructions"
 )
 
 var verdicts = map[stats.Word]Verdict{stats.Slower: Regressed, stats.Faster: Improved, stats.Same: Same, stats.Unknown: Unknown}
@@ -35,15 +53,16 @@ const (
 
 // A Row is one benchmark in one unit. A number that does not exist is nil.
 type Row struct {
-	Package string         `json:"package"`
-	Name    string         `json:"name"`
-	Unit    string         `json:"unit"`
-	Old     *float64       `json:"old"` // medians
-	New     *float64       `json:"new"`
-	Delta   *float64       `json:"delta"` // new over old, less 1
-	P       *float64       `json:"p"`     // before any correction
-	Verdict Verdict        `json:"verdict"`
-	Note    *notice.Notice `json:"-"`
+	Package string          `json:"package"`
+	Name    string          `json:"name"`
+	Unit    string          `json:"unit"`
+	Old     *float64        `json:"old"` // medians
+	New     *float64        `json:"new"`
+	Delta   *float64        `json:"delta"` // new over old, less 1
+	P       *float64        `json:"p"`     // before any correction
+	Verdict Verdict         `json:"verdict"`
+	Note    *notice.Notice  `json:"-"` // on the verdict
+	Method  []notice.Notice `json:"-"` // how it was measured, where that is not as usual
 
 	OldInterval   *[2]float64 `json:"old_interval"` // 95%
 	NewInterval   *[2]float64 `json:"new_interval"`
@@ -53,6 +72,7 @@ type Row struct {
 	Threshold     float64     `json:"threshold"`
 	Ignored       bool        `json:"ignored"`
 
+	DecidedBy     Measure  `json:"decided_by,omitempty"`
 	Problem       Problem  `json:"problem,omitempty"`
 	Layouts       int      `json:"layouts,omitempty"`
 	SourceChanged bool     `json:"source_changed,omitempty"` // the benchmark's own
@@ -65,25 +85,34 @@ type Row struct {
 	Settled bool `json:"-"`
 	// Suspect is set if it is unknown, and yet has probably regressed.
 	Suspect bool `json:"-"`
+	// RunsChange is set if its benchmark seems to run code that changed.
+	RunsChange bool `json:"-"`
 
 	change       stats.Interval // new over old, less 1
-	best         [2]float64     // sample, old and new
+	least, most  [2]float64     // sample, old and new
+	ownThreshold bool           // a rule names its unit
 	better       int            // +1 if higher is, -1 if lower is, 0 if that is not known
 	tooFew       bool           // no values could make it significant
 	controlMoved bool           // it would be no regression from the control
 	time         *Row           // in sec/op, that this one was computed from
+	count        *Row           // in instructions/op, that decides this one if time does not
+	advises      bool           // it is such a count, and does not gate itself
+	bytes        *Row           // in B/op, if this one is in allocs/op
 }
 
-// A Growth is what one function costs an operation on each side, in its row's unit if that is of memory, and otherwise in seconds.
+// A Growth is what one function costs an operation on each side.
 type Growth struct {
 	Function string  `json:"function"`
+	Position string  `json:"position,omitempty"` // the line that grew most, as file:line from the repository's root
+	Unit     string  `json:"unit"`
 	Old      float64 `json:"old"`
 	New      float64 `json:"new"`
 	Callee   string  `json:"callee,omitempty"` // outside the repository, if most of the growth is there
 }
 
 func newRow(key benchin.Key, o Options) *Row {
-	r := &Row{Package: key.Package, Name: key.Name, Unit: key.Unit, Threshold: o.threshold(key.Name)}
+	r := &Row{Package: key.Package, Name: key.Name, Unit: key.Unit}
+	r.Threshold, r.ownThreshold = o.threshold(key.Name, key.Unit)
 	r.Ignored = o.Ignores(key.Name) || o.SpeedOnly && r.IsMemory()
 	return r
 }
@@ -91,11 +120,20 @@ func newRow(key benchin.Key, o Options) *Row {
 // IsMemory reports whether the row is one that -benchmem adds.
 func (r *Row) IsMemory() bool { return r.Unit == "B/op" || r.Unit == "allocs/op" }
 
+// isSpeed reports whether the row is a time or a count.
+func (r *Row) isSpeed() bool { return r.Unit == Time || r.Unit == Instructions }
+
+// HasDirection reports whether it is known if higher or lower is better.
+func (r *Row) HasDirection() bool { return r.better != 0 }
+
+// Counted returns the row of instructions that goes with this row of time, or nil.
+func (r *Row) Counted() *Row { return r.count }
+
 // Key returns the row's key.
 func (r *Row) Key() benchin.Key { return benchin.Key{Package: r.Package, Name: r.Name, Unit: r.Unit} }
 
 // Gates reports whether the row can fail the comparison.
-func (r *Row) Gates() bool { return r.P != nil && !r.Ignored && r.better != 0 }
+func (r *Row) Gates() bool { return r.P != nil && !r.Ignored && r.better != 0 && !r.advises }
 
 // Decides is Gates, but for a row that only repeats another.
 func (r *Row) Decides() bool { return r.Gates() && r.time == nil }
@@ -148,6 +186,26 @@ func (r *Row) judge(cutoff, suspicious float64) {
 	default:
 		r.Verdict, r.Suspect = Unknown, r.Decides() && r.LooksWorse() && *r.P <= suspicious
 	}
+	if r.Verdict != Same && r.mayBeRounding() {
+		r.Verdict, r.Note, r.Suspect, r.Settled = Same, &notice.Notice{Kind: notice.Rounding}, false, true
+	}
+}
+
+// mayBeRounding reports whether a change is one step of go test's, which rounds memory down: 9.99 and 10.00 print as 9 and 10.
+func (r *Row) mayBeRounding() bool {
+	if !r.IsMemory() || math.Abs(*r.New-*r.Old) > 1 {
+		return false
+	}
+	if r.Unit == "allocs/op" && r.Exact && (r.bytes == nil || r.bytes.showsAllocation()) {
+		return false
+	}
+	oneStepInAll := max(r.most[0], r.most[1])-min(r.least[0], r.least[1]) <= 1
+	return oneStepInAll || *r.Old == 0 || r.LooksWorse()
+}
+
+// showsAllocation reports whether a row of bytes moved as it does when every operation gains or loses an allocation.
+func (r *Row) showsAllocation() bool {
+	return r.most[0] == 0 || r.most[1] == 0 || r.least[1]-r.most[0] > 1 || r.least[0]-r.most[1] > 1
 }
 
 func (r *Row) doubt(why notice.Kind) { r.Verdict, r.Note = Unknown, &notice.Notice{Kind: why} }

@@ -1,4 +1,4 @@
-// Package explain profiles a benchmark that has regressed, and names the functions that grew most.
+// Package explain profiles a benchmark that has regressed, or reads its counts, and names the functions and lines that grew most.
 package explain
 
 import (
@@ -15,9 +15,11 @@ import (
 	"github.com/spinwright/spinwright/internal/gate/benchin"
 	"github.com/spinwright/spinwright/internal/gate/checkout"
 	"github.com/spinwright/spinwright/internal/gate/compare"
+	"github.com/spinwright/spinwright/internal/gate/count"
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
 	"github.com/spinwright/spinwright/internal/gate/paths"
 	"github.com/spinwright/spinwright/internal/gate/race"
+	"github.com/spinwright/spinwright/internal/gate/source"
 )
 
 const (
@@ -37,39 +39,53 @@ type Job struct {
 	Benchmark *race.Benchmark
 	Row       *compare.Row
 	Length    time.Duration
+	Counts    *[gobuild.Sides]count.Profile // if they show the regression, and so nothing need be run
 }
 
 // Plan lists the regressions, with one row of time for each benchmark. They get about half of the race's time.
-func Plan(benchmarks []*race.Benchmark, res *compare.Result, total time.Duration) (jobs []Job) {
+func Plan(benchmarks []*race.Benchmark, counts map[*race.Benchmark]count.Result, res *compare.Result, total time.Duration) (jobs []Job) {
 	rows, chosen := res.ByBenchmark(), map[*race.Benchmark]bool{}
 	for _, b := range benchmarks {
 		var hasTime bool
 		for _, r := range rows[b.Benchmark] {
-			if r.Decides() && r.Verdict == compare.Regressed && (r.IsMemory() || !hasTime) {
-				jobs, chosen[b], hasTime = append(jobs, Job{Benchmark: b, Row: r}), true, hasTime || !r.IsMemory()
+			if !r.Decides() || r.Verdict != compare.Regressed || !r.IsMemory() && hasTime {
+				continue
 			}
+			j := Job{Benchmark: b, Row: r}
+			// A count explains a time if it grew by at least half as much.
+			if c := r.Counted(); r.Unit == compare.Instructions || c != nil && (c.LooksWorse() || *c.Delta > *r.Delta/2) {
+				j.Counts = new(counts[b].Profiles)
+			} else {
+				chosen[b] = true
+			}
+			jobs, hasTime = append(jobs, j), hasTime || !r.IsMemory()
 		}
 	}
 	for i := range jobs {
-		jobs[i].Length = min(max(total/2/time.Duration(gobuild.Sides*len(chosen)), shortestProfile), longestProfile)
+		if jobs[i].Counts == nil {
+			jobs[i].Length = min(max(total/2/time.Duration(gobuild.Sides*len(chosen)), shortestProfile), longestProfile)
+		}
 	}
 	return jobs
 }
 
 // Growth does a job.
 func (e Explainer) Growth(ctx context.Context, j Job) ([]compare.Growth, error) {
-	both, profileSides := [gobuild.Sides]costs{{}, {}}, e.profileTime
-	if j.Row.IsMemory() {
-		profileSides = e.profileMemory
+	both := [gobuild.Sides]*costs{newCosts(), newCosts()}
+	fill, unit, doubt := e.profileTime, compare.Time, doubtOf(j.Row)
+	if j.Counts != nil {
+		fill, unit, doubt = e.readCounts, compare.Instructions, 0
+	} else if j.Row.IsMemory() {
+		fill, unit = e.profileMemory, j.Row.Unit
 	}
-	if err := profileSides(ctx, j, both); err != nil {
+	if err := fill(ctx, j, both); err != nil {
 		return nil, err
 	}
-	return growth(both, doubtOf(j.Row)), nil
+	return growth(both, unit, doubt), nil
 }
 
 // profileTime takes turns between the sides, and over several layouts.
-func (e Explainer) profileTime(ctx context.Context, j Job, both [gobuild.Sides]costs) error {
+func (e Explainer) profileTime(ctx context.Context, j Job, both [gobuild.Sides]*costs) error {
 	b, r, part := j.Benchmark, j.Row, j.Length/profileLayouts
 	// A sample's time less its start-up. Noise can make that difference tiny, so the loop is taken to be
 	// no shorter than its timed part, or than a quarter of the sample where nothing is timed.
@@ -85,7 +101,7 @@ func (e Explainer) profileTime(ctx context.Context, j Job, both [gobuild.Sides]c
 			// The machine's speed changes by as much as a regression does. So the profile gives only
 			// the shares, and the timed part is scaled to what the rounds measured.
 			scale := 1e-9 / float64(iterations*profileLayouts)
-			if r.Unit == "sec/op" && r.Delta != nil && s.Seconds() > 0 {
+			if r.Unit == compare.Time && r.Delta != nil && s.Seconds() > 0 {
 				scale *= *r.Old * (1 + float64(side)**r.Delta) / s.Seconds()
 			}
 			e.charge(both[side], p, "cpu", side, scale)
@@ -94,7 +110,7 @@ func (e Explainer) profileTime(ctx context.Context, j Job, both [gobuild.Sides]c
 	return nil
 }
 
-func (e Explainer) profileMemory(ctx context.Context, j Job, both [gobuild.Sides]costs) error {
+func (e Explainer) profileMemory(ctx context.Context, j Job, both [gobuild.Sides]*costs) error {
 	const slowdown = 10 // from recording every allocation
 	iterations := max(1, j.Benchmark.Iterations/slowdown)
 	for side := range both {
@@ -122,35 +138,54 @@ func (e Explainer) profile(ctx context.Context, j Job, side, layout, iterations 
 }
 
 // charge adds a profile's values of one type to c.
-func (e Explainer) charge(c costs, p *profile.Profile, valueType string, side int, scale float64) {
+func (e Explainer) charge(c *costs, p *profile.Profile, valueType string, side int, scale float64) {
 	index := slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == valueType })
 	for _, s := range p.Sample {
-		var stack []*profile.Function // the innermost first
+		var stack []profile.Line // the innermost first
 		for _, location := range s.Location {
-			for _, line := range location.Line {
-				stack = append(stack, line.Function)
-			}
+			stack = append(stack, location.Line...)
 		}
-		own := slices.IndexFunc(stack, func(f *profile.Function) bool { return e.isOwn(f.Filename, side) })
+		own := slices.IndexFunc(stack, func(l profile.Line) bool { return e.own(l.Function.Filename, side) != "" })
 		switch {
 		case index < 0 || len(stack) == 0:
-		case own > 0:
-			c[site{stack[own].Name, stack[own-1].Name}] += scale * float64(s.Value[index])
-		case own == 0:
-			c[site{function: stack[0].Name}] += scale * float64(s.Value[index])
+		case own >= 0:
+			at, callee := stack[own], ""
+			if own > 0 {
+				callee = stack[own-1].Function.Name
+			}
+			c.add(at.Function.Name, callee, e.place(c, at.Function.Filename, int(at.Line), side), scale*float64(s.Value[index]))
 		case valueType == "cpu": // such as the collector's workers; other memory is the profiler's
-			c[site{function: stack[len(stack)-1].Name}] += scale * float64(s.Value[index])
+			c.add(stack[len(stack)-1].Function.Name, "", place{}, scale*float64(s.Value[index]))
 		}
 	}
 }
 
-// isOwn reports whether a source file is the repository's. Under -trimpath its name begins with the module's.
-func (e Explainer) isOwn(file string, side int) bool {
+// own returns the name of a source file from the repository's root, or "" if it is not the
+// repository's. Under -trimpath a binary's name for it begins with the module's.
+func (e Explainer) own(file string, side int) string {
 	tree, path := e.Trees[side], filepath.FromSlash(file)
-	if rel, inside := paths.Within(tree.Root, path); inside && filepath.IsAbs(path) {
-		return !slices.Contains(strings.Split(filepath.ToSlash(rel), "/"), "vendor") && !tree.Shares(tree.Original(path))
+	for _, pair := range e.Pairs {
+		if p := pair.Sides[side]; p != nil && !filepath.IsAbs(path) && strings.HasPrefix(file, p.ModulePath+"/") {
+			moduleDir := strings.TrimSuffix(paths.Real(p.Dir), filepath.FromSlash(strings.TrimPrefix(p.Path, p.ModulePath)))
+			path = filepath.Join(moduleDir, strings.TrimPrefix(file, p.ModulePath))
+		}
 	}
-	return slices.ContainsFunc(e.Pairs, func(p *gobuild.Pair) bool {
-		return p.Sides[side] != nil && strings.HasPrefix(file, p.Sides[side].ModulePath+"/")
-	})
+	rel, inside := paths.Within(tree.Root, path)
+	if rel = filepath.ToSlash(rel); !inside || !filepath.IsAbs(path) || slices.Contains(strings.Split(rel, "/"), "vendor") || tree.Shares(tree.Original(path)) {
+		return ""
+	}
+	return rel
+}
+
+// place looks up a line of one of the repository's files.
+func (e Explainer) place(c *costs, file string, line, side int) place {
+	name := e.own(file, side)
+	if _, read := c.sources[name]; !read {
+		c.sources[name] = source.Lines(filepath.Join(e.Trees[side].Root, name))
+	}
+	at := place{position: fmt.Sprintf("%s:%d", name, line)}
+	if lines := c.sources[name]; line >= 1 && line <= len(lines) {
+		at.Line = lines[line-1]
+	}
+	return at
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/gate/checkout"
 	"github.com/spinwright/spinwright/internal/gate/paths"
+	"github.com/spinwright/spinwright/internal/gate/source"
 	"github.com/spinwright/spinwright/internal/notice"
 )
 
@@ -144,7 +145,7 @@ func (f *finder) mentionModule(dir string) {
 			tests = append(tests, path)
 		}
 	})
-	if rel, err := filepath.Rel(f.Dir, dir); err == nil && !named && len(readSources(tests)) > 0 {
+	if rel, err := filepath.Rel(f.Dir, dir); err == nil && !named && len(source.Benchmarks(tests)) > 0 {
 		f.warn(notice.Notice{Kind: notice.OtherModule, Place: filepath.ToSlash(rel)})
 	}
 }

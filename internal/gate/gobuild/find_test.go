@@ -50,14 +50,14 @@ func build(p fixture.Project, r request, layouts int) (*Builder, []*Pair, error)
 	before, _, errBefore := b.Find(p.Context(), exported, r.Packages)
 	after, _, errAfter := b.Find(p.Context(), base.Working(), r.Packages)
 	pairs := Match(before, after)
-	_, err = b.Link(p.Context(), pairs, layouts)
-	return b, pairs, errors.Join(errBefore, errAfter, err)
+	_, err = b.Link(p.Context(), pairs)
+	return b, pairs, errors.Join(errBefore, errAfter, err, b.AddLayouts(p.Context(), pairs, layouts))
 }
 
 // reported runs a binary, and returns the last value that it prints.
 func reported(t *testing.T, b *Builder, pair *Pair, side, layout int) float64 {
 	var out strings.Builder
-	testkit.Must(t, errors.Join(pair.Sides[side].Err, b.Run(t.Context(), pair, side, layout, &out, "-test.bench=.", "-test.benchtime=1x")))
+	testkit.Must(t, errors.Join(pair.Sides[side].Err, b.Run(t.Context(), pair, Launch{Side: side, Layout: layout, Flags: []string{"-test.bench=.", "-test.benchtime=1x"}}, &out)))
 	number := regexp.MustCompile(`([\d.]+) \w+\nPASS`).FindStringSubmatch(out.String())
 	if number == nil {
 		t.Fatal(&out)

@@ -4,7 +4,7 @@
 //  2. [Builder.Find] lists the packages of a tree that have benchmarks. For an exported tree it first cuts
 //     each path that would lead a build back to the working tree (confine.go). Or a [Module] lists those
 //     of the user's folder, which it can also build with some files replaced (variant.go).
-//  3. [Builder.Link] makes the binaries of each [Pair] of packages.
+//  3. [Builder.Link] makes the plain binaries of each [Pair] of packages, and [Builder.AddLayouts] more.
 package gobuild
 
 import (
@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/child"
@@ -28,7 +29,7 @@ type Builder struct {
 	Seed int // of the first layout
 
 	scratch  string
-	serial   int           // of the last name that was made in it
+	serial   atomic.Int32  // of the last name that was made in it
 	linkTime time.Duration // of one layout of one pair
 }
 
@@ -57,8 +58,7 @@ func (b *Builder) Close() { os.RemoveAll(b.scratch) }
 // Scratch returns a path, at which there is nothing yet, that Close removes. All have
 // one length, since the length of a process's arguments shifts its memory.
 func (b *Builder) Scratch() string {
-	b.serial++
-	return filepath.Join(b.scratch, fmt.Sprintf("%06d", b.serial))
+	return filepath.Join(b.scratch, fmt.Sprintf("%06d", b.serial.Add(1)))
 }
 
 // noFlags stands for an empty GOFLAGS, which would bring back what "go env -w" has set.

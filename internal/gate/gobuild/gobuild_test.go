@@ -1,7 +1,6 @@
 package gobuild
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -40,27 +39,6 @@ func TestLayouts(t *testing.T) {
 		}
 		if len(addresses) < layouts-1 {
 			t.Errorf("its addresses are %v", addresses)
-		}
-	}
-}
-
-func TestFingerprints(t *testing.T) {
-	const source = `package p
-		const size = 1
-		type fixture struct{}
-		func (*fixture) fill() int { return 2 }
-		func unrelated() int { return 3 }
-		func BenchmarkA(b *testing.B) { new(fixture).fill(); use(size, 4) }`
-	path := t.TempDir() + "/p_test.go"
-	of := func(text string) Fingerprint {
-		testkit.Must(t, os.WriteFile(path, []byte(text), 0o600))
-		return readSources([]string{path})["BenchmarkA"]
-	}
-	for change, matters := range map[[2]string]bool{
-		{"1", "5"}: true, {"2", "5"}: true, {"4", "5"}: true, {"3", "5"}: false, {"; use", " // why\n\nuse"}: false, {"size, 4", "\nsize,\n4,\n"}: false,
-	} {
-		if differs := of(source) != of(strings.Replace(source, change[0], change[1], 1)); differs != matters {
-			t.Errorf("%q: changed is %v", change, differs)
 		}
 	}
 }

@@ -3,13 +3,17 @@ package gobuild
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/spinwright/spinwright/internal/gate/child"
+	"github.com/spinwright/spinwright/internal/gate/source"
 )
 
 // A Module is a folder to run go in, and what that go is told.
@@ -37,14 +41,17 @@ func (m *Module) goCommand(ctx context.Context, args ...string) (string, error) 
 
 // A listed is what go list says of a package.
 type listed struct {
-	ImportPath, Dir                    string
+	ImportPath, Dir, DefaultGODEBUG    string
 	Standard                           bool
 	GoFiles, TestGoFiles, XTestGoFiles []string
 	Module                             *struct {
-		Path, Version string
-		Replace       *struct{ Version string }
+		Path, Version, GoVersion string
+		Replace                  *struct{ Version string }
 	}
 	Error *listError
+
+	Deps, EmbedFiles                                                                               []string
+	CgoFiles, CFiles, CXXFiles, MFiles, HFiles, FFiles, SFiles, SwigFiles, SwigCXXFiles, SysoFiles []string
 }
 
 type listError struct{ Pos, Err string }
@@ -57,8 +64,11 @@ func (e *listError) Error() string {
 }
 
 func (m *Module) list(ctx context.Context, flags, patterns []string) (all []listed, err error) {
-	const fields = "-json=ImportPath,Dir,Standard,GoFiles,TestGoFiles,XTestGoFiles,Module,Error"
-	out, err := m.goCommand(ctx, slices.Concat([]string{"list", "-e", fields}, flags, m.flags, []string{"--"}, patterns)...)
+	var fields []string
+	for field := range reflect.TypeFor[listed]().Fields() {
+		fields = append(fields, field.Name)
+	}
+	out, err := m.goCommand(ctx, slices.Concat([]string{"list", "-e", "-json=" + strings.Join(fields, ",")}, flags, m.flags, []string{"--"}, patterns)...)
 	for dec := json.NewDecoder(strings.NewReader(out)); err == nil && dec.More(); {
 		all = append(all, listed{})
 		err = dec.Decode(&all[len(all)-1])
@@ -84,9 +94,9 @@ func (l listed) modulePath() string {
 type Package struct {
 	Path, Dir  string
 	ModulePath string
-	Benchmarks map[string]Fingerprint // the functions that the user's pattern may select
-	Err        error                  // it does not build
-	Withheld   []string               // source files that its tree lacks
+	Benchmarks map[string]source.Fingerprint // the functions that the user's pattern may select
+	Err        error                         // it does not build
+	Withheld   []string                      // source files that its tree lacks
 
 	module   *Module
 	binaries string   // a folder
@@ -106,7 +116,7 @@ func (m *Module) Packages(ctx context.Context, patterns []string) ([]*Package, e
 
 func (m *Module) withBenchmarks(all []listed) (found []*Package) {
 	for _, l := range all {
-		if benchmarks := matching(readSources(l.tests()), m.builder.Bench); len(benchmarks) > 0 {
+		if benchmarks := matching(source.Benchmarks(l.tests()), m.builder.Bench); len(benchmarks) > 0 {
 			found = append(found, m.Twin(&Package{Path: l.ImportPath, Dir: l.Dir, ModulePath: l.modulePath(), Benchmarks: benchmarks}))
 		}
 	}
@@ -130,4 +140,13 @@ func (m *Module) Forget() {
 		os.RemoveAll(p.binaries)
 	}
 	clear(m.packages)
+}
+
+// matching keeps the benchmark functions that a pattern may select.
+func matching(sources map[string]source.Fingerprint, pattern string) map[string]source.Fingerprint {
+	top, below, _ := strings.Cut(pattern, "/")
+	if re, err := regexp.Compile(top); err == nil && !strings.Contains(below, "|") { // otherwise only package testing can tell
+		maps.DeleteFunc(sources, func(name string, _ source.Fingerprint) bool { return !re.MatchString(name) })
+	}
+	return sources
 }

@@ -31,7 +31,7 @@ func (bin Binaries) Pair(pkg string) *gobuild.Pair {
 func (bin Binaries) Take(ctx context.Context, r Request) (*benchin.Sample, error) {
 	var out child.Transcript
 	flags := append([]string{"-test.bench=" + r.Pattern(), "-test.skip=" + bin.Skip, "-test.benchtime=" + r.Benchtime}, r.Flags...)
-	err := bin.Run(ctx, bin.Pair(r.Package), r.Side, r.Layout, &out, flags...)
+	err := bin.Run(ctx, bin.Pair(r.Package), gobuild.Launch{Side: r.Side, Layout: r.Layout, Flags: flags}, &out)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, err

@@ -1,6 +1,7 @@
 package race
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -22,13 +23,14 @@ const (
 	Ran
 	Skipped
 	Failed
-	Hung // or is too slow
+	Hung   // or is too slow
+	Unseen // the time was up
 )
 
 // A Sighting is what one run with one iteration showed of a benchmark.
 type Sighting struct {
 	Fate    Fate
-	Why     string        // for a failure
+	Why     string        // for a failure, even one that did not repeat
 	Results []string      // its names with GOMAXPROCS, of which -cpu makes several
 	Wall    time.Duration // with the start of the process, and the set-up of those above it
 	Seconds float64       // of the iteration
@@ -72,6 +74,7 @@ func (l *lister) takeCensus(ctx context.Context, p *gobuild.Pair, side int, skip
 		err := l.call(ctx, r, p, side, skip, retried)
 		switch {
 		case ctx.Err() != nil:
+			c[""], c[r.current] = &Sighting{Fate: Unseen}, cmp.Or(c[r.current], &Sighting{Fate: Unseen})
 			return c, context.Cause(ctx)
 		case r.ended && r.current != "" || err == nil:
 			return c, nil
@@ -97,18 +100,18 @@ func (l *lister) takeCensus(ctx context.Context, p *gobuild.Pair, side int, skip
 func (l *lister) call(ctx context.Context, r *roll, p *gobuild.Pair, side int, skip []string, retried map[string]bool) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	r.limit = patience(l.total)
+	r.limit = patience(l.Total)
 	watchdog := time.AfterFunc(r.limit, func() { cancel(errTimeout) })
 	defer watchdog.Stop()
 	r.onStart = func(name string) {
-		l.progress(name, time.Since(l.start))
+		l.Progress(name, time.Since(l.start))
 		// Patience wears thin, so that many slow benchmarks leave time for the others.
 		const thinnest, thinnestToBlame = 0.1, 0.3
-		share := max(1-2*float64(time.Since(l.start))/float64(l.total), thinnest)
+		share := max(1-2*float64(time.Since(l.start))/float64(l.Total), thinnest)
 		if retried[name] {
 			share = max(share, thinnestToBlame)
 		}
-		r.limit = time.Duration(share * float64(patience(l.total)))
+		r.limit = time.Duration(share * float64(patience(l.Total)))
 		watchdog.Reset(r.limit)
 	}
 	var patterns []string
@@ -119,8 +122,11 @@ func (l *lister) call(ctx context.Context, r *roll, p *gobuild.Pair, side int, s
 		patterns = append(patterns, l.Skip)
 	}
 	flags := []string{"-test.v=test2json", "-test.failfast=false", "-test.bench=" + l.Bench, "-test.benchtime=1x", "-test.skip=" + strings.Join(patterns, "|")}
+	if l.Flag != nil {
+		flags = append(flags, l.Flag(p.Sides[side]))
+	}
 	r.began[""] = time.Now()
-	return l.Run(ctx, p, side, 0, r, flags...)
+	return l.Run(ctx, p, gobuild.Launch{Side: side, Layout: gobuild.Plain, Flags: flags}, r)
 }
 
 // A roll reads the output of a census as it comes.

@@ -20,27 +20,32 @@ const (
 	ConfirmGain
 )
 
-// An urgency is how much a row wants more rounds.
+// An urgency is how much a row wants more rounds. It is the weight of its share of the time.
 type urgency int
 
 const (
-	settled    urgency = iota // by the stopping rule
-	unsure                    // it is not, but by the report's interval it is no regression
-	open                      // it may be one, though its estimate is within the threshold
-	looksWorse                // its estimate is beyond the threshold
-	likely                    // and is significant before correction
+	settled urgency = 0   // by the stopping rule
+	unsure  urgency = 1   // it is not, but by the report's interval it is no regression
+	counted urgency = 3   // its count has decided it, and its time may yet say otherwise
+	open    urgency = 8   // it is unknown, though its estimate is no regression
+	leaning urgency = 64  // its estimate is one. The weight lets it go first, even before an open row of changed code.
+	likely  urgency = 128 // and is significant before correction
 )
 
 // ofRegression is the urgency of a row in a search for regressions.
-func ofRegression(r *compare.Row, stage int) urgency {
-	const controlled = 2 // the first stage with more than one sample of the control
-	switch {
+func ofRegression(r *compare.Row, rounds int) urgency {
+	const controlled = 16 // rounds, which have several samples of the control
+	switch byCount := r.DecidedBy == compare.ByInstructions && !r.Exact; {
 	case !r.Decides():
-	case r.Suspect, r.Verdict == compare.Regressed && !r.Exact && (!r.Settled || stage < controlled):
+	case byCount && r.Verdict == compare.Regressed && !r.LooksWorse():
+		return likely // the gate is about to fail on a count that the time does not bear out
+	case byCount:
+		return counted
+	case r.Suspect, r.Verdict == compare.Regressed && !r.Exact && (!r.Settled || rounds < controlled):
 		return likely
 	case r.Open() && r.LooksWorse():
-		return looksWorse
-	case r.Open():
+		return leaning
+	case r.Verdict == compare.Unknown:
 		return open
 	case !r.Settled:
 		return unsure
@@ -48,33 +53,33 @@ func ofRegression(r *compare.Row, stage int) urgency {
 	return settled
 }
 
-// precise is the stage after which a gain or a loss is known well enough to quote, and to rank.
-const precise = 3
+// precise is the number of rounds after which a gain or a loss is known well enough to quote, and to rank.
+const precise = 48
 
 // urgencies returns how much a row wants more rounds, given all that is known so far.
-func (g Goal) urgencies(benchmarks []*Benchmark, rows map[benchin.Benchmark][]*compare.Row) func(r *compare.Row, stage int) urgency {
+func (g Goal) urgencies(benchmarks []*Benchmark, rows map[benchin.Benchmark][]*compare.Row) func(r *compare.Row, rounds int) urgency {
 	if g == FindLoss {
 		return ofRegression
 	}
 	found := func(verdict compare.Verdict) bool {
 		return slices.ContainsFunc(benchmarks, func(b *Benchmark) bool {
-			return b.stage >= precise && slices.ContainsFunc(rows[b.Benchmark], func(r *compare.Row) bool { return r.Decides() && r.Settled && r.Verdict == verdict })
+			return len(b.Rounds) >= precise && slices.ContainsFunc(rows[b.Benchmark], func(r *compare.Row) bool { return r.Decides() && r.Settled && r.Verdict == verdict })
 		})
 	}
 	gained, lost := found(compare.Improved), found(compare.Regressed)
-	return func(r *compare.Row, stage int) urgency {
+	return func(r *compare.Row, rounds int) urgency {
 		switch {
 		case lost || !r.Decides():
 			return settled
-		case (r.Verdict == compare.Improved || r.Verdict == compare.Regressed) && stage < precise:
+		case (r.Verdict == compare.Improved || r.Verdict == compare.Regressed) && rounds < precise:
 			return likely
 		case gained && g == FindEither && !r.Suspect:
 			return settled
 		case !gained && (r.Verdict == compare.Improved || r.MayGain() && r.Gain().Mean > r.Threshold):
 			return likely
 		case !gained && r.MayGain():
-			return max(open, ofRegression(r, stage))
+			return max(open, ofRegression(r, rounds))
 		}
-		return ofRegression(r, stage)
+		return ofRegression(r, rounds)
 	}
 }

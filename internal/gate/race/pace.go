@@ -14,33 +14,51 @@ import (
 // in the loop, a sample of 40 ms can take minutes.
 type Pace struct {
 	Iterations int
-	tries      int                 // rounds that only served to find the count
-	cautious   bool                // a count that the timed part called for took too long
-	Cost       time.Duration       // of a round, without the control
-	wall       [both]time.Duration // of the last samples
-	Timed      time.Duration       // likewise, on the last side
+	Cost       time.Duration // of a round, without the control
+	Timed      time.Duration // the timed part of the last sample
+	// Fixed is about what each call of the benchmark pays in its timed part, whatever the count (fixed.go).
+	Fixed time.Duration
+
+	length      time.Duration       // that a sample is to be timed for
+	guessedCost time.Duration       // before the first round
+	wall        [both]time.Duration // of the last samples
+	tries       int                 // rounds that only served to find the count
+	found       bool                // the count needs no more of them
+	cautious    bool                // a count that the timed part called for took too long
+	slope       bool                // each sample is two runs, of which the difference counts
 }
 
 // MostIterations is as in package testing.
 const MostIterations = 1e9
 
 const (
-	mostTries = 5
+	// Many short samples beat a few long ones. On a shared machine a CPU's speed holds for longer than
+	// any sample, so one of 40 ms is hardly less noisy than one of 10.
+	sampleLength = 10 * time.Millisecond
+	mostTries    = 5
 	// A sample may take this many times as long as its timed part should, beside the set-up that any count has.
 	untimedAllowance = 3
 )
 
-// firstGuess goes by one cold iteration, and so is nearly always too few.
-func (b *Benchmark) firstGuess(sample time.Duration) {
-	b.Iterations = MostIterations
+// guessPace goes by one cold iteration, and so its count is nearly always too few. The user's -benchtime may be "".
+func (b *Benchmark) guessPace(benchtime string) {
+	length := sampleLength
+	if given, err := time.ParseDuration(benchtime); err == nil {
+		length = given
+	}
+	b.Iterations, b.length = MostIterations, length
 	for side, s := range b.Seen {
 		if b.RunsOn(side) {
-			b.Iterations = min(b.Iterations, iterationsFor(sample, s.Seconds, s.Wall))
-			b.wall[side] = s.Wall + sample*time.Duration(len(s.Results))
+			b.Iterations = min(b.Iterations, iterationsFor(length, s.Seconds, s.Wall))
+			b.wall[side] = s.Wall + length*time.Duration(len(s.Results))
 			b.Cost += b.wall[side]
+			b.Fixed = max(b.Fixed, seconds(s.Seconds))
 		}
 	}
+	b.guessedCost = b.Cost
 }
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 func iterationsFor(sample time.Duration, secondsPerOp float64, wallPerOp time.Duration) int {
 	if secondsPerOp <= 0 {
@@ -58,7 +76,7 @@ func (s *scheduler) benchtime(b *Benchmark) string {
 
 // isGuessing reports whether a sample that takes long may only have too many iterations.
 func (s *scheduler) isGuessing(b *Benchmark) bool {
-	return s.Benchtime == "" && len(b.Rounds) == 0 && !b.cautious && b.Iterations > 1
+	return s.Benchtime == "" && len(b.Rounds) == 0 && !b.found && !b.cautious && b.Iterations > 1
 }
 
 // limit is how long a side's next sample may take.
@@ -66,7 +84,7 @@ func (s *scheduler) limit(b *Benchmark, side int) time.Duration {
 	expected := b.wall[side%both]
 	switch {
 	case s.isGuessing(b):
-		return 4*expected + 2*untimedAllowance*s.sample
+		return 4*expected + 2*untimedAllowance*b.length
 	case s.Benchtime != "" && len(b.Rounds) == 0:
 		return max(5*expected, s.Time/4)
 	}
@@ -83,20 +101,21 @@ func (s *scheduler) adjust(b *Benchmark, samples [both + 1]taken) (keep bool) {
 		}
 		iterations := float64(t.Iterations())
 		cost += t.wall
-		b.wall[side], b.Timed = t.wall, time.Duration(t.Seconds()*iterations*float64(time.Second))
-		next = min(next, iterationsFor(s.sample, t.Seconds(), t.wall/time.Duration(iterations)))
+		b.wall[side], b.Timed = t.wall, seconds(t.Total())
+		next = min(next, iterationsFor(b.length, t.Seconds(), t.wall/time.Duration(iterations)))
 		looping := t.wall - 2*b.Seen[side].Wall // the function runs once before the loop that counts
 		if b.cautious {
 			looping = t.wall
 		}
-		if allowed := untimedAllowance * s.sample * time.Duration(len(b.Seen[side].Results)); looping > 0 {
+		if allowed := untimedAllowance * b.length * time.Duration(len(b.Seen[side].Results)); looping > 0 {
 			next = min(next, int(max(1, min(MostIterations, iterations*float64(allowed)/float64(looping)))))
 		}
 		if s.Benchtime != "" {
 			b.Iterations = t.Iterations()
 		}
 	}
-	if len(b.Rounds) == 0 && s.Benchtime == "" && b.tries < mostTries && next > 2*b.Iterations {
+	adjustable := len(b.Rounds) == 0 && s.Benchtime == "" && !b.found
+	if adjustable && b.tries < mostTries && next > 2*b.Iterations {
 		b.Iterations = next
 		b.tries++
 		return false
@@ -104,8 +123,11 @@ func (s *scheduler) adjust(b *Benchmark, samples [both + 1]taken) (keep bool) {
 	if len(b.Rounds) == 0 {
 		b.Cost = cost
 	}
+	if adjustable { // it was a whole iteration until now
+		b.Fixed = max(0, b.Fixed-b.Timed/time.Duration(b.Iterations))
+	}
 	b.Cost = (3*b.Cost + min(cost, 2*b.Cost)) / 4 // one stall says little
-	if s.Benchtime == "" && len(b.Rounds) == 0 && next < b.Iterations/2 {
+	if adjustable && next < b.Iterations/2 {
 		b.Cost /= 2
 		b.Iterations = next
 	}
@@ -116,7 +138,7 @@ func (s *scheduler) adjust(b *Benchmark, samples [both + 1]taken) (keep bool) {
 func (b *Benchmark) Need() time.Duration {
 	const spareRounds = 4 // for finding the count of iterations, and for the control
 	seen := b.Seen[old]
-	return time.Duration(both*(Stages[0].Rounds+spareRounds)) * (2*seen.Wall + 2*minSample*time.Duration(len(seen.Results)))
+	return time.Duration(both*(Stages[0].Rounds+spareRounds)) * (2*seen.Wall + 2*sampleLength*time.Duration(len(seen.Results)))
 }
 
 // TimeToSettle estimates how long a new race would take to settle the suspects among its rows.

@@ -1,10 +1,10 @@
 // Package race turns two sets of binaries into paired samples, within a time.
 //
 //  1. [Binaries.List] runs every benchmark once, to learn its name and whether it works (list.go, census.go).
-//  2. [Run] takes a few rounds of every benchmark, and then more of those that are open (schedule.go, goal.go).
-//     A round is one sample on each side (round.go), for a number of iterations that its first tries find (pace.go).
+//  2. [Screen] takes a few rounds of every benchmark, and [Settle] more of those that are open (schedule.go, goal.go).
+//     A round is one sample on each side (round.go), for a number of iterations that its first tries find (pace.go, fixed.go).
 //
-// Run starts no process itself. It asks a [Rig] for each sample.
+// Those two start no process themselves. They ask a [Rig] for each sample.
 package race
 
 import (
@@ -17,6 +17,7 @@ import (
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
 	"github.com/spinwright/spinwright/internal/notice"
+	"github.com/spinwright/spinwright/internal/stats"
 )
 
 // The sides of a round. The control is the old side in another layout.
@@ -33,8 +34,8 @@ type Benchmark struct {
 	Seen [both]Sighting
 	Pace
 
-	stage   int  // how many it has had
 	suspect bool // every other round has a control, and not only the second
+	mishaps
 }
 
 // RunsOn reports whether it works on a side.
@@ -73,8 +74,6 @@ type Options struct {
 
 // The errors that are about the time.
 var (
-	ErrTooShort = errors.New("--time is too short")
-
 	errTimeout   = errors.New("it did not end")
 	errOutOfTime = errors.New("--time is up")
 )
@@ -87,39 +86,63 @@ type scheduler struct {
 	layouts    map[string]int // of each package
 	random     *rand.Rand
 	start      time.Time
-	sample     time.Duration // how long each is timed for
 }
 
-// Run returns copies of the benchmarks, each with its rounds or its trouble. If ctx is cancelled, it returns what it has.
-func Run(ctx context.Context, rig Rig, benchmarks []*Benchmark, o Options) ([]*Benchmark, error) {
-	s := &scheduler{Options: o, rig: rig, layouts: map[string]int{}, random: rand.New(rand.NewPCG(uint64(o.Seed), 0)), start: time.Now().Add(-o.Spent)}
-	if s.Stages == nil {
-		s.Stages = Stages
-	}
+// Screen returns copies of the benchmarks, with the first rounds of those that there is time for. If ctx is cancelled, it returns what it has.
+func Screen(ctx context.Context, rig Rig, benchmarks []*Benchmark, o Options) ([]*Benchmark, error) {
+	var copies []*Benchmark
 	for _, b := range benchmarks {
-		s.benchmarks = append(s.benchmarks, &Benchmark{Record: b.Record, Seen: b.Seen})
+		fresh := &Benchmark{Record: b.Record, Seen: b.Seen, mishaps: mishaps{passing: b.passing}}
+		fresh.guessPace(o.Benchtime)
+		copies = append(copies, fresh)
 	}
-	// It ends a little after the time, so that a sample that is under way can finish.
-	timed, cancel := context.WithDeadlineCause(ctx, s.start.Add(o.Time+o.Time/20), errOutOfTime)
-	defer cancel()
-	if err := s.measure(timed); err != nil && timed.Err() == nil {
-		return nil, err
-	}
+	return copies, newScheduler(rig, copies, o).measure(ctx, true)
+}
+
+// Settle spends the rest of the time on benchmarks that Screen returned. Each then has its rounds, or its trouble.
+func Settle(ctx context.Context, rig Rig, benchmarks []*Benchmark, o Options) error {
+	s := newScheduler(rig, benchmarks, o)
+	err := s.measure(ctx, false)
 	for _, b := range s.measurable() {
-		if len(b.Rounds) == 0 {
-			b.setAside(compare.TooSlow, notice.Notice{Kind: notice.NoSample})
+		if len(b.Rounds) < min(stats.MinValues, s.roundsAt(b, 0)) && b.Counts.Old == nil {
+			b.setAside(compare.TooSlow, notice.Notice{Kind: notice.DoesNotFit, Time: RoundUp(b.Cost * time.Duration(s.roundsAt(b, 0)))})
+			b.Trouble.SeemsSlower = b.onBothSides() && b.Seen[now].Wall > slowRun && b.wall[now] > 2*b.wall[old]
 		}
 	}
-	return s.benchmarks, nil
+	return err
+}
+
+// slowRun is more than a process that does nothing takes, even on a busy machine.
+const slowRun = 100 * time.Millisecond
+
+// Run is Screen and then Settle.
+func Run(ctx context.Context, rig Rig, benchmarks []*Benchmark, o Options) ([]*Benchmark, error) {
+	began := time.Now()
+	benchmarks, err := Screen(ctx, rig, benchmarks, o)
+	if o.Spent += time.Since(began); err == nil {
+		err = Settle(ctx, rig, benchmarks, o)
+	}
+	return benchmarks, err
+}
+
+func newScheduler(rig Rig, benchmarks []*Benchmark, o Options) *scheduler {
+	if o.Stages == nil {
+		o.Stages = Stages
+	}
+	return &scheduler{o, rig, benchmarks, map[string]int{}, rand.New(rand.NewPCG(uint64(o.Seed), 0)), time.Now().Add(-o.Spent)}
+}
+
+// Records returns what is known of the benchmarks.
+func Records(benchmarks []*Benchmark) (records []compare.Record) {
+	for _, b := range benchmarks {
+		records = append(records, b.Record)
+	}
+	return records
 }
 
 // Judge compares the benchmarks, and warns of their failures.
 func Judge(benchmarks []*Benchmark, o compare.Options) *compare.Result {
-	var records []compare.Record
-	for _, b := range benchmarks {
-		records = append(records, b.Record)
-	}
-	res := compare.Paired(records, o)
+	res := compare.Paired(Records(benchmarks), o)
 	res.Warnings = Failures(benchmarks)
 	return res
 }

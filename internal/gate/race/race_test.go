@@ -24,7 +24,10 @@ import (
 type subject struct {
 	slowdown, noise float64       // as fractions
 	setUp, untimed  time.Duration // of a process, and of an iteration
+	fixed           time.Duration // in the timed part of each call
 	fails           [both]error
+	failsWhen       func(r Request, before int) bool // given the number of requests so far
+	changed         bool
 	hangs           bool // on the new side
 }
 
@@ -41,7 +44,11 @@ func (rig *fakeRig) Take(ctx context.Context, r Request) (*benchin.Sample, error
 	iterations, _ := strconv.Atoi(strings.TrimSuffix(r.Benchtime, "x"))
 	s := rig.subjects[index]
 	ns := 100 * (1 + float64(r.Side)*s.slowdown) * math.Exp(s.noise*rig.random.NormFloat64())
-	took := startUp + s.setUp + time.Duration(float64(iterations)*(ns+float64(s.untimed)))
+	ns += float64(s.fixed) / float64(iterations) * math.Exp(s.noise*rig.random.NormFloat64())
+	took := launching + s.setUp + time.Duration(float64(iterations)*(ns+float64(s.untimed)))
+	if s.failsWhen != nil && s.failsWhen(r, len(rig.requests)) {
+		return nil, errors.New("boom")
+	}
 	if s.hangs && r.Side == now {
 		took = time.Hour
 	}
@@ -61,7 +68,7 @@ func (rig *fakeRig) Layouts(_ context.Context, _ string, want int, _ time.Durati
 	return most, nil
 }
 
-const startUp = 3 * time.Millisecond
+const launching = 3 * time.Millisecond
 
 // A heat is one race, and what it showed.
 type heat struct {
@@ -76,8 +83,9 @@ func runFake(t *testing.T, o Options, subjects ...subject) (h heat) {
 	synctest.Test(t, func(t *testing.T) {
 		rig := &fakeRig{subjects: subjects, random: rand.New(rand.NewPCG(uint64(o.Seed), 1))}
 		for i, s := range subjects {
-			seen := Sighting{Fate: Ran, Results: []string{strconv.Itoa(i)}, Wall: startUp + s.setUp + s.untimed, Seconds: 1e-6}
+			seen := Sighting{Fate: Ran, Results: []string{strconv.Itoa(i)}, Wall: launching + s.setUp + s.untimed + s.fixed, Seconds: 1e-6 + s.fixed.Seconds()}
 			h.benchmarks = append(h.benchmarks, newBenchmark("p", prefix+strconv.Itoa(i), [both]Sighting{seen, seen}))
+			h.benchmarks[i].RunsChange = s.changed
 		}
 		began := time.Now()
 		o.Time, o.Progress = cmp.Or(o.Time, time.Minute), func(string, time.Duration) {}
@@ -92,7 +100,7 @@ func runFake(t *testing.T, o Options, subjects ...subject) (h heat) {
 
 func TestTimeGoesToWhatIsOpen(t *testing.T) {
 	h := runFake(t, Options{}, subject{noise: 0.002}, subject{slowdown: 0.12, noise: 0.15}, subject{slowdown: -0.5, noise: 0.01})
-	if rounds := func(i int) int { return len(h.benchmarks[i].Rounds) }; rounds(0) != Stages[0].Rounds || rounds(2) != Stages[0].Rounds || rounds(1) < Stages[3].Rounds {
+	if rounds := func(i int) int { return len(h.benchmarks[i].Rounds) }; rounds(0) > Stages[1].Rounds || rounds(2) != Stages[0].Rounds || rounds(1) < Stages[3].Rounds {
 		t.Errorf("they had %d, %d and %d rounds", rounds(0), rounds(1), rounds(2))
 	}
 	if got := fmt.Sprint(h.Rows[0].Verdict, " ", h.Rows[1].Verdict, " ", h.Rows[2].Verdict); got != "same regressed improved" {
@@ -158,10 +166,58 @@ func TestTroubleCostsTheOthersNothing(t *testing.T) {
 	}
 }
 
-func TestTooShortATimeIsRefusedEarly(t *testing.T) {
-	if h := runFake(t, Options{Time: 5 * time.Second}, make([]subject, 100)...); !errors.Is(h.err, ErrTooShort) || h.took > time.Second {
-		t.Errorf("after %v: %v", h.took, h.err)
+func TestNoTimeIsLeftWhileARowIsOpen(t *testing.T) {
+	if h := runFake(t, Options{}, subject{}, subject{slowdown: 0.05, noise: 0.3}, subject{noise: 2}); h.took < 59*time.Second {
+		t.Errorf("it stopped after %v", h.took)
 	}
+}
+
+func TestALargeSuiteGetsAVerdictOnWhatFits(t *testing.T) {
+	subjects := slices.Repeat([]subject{{noise: 0.03}}, 500)
+	subjects[400] = subject{slowdown: 0.15, noise: 0.03, changed: true}
+	h := runFake(t, Options{Time: 10 * time.Second}, subjects...)
+	decided, left := len(h.Where(compare.Decided)), len(h.Where(compare.Has(compare.TooSlow)))
+	first := slices.IndexFunc(h.requests, func(r Request) bool { return r.RunsChange })
+	if h.err != nil || h.Outcome != compare.Fail || decided < 20 || left < 400 || first > 10*batchSize {
+		t.Errorf("%v, %s: %d decided, %d left out, and the changed one began with request %d", h.err, h.Outcome, decided, left, first)
+	}
+}
+
+func TestAFixedCostHidesNothing(t *testing.T) {
+	for _, fixed := range []time.Duration{500 * time.Microsecond, 3 * time.Millisecond, 60 * time.Millisecond, 300 * time.Millisecond} {
+		h := runFake(t, Options{}, subject{slowdown: 0.2, noise: 0.01, fixed: fixed}, subject{noise: 0.01, fixed: fixed})
+		if r := h.Rows[0]; r.Verdict != compare.Regressed || math.Abs(*r.Delta-0.2) > 0.03 || math.Abs(*r.Old/100e-9-1) > 0.15 || h.Rows[1].Verdict != compare.Same {
+			t.Errorf("%v: %s by %.3f from %v, and %s", fixed, r.Verdict, *r.Delta, *r.Old, h.Rows[1].Verdict)
+		}
+	}
+}
+
+func TestAFailureMustRepeat(t *testing.T) {
+	for name, c := range map[string]struct {
+		when func(r Request, before int) bool
+		want string
+	}{
+		"once":                  {func(r Request, before int) bool { return r.Side == now && r.Layout == 3 && before < 14 }, "same"},
+		"in one layout":         {func(r Request, _ int) bool { return r.Side == now && r.Layout == 2 }, "same"},
+		"in one of the old's":   {func(r Request, _ int) bool { return r.Side == old && r.Layout == 2 }, "same"},
+		"in all but the plain":  {func(r Request, _ int) bool { return r.Side == now && r.Layout >= 0 }, "broken"},
+		"always, from some run": {func(r Request, before int) bool { return r.Side == now && before > 9 }, "broken"},
+		"on both sides":         {func(_ Request, before int) bool { return before > 9 }, "broken-on-base"},
+	} {
+		h := runFake(t, Options{Seed: 7}, subject{failsWhen: c.when})
+		if got := cmp.Or(string(h.Rows[0].Problem), string(h.Rows[0].Verdict)); got != c.want || len(h.Warnings) != 1 || got == "same" && h.Warnings[0].Count != 7 {
+			t.Errorf("%s: %s, %+v", name, got, h.Warnings)
+		}
+	}
+}
+
+func FuzzStartUp(f *testing.F) {
+	f.Add("init os @0.3 ms, 0.12 ms clock, 48 bytes, 2 allocs\ninit m @0.5 ms, 31 ms clock, 100 bytes, 1 allocs\n")
+	f.Fuzz(func(t *testing.T, trace string) {
+		if s := readStartUp(trace); s.time != 0 && len(s.byPackage) == 0 {
+			t.Errorf("%+v", s)
+		}
+	})
 }
 
 func TestGoals(t *testing.T) {
@@ -171,7 +227,7 @@ func TestGoals(t *testing.T) {
 		first     subject
 		goesOnFor bool // the vague one
 	}{{FindLoss, loss, true}, {FindEither, gain, false}, {FindEither, loss, false}, {ConfirmGain, gain, true}, {ConfirmGain, loss, false}} {
-		if rounds := len(runFake(t, Options{Goal: c.goal}, c.first, vague).benchmarks[1].Rounds); (rounds > Stages[precise-1].Rounds) != c.goesOnFor {
+		if rounds := len(runFake(t, Options{Goal: c.goal}, c.first, vague).benchmarks[1].Rounds); (rounds > 4*precise) != c.goesOnFor {
 			t.Errorf("%+v: %d rounds", c, rounds)
 		}
 	}

@@ -46,9 +46,6 @@ const (
 	curveWeight  = 8   // shared among the cells of a curve
 	rivalsWeight = 4   // shared among a question's cells, for finding its winner
 	tableWeight  = 1   // the same, in cells that have no say in the winner
-	// A survey that overran its estimate goes on at this weight, so that one cell
-	// with long quanta, or with samples that never count, cannot take all the time.
-	overrunWeight = 4
 	// With nothing open, surveys fill the time: the CPUs may yet move.
 	idleWeight = 0.05
 )
@@ -169,7 +166,10 @@ func (s *scheduler) nextTask(left time.Duration) (next task) {
 // tasks returns what a job offers at the distance that its CPUs are at now.
 func (s *scheduler) tasks(j *job) []task {
 	d := j.at(s.lines[j.cell.gauge])
-	survey := task{j, d, forSurvey, nil, overrunWeight}
+	// A survey that overran its estimate goes on as a task, so that one cell with long quanta, or with samples that
+	// never count, cannot take all the time. Until it ends, each question by name is open there.
+	named, _ := j.weights(verdict.Doubts{})
+	survey := task{j, d, forSurvey, nil, named}
 	if rounds, _ := j.surveyed(); rounds < stats.MinValues && !j.data.Searched {
 		survey.variants = j.everyVariant()
 		return []task{survey}

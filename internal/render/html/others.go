@@ -10,7 +10,7 @@ import (
 
 // Comparison returns a comparison as a page.
 func Comparison(res *compare.Result) (string, error) {
-	sections := []section{{Major: true, Title: render.Headline(res), Lines: render.Notices(res.Warnings)}}
+	sections := []section{{Major: true, Title: render.Headline(res), Lines: render.Warnings(res)}}
 	if res.Settle != nil {
 		sections[0].Lines = append([]string{"To settle it: " + render.CommandLine(res.Settle)}, sections[0].Lines...)
 	}

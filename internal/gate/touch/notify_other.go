@@ -1,0 +1,7 @@
+//go:build !linux
+
+package touch
+
+func notify([]string) func() (opened []string, ok bool) {
+	return func() ([]string, bool) { return nil, false }
+}
