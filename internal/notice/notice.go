@@ -98,6 +98,7 @@ const (
 	NameChanges
 	NameBelowChanges
 	Rounding
+	Overhead
 	Slope // is judged, since each call has a fixed cost of Time
 	OneP  // contention was not counted
 

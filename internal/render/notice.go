@@ -39,7 +39,7 @@ var wordings = [notice.Kinds]string{
 	notice.NoValgrind:       `instructions are not counted, so more rows may stay open; for that, install valgrind, as by "sudo apt-get install valgrind"`,
 	notice.NoCountUnderExec: `instructions are not counted under -exec`,
 
-	notice.StartUp:  `the change adds {{round .Time}}{{if gt .Count 0}} and {{bytes .Count}} of allocations{{end}} to the start-up of {{.Place}}, mostly in the init of {{if eq .Name .Place}}that package{{else}}{{.Name}}{{end}}`,
+	notice.StartUp:  `the change adds {{round .Time}}{{if ge .Count 65536}} and {{bytes .Count}} of allocations{{end}} to the start-up of {{.Place}}, mostly in the init of {{if eq .Name .Place}}that package{{else}}{{.Name}}{{end}}`,
 	notice.Loosened: `the change loosens the gate, in {{.Place}}: {{join .Names ", "}}`,
 	notice.Unused:   `the {{.Name}} rule "{{.Detail}}" matches no row`,
 	notice.Worded:   `{{.Detail}}`,
@@ -73,6 +73,7 @@ var wordings = [notice.Kinds]string{
 	notice.NameChanges:       `it gave no result: its name changes from run to run, or it skips now and then`,
 	notice.NameBelowChanges:  `a name below it changes from run to run`,
 	notice.Rounding:          `within the rounding of go test`,
+	notice.Overhead:          `within what the runtime allocates in a sample`,
 	notice.Slope:             `without a fixed cost of {{round .Time}} a call`,
 	notice.OneP:              `contention was not counted`,
 

@@ -175,7 +175,7 @@ var faults = []fault{
 	{"gate: a count overrules a time that leans", "internal/gate/compare/counts.go", "stands = !r.LooksWorse() &&", "stands =", "./internal/gate/compare"},
 	{"gate: it passes with nothing decided", "internal/gate/compare/outcome.go", "case res.decidesNothing():", "case false:", "./internal/gate/compare"},
 	{"gate: a file that init reads touches nothing", "internal/gate/touch/notify_linux.go", "unix.IN_OPEN", "unix.IN_DELETE", "./internal/gate/ab -run WhatTouches"},
-	{"gate: a count that wavers decides", "internal/gate/count/job.go", "wavering = 0.025", "wavering = 9", "./internal/gate/count"},
+	{"gate: a count that wavers decides", "internal/gate/count/job.go", "wavering = 0.04", "wavering = 9", "./internal/gate/count"},
 	{"gate: it cannot fail", "cmd/probe/compare.go", "exit(exitFailed, res.Reason)", "nil", "./cmd/probe -run Agrees"},
 	{"try: a likely loss does not stop the advice", "internal/try/finding.go", "r.Suspect }); i >= 0", "r.Suspect }); i < -1", "./internal/try"},
 	{"try: a loss beside a gain is advised", "internal/try/finding.go", "compare.Fails); i >= 0", "compare.Fails); i < -1", "./internal/try"},

@@ -141,3 +141,18 @@ func TestOneStepOfRoundingNeverGates(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRuntimesOwnAllocationsLeaveNoRowOpen(t *testing.T) {
+	for iterations, want := range map[int]compare.Verdict{4: compare.Same, 4000: compare.Unknown} {
+		record := counted(100, 40, 0)
+		for _, round := range record.Rounds {
+			for _, s := range []*benchin.Sample{round.Old, round.New} {
+				r := s.Results[0]
+				r.Iters, r.Values[0].Unit, r.Values[0].Value = iterations, "B/op", 1e9*r.Values[0].Value
+			}
+		}
+		if r := compare.Paired([]compare.Record{record}, compare.Options{}).Rows[0]; r.Verdict != want {
+			t.Errorf("%d iterations: %s", iterations, r.Verdict)
+		}
+	}
+}

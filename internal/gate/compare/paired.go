@@ -93,6 +93,9 @@ func (b Record) measured(o Options) []*Row {
 	return makeRows(before, after, o, func(r *Row, _, _ *benchmath.Sample) {
 		estimate, asFractions := r.estimate(b.Rounds, func(round Round) *benchin.Sample { return round.Old })
 		r.P, r.change = new(estimate.P()), asFractions(estimate.Interval(stats.Final, 1))
+		if last := b.Rounds[len(b.Rounds)-1].New; last != nil {
+			r.iterations = last.Iterations()
+		}
 		r.Layouts, r.tooFew = r.change.N, !r.change.Known()
 		r.Settled = asFractions(estimate.Interval(stats.Sequential, 1)).Word(r.Threshold) != stats.Unknown
 

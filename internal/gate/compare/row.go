@@ -1,8 +1,6 @@
 package compare
 
 import (
-	"math"
-
 	"github.com/spinwright/spinwright/internal/gate/benchin"
 	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/stats"
@@ -90,6 +88,7 @@ type Row struct {
 
 	change       stats.Interval // new over old, less 1
 	least, most  [2]float64     // sample, old and new
+	iterations   int            // of a paired sample
 	ownThreshold bool           // a rule names its unit
 	better       int            // +1 if higher is, -1 if lower is, 0 if that is not known
 	tooFew       bool           // no values could make it significant
@@ -186,26 +185,12 @@ func (r *Row) judge(cutoff, suspicious float64) {
 	default:
 		r.Verdict, r.Suspect = Unknown, r.Decides() && r.LooksWorse() && *r.P <= suspicious
 	}
-	if r.Verdict != Same && r.mayBeRounding() {
+	switch {
+	case r.Verdict != Same && r.mayBeRounding():
 		r.Verdict, r.Note, r.Suspect, r.Settled = Same, &notice.Notice{Kind: notice.Rounding}, false, true
+	case r.Verdict == Unknown && !r.Suspect && r.mayBeOverhead():
+		r.Verdict, r.Note, r.Settled = Same, &notice.Notice{Kind: notice.Overhead}, true
 	}
-}
-
-// mayBeRounding reports whether a change is one step of go test's, which rounds memory down: 9.99 and 10.00 print as 9 and 10.
-func (r *Row) mayBeRounding() bool {
-	if !r.IsMemory() || math.Abs(*r.New-*r.Old) > 1 {
-		return false
-	}
-	if r.Unit == "allocs/op" && r.Exact && (r.bytes == nil || r.bytes.showsAllocation()) {
-		return false
-	}
-	oneStepInAll := max(r.most[0], r.most[1])-min(r.least[0], r.least[1]) <= 1
-	return oneStepInAll || *r.Old == 0 || r.LooksWorse()
-}
-
-// showsAllocation reports whether a row of bytes moved as it does when every operation gains or loses an allocation.
-func (r *Row) showsAllocation() bool {
-	return r.most[0] == 0 || r.most[1] == 0 || r.least[1]-r.most[0] > 1 || r.least[0]-r.most[1] > 1
 }
 
 func (r *Row) doubt(why notice.Kind) { r.Verdict, r.Note = Unknown, &notice.Notice{Kind: why} }

@@ -90,7 +90,7 @@ func (plan Plan) run(ctx context.Context, count counter, limit time.Duration, pr
 // batches groups the jobs that want a count and can share a process. A second look comes
 // first if it may find a regression, and otherwise last.
 func (plan Plan) batches() (batches [][]*job) {
-	// A batch is lost if the time ends in it. With these, it takes a few seconds.
+	// A batch is lost if the time ends in it. With these it takes a few seconds, or a few times as long as its start-up.
 	const mostJobs, mostLoops = 8, 24 * time.Millisecond
 	turn := func(j *job) int {
 		switch {
@@ -109,7 +109,7 @@ func (plan Plan) batches() (batches [][]*job) {
 			for _, other := range batch {
 				loops += other.loop()
 			}
-			return first.Package == j.Package && first.iterations == j.iterations && turn(first) == turn(j) && len(batch) < mostJobs && loops <= mostLoops
+			return first.Package == j.Package && first.iterations == j.iterations && turn(first) == turn(j) && len(batch) < mostJobs && loops <= max(mostLoops, 2*first.Seen[gobuild.New].Wall)
 		})
 		if i < 0 {
 			i, batches = len(batches), append(batches, nil)

@@ -23,8 +23,8 @@ const (
 
 	// Two counts that differ by under this share of the threshold need no second look. A regression gets mostRuns.
 	agreement, mostRuns = 0.2, 3
-	// A side wavers if its own counts differ by more than this. The allocator's work alone varies by up to 1%.
-	wavering = 0.025
+	// A side wavers if its own counts differ by more than this. The allocator's work alone can vary by 3%.
+	wavering = 0.04
 	// systemCall is about the least that one takes. A benchmark waits if they are a tenth of its time.
 	systemCall = 200 * time.Nanosecond
 )

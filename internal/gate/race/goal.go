@@ -28,7 +28,7 @@ const (
 	unsure  urgency = 1   // it is not, but by the report's interval it is no regression
 	counted urgency = 3   // its count has decided it, and its time may yet say otherwise
 	open    urgency = 8   // it is unknown, though its estimate is no regression
-	leaning urgency = 64  // its estimate is one. The weight lets it go first, even before an open row of changed code.
+	leaning urgency = 64  // its estimate is one, or is all that keeps its count from deciding it
 	likely  urgency = 128 // and is significant before correction
 )
 
@@ -43,7 +43,7 @@ func ofRegression(r *compare.Row, rounds int) urgency {
 		return counted
 	case r.Suspect, r.Verdict == compare.Regressed && !r.Exact && (!r.Settled || rounds < controlled):
 		return likely
-	case r.Open() && r.LooksWorse():
+	case r.Open() && r.LooksWorse(), r.Verdict == compare.Unknown && r.Counted() != nil:
 		return leaning
 	case r.Verdict == compare.Unknown:
 		return open

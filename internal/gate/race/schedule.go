@@ -95,7 +95,7 @@ type claim struct {
 
 // nextBatch returns the benchmarks that are furthest behind their shares.
 func (s *scheduler) nextBatch() (batch []*Benchmark) {
-	const changedWeight = 4 // times that of a benchmark which seems to run the same code as before
+	const changedWeight = 8 // times that of a benchmark which seems to run the same code as before
 	rows := Judge(s.measurable(), s.Compare).ByBenchmark()
 	urgencyOf := s.Goal.urgencies(s.measurable(), rows)
 	var claims []claim

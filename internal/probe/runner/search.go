@@ -30,7 +30,7 @@ func (s *scheduler) extend(j *job, variants []string) {
 	if j.longer == nil {
 		cell := j.cell
 		cell.Hold = max(firstHold, 2*cell.Hold)
-		j.longer = j.part.newJob(cell)
+		j.longer = j.newJob(cell)
 		j.longer.data.Searched = true
 		s.jobs = append(s.jobs, j.longer)
 	}
