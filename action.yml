@@ -2,7 +2,7 @@ name: Spinwright benchmark gate
 description: Fails a pull request that slows a Go benchmark down, and keeps one comment on it up to date.
 inputs:
   base:
-    description: The commit or branch to compare with. By default it is the pull request's base, or else what .probe.toml says.
+    description: The commit to compare with, or a branch such as origin/main. By default it is the pull request's base, or else what .probe.toml says.
     default: ""
   time:
     description: The most time for timing, such as 5m. By default it is what .probe.toml says, or else 1m.
@@ -33,7 +33,7 @@ runs:
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        INPUT_BASE: ${{ inputs.base || github.event.pull_request.base.sha }}
+        INPUT_BASE: ${{ inputs.base }}
         INPUT_TIME: ${{ inputs.time }}
         INPUT_ARGS: ${{ inputs.args }}
       run: '"$GITHUB_ACTION_PATH/scripts/action" gate'

@@ -64,7 +64,6 @@ func TestSlowAction(t *testing.T) {
 		testkit.Tool(t, tool)
 	}
 	origin, temp := pullRequest(t, quickly), t.TempDir()
-	base := strings.TrimSpace(read(t, origin.Path(".git/refs/heads/main")))
 	t.Chdir(t.TempDir())
 	git(t, "clone", "--depth=1", "file://"+filepath.ToSlash(origin.Dir), ".") // as actions/checkout leaves it
 
@@ -75,10 +74,10 @@ func TestSlowAction(t *testing.T) {
 	server := httptest.NewServer(github)
 	defer server.Close()
 	step := func(name, from string, code int, env ...string) string {
-		event := write(t, filepath.Join(temp, "event"), fmt.Sprintf(`{"pull_request": {"number": 7, "head": {"repo": {"full_name": %q}}}}`, from))
+		event := write(t, filepath.Join(temp, "event"), fmt.Sprintf(`{"pull_request": {"number": 7, "base": {"ref": "main"}, "head": {"repo": {"full_name": %q}}}}`, from))
 		cmd := exec.Command(filepath.Join(testkit.Root(), "scripts", "action"), name)
 		cmd.Env = append(os.Environ(), "RUNNER_TEMP="+temp, "GITHUB_API_URL="+server.URL, "NO_PROXY=*", "GITHUB_REPOSITORY=o/r", "GITHUB_EVENT_PATH="+event,
-			"GITHUB_STEP_SUMMARY="+temp+"/summary", "GITHUB_OUTPUT="+temp+"/output", "INPUT_BASE="+base, "INPUT_COMMENT=gate", "INPUT_TOKEN=secret")
+			"GITHUB_STEP_SUMMARY="+temp+"/summary", "GITHUB_OUTPUT="+temp+"/output", "INPUT_BASE=", "INPUT_COMMENT=gate", "INPUT_TOKEN=secret")
 		cmd.Env = append(cmd.Env, env...)
 		out, _ := cmd.CombinedOutput()
 		if cmd.ProcessState.ExitCode() != code {

@@ -72,23 +72,28 @@ func clone(origin fixture.Project, flags ...string) fixture.Project {
 
 func TestAPartialCloneFetchesInOneBatch(t *testing.T) {
 	origin := fixture.NewProject(t)
-	for i := range 20 {
-		origin.Write(fmt.Sprint("outside/", i), fmt.Sprint(i))
+	for _, text := range []string{"base", "next"} {
+		for i := range 20 {
+			origin.Write(fmt.Sprint("inside/", i), fmt.Sprint(text, i))
+		}
+		origin.Write("outside/file", text)
+		origin.Commit()
 	}
-	origin.Commit()
 	origin.Git("config", "uploadpack.allowFilter", "true")
 	p := clone(origin, "--filter=blob:none", "--sparse")
+	p.Git("sparse-checkout", "set", "inside")
 	packs := func() int {
 		all, _ := filepath.Glob(p.Path(".git/objects/pack/*.pack"))
 		return len(all)
 	}
 	before := packs()
-	base, err := MergeBase(t.Context(), p.Dir, "main")
+	base, err := MergeBase(t.Context(), p.Dir, "HEAD~1")
 	testkit.Must(t, err)
 	tree, err := base.Export(t.Context(), t.TempDir())
 	testkit.Must(t, err)
-	if text, _ := os.ReadFile(tree.Twin(p.Path("outside/7"))); string(text) != "7" || packs() != before+1 {
-		t.Errorf("%q, after %d fetches", text, packs()-before)
+	// What the working tree leaves out must not seem to have been removed.
+	if text, _ := os.ReadFile(tree.Twin(p.Path("inside/7"))); string(text) != "base7" || packs() != before+1 || len(tree.Changes()) != 20 {
+		t.Errorf("%q, after %d fetches, with the changes %v", text, packs()-before, tree.Changes())
 	}
 }
 

@@ -103,7 +103,7 @@ var (
 )
 
 // export writes the revision's files, and its submodules', into a folder. It goes through an index
-// of its own, so the repository does not change, and unlike git archive it leaves nothing out.
+// of its own, so the repository does not change. Unlike git archive, it leaves out only what a sparse working tree does.
 func (r *Revision) export(ctx context.Context, into, scratch string) error {
 	index := filepath.Join(scratch, "index")
 	if err := errors.Join(os.RemoveAll(index), os.MkdirAll(into, 0o755)); err != nil {
@@ -111,7 +111,7 @@ func (r *Revision) export(ctx context.Context, into, scratch string) error {
 	}
 	private := func(args ...string) (string, error) {
 		return child.Output(child.Command(ctx, r.root, slices.Concat(r.env, []string{"GIT_INDEX_FILE=" + index}), "git", append([]string{
-			"-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false",
+			"-c", "index.sparse=false", "-c", "core.splitIndex=false", "-c", "core.fsmonitor=false",
 			"-c", "core.hooksPath=" + scratch, "-c", "submodule.recurse=false",
 		}, args...)...))
 	}

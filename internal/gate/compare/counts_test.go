@@ -156,3 +156,9 @@ func TestTheRuntimesOwnAllocationsLeaveNoRowOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestABenchmarkThatWasCountedAndHardlyTimedIsOnlyOpen(t *testing.T) {
+	hardly := counted(100, 40, 100)
+	hardly.Rounds = hardly.Rounds[:1]
+	testkit.Has(t, render.Headline(compare.Paired([]compare.Record{hardly, counted(100, 1, 0)}, compare.Options{})), "Pass", "1 open")
+}

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/gate/benchin"
@@ -104,7 +105,7 @@ func Fails(r *Row) bool { return r.Gates() && r.Verdict == Regressed }
 func Decided(r *Row) bool { return r.Gates() && !r.Open() }
 
 // LacksSamples accepts the rows that are open, and could be nothing else with so few samples.
-func LacksSamples(r *Row) bool { return r.Open() && r.tooFew }
+func LacksSamples(r *Row) bool { return r.Open() && r.tooFew && cmp.Or(r.time, r).count == nil }
 
 // MayHaveRegressed accepts the rows that are open, and look worse.
 func MayHaveRegressed(r *Row) bool { return r.Open() && r.Decides() && !r.tooFew && r.LooksWorse() }

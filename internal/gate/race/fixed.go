@@ -68,9 +68,10 @@ func (s *scheduler) separate(ctx context.Context, b *Benchmark, tolerated time.D
 			continue
 		}
 		fixed := func(side int) time.Duration {
-			return short[side] - time.Duration(float64(long[side]-short[side])*fewIterations/(n-fewIterations))
+			iteration := time.Duration(float64(long[side]-short[side]) / (n - fewIterations))
+			return min(short[side]-fewIterations*iteration, seconds(b.Seen[side].Seconds)-iteration) // the first run of all paid it too
 		}
-		// One disturbed run would pass for a fixed cost, so that is believed only of the better of two.
+		// One disturbed run would pass for a fixed cost, so that is believed only of the best of several.
 		if max(fixed(old), fixed(now)) > tolerated {
 			if again, ok := s.timeAt(ctx, b, fewIterations); ok {
 				short = [both]time.Duration{min(short[old], again[old]), min(short[now], again[now])}

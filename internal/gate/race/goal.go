@@ -39,6 +39,8 @@ func ofRegression(r *compare.Row, rounds int) urgency {
 	case !r.Decides():
 	case byCount && r.Verdict == compare.Regressed && !r.LooksWorse():
 		return likely // the gate is about to fail on a count that the time does not bear out
+	case byCount && r.Verdict == compare.Same && -r.Gain().Lo > 2*r.Threshold:
+		return open // a slowdown with no more instructions could hide in it
 	case byCount:
 		return counted
 	case r.Suspect, r.Verdict == compare.Regressed && !r.Exact && (!r.Settled || rounds < controlled):
