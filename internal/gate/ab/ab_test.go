@@ -208,7 +208,8 @@ func TestStartUpIsReported(t *testing.T) {
 	testkit.Has(t, strings.Join(want(p, Options{}, compare.Fail, "Cost regressed").Warnings, ""), "to the start-up of example.com/m")
 }
 
-func TestASuiteTooLargeToListGetsAVerdict(t *testing.T) {
+func TestSlowASuiteTooLargeToListGetsAVerdict(t *testing.T) {
+	testkit.Slow(t)
 	p := fixture.NewProject(t)
 	p.Simple()
 	many := "package p\nimport (\"testing\"; \"time\")\n"
