@@ -106,10 +106,11 @@ func TestUntimedWorkBoundsTheIterations(t *testing.T) {
 			for range b.N { time.Sleep(2 * time.Millisecond) }
 			b.ReportMetric(1, "ns/op") // as if the timer had been stopped
 		}
-		func BenchmarkHeavy(b *testing.B) { time.Sleep(300 * time.Millisecond); report(b, 1) }`)
+		func BenchmarkHeavy(b *testing.B) { time.Sleep(time.Second); report(b, 1) }`)
 	p.Commit()
 	p.Cost(".", "1")
-	run, err := try(p, Options{Time: 5 * time.Second, TestFlags: []string{"-count", "8"}})
+	// The six rounds that can be judged would take Heavy 12 s on any machine.
+	run, err := try(p, Options{Time: 11 * time.Second, TestFlags: []string{"-count", "8"}})
 	testkit.Must(t, err)
 	fresh := run.Records[0].Rounds
 	if testkit.Has(t, render.Why(run.Judge(compare.Options{})), "1 too slow for --time: Heavy"); len(fresh) < 2 || fresh[1].New.Iterations() > 200 {

@@ -86,12 +86,11 @@ func (e Explainer) Growth(ctx context.Context, j Job) ([]compare.Growth, error) 
 
 // profileTime takes turns between the sides, and over several layouts.
 func (e Explainer) profileTime(ctx context.Context, j Job, both [gobuild.Sides]*costs) error {
-	b, r, part := j.Benchmark, j.Row, j.Length/profileLayouts
-	// A sample's time less its start-up. Noise can make that difference tiny, so the loop is taken to be
-	// no shorter than its timed part, or than a quarter of the sample where nothing is timed.
-	sampleTime := b.Cost / gobuild.Sides
-	looping := max(sampleTime-2*b.Seen[gobuild.New].Wall, cmp.Or(b.Timed, sampleTime/4), time.Microsecond)
-	iterations := int(max(1, min(race.MostIterations, float64(b.Iterations)*float64(part)/float64(looping))))
+	r, part := j.Row, j.Length/profileLayouts
+	iterations, err := e.iterationsFor(ctx, j, part)
+	if err != nil {
+		return err
+	}
 	for layout := range profileLayouts {
 		for side := range both {
 			s, p, err := e.profile(ctx, j, side, layout, iterations, "cpu")
@@ -108,6 +107,29 @@ func (e Explainer) profileTime(ctx context.Context, j Job, both [gobuild.Sides]*
 		}
 	}
 	return nil
+}
+
+// iterationsFor finds a count that fills a profile of some length. It goes by the profile, since the
+// time of a whole process says little on a busy machine, and the timed part may leave out most of the loop.
+func (e Explainer) iterationsFor(ctx context.Context, j Job, length time.Duration) (int, error) {
+	const fastestGrowth = 10
+	for n := float64(j.Benchmark.Iterations); ; {
+		s, p, err := e.profile(ctx, j, gobuild.New, 0, int(n), "cpu")
+		if err != nil {
+			return 0, err
+		}
+		var ticks int64
+		for _, sample := range p.Sample {
+			ticks += sample.Value[0]
+		}
+		growth := length.Seconds() / max(s.Total(), time.Duration(ticks*p.Period).Seconds())
+		if p.DurationNanos > 2*length.Nanoseconds() { // it waits, where it is not timed
+			growth = min(growth, 1)
+		}
+		if n = max(1, min(n*min(growth, fastestGrowth), race.MostIterations)); growth < fastestGrowth/2 || n == race.MostIterations {
+			return int(n), nil
+		}
+	}
 }
 
 func (e Explainer) profileMemory(ctx context.Context, j Job, both [gobuild.Sides]*costs) error {
