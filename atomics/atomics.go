@@ -1,6 +1,6 @@
 // Package atomics has the types of sync/atomic, and what that package lacks:
 // release stores, a compare-and-swap that returns what it saw, a 128-bit
-// atomic, a sharded counter and cache-line padding.
+// atomic, an atomic float, sharded counters and cache-line padding.
 //
 // If a program needs none of these, sync/atomic is the better choice: the
 // methods that the two share compile to the same instructions.

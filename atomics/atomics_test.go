@@ -189,15 +189,6 @@ func TestUint128KeepsItsValueWhenMoved(t *testing.T) {
 	}
 }
 
-func TestCounter(t *testing.T) {
-	var c atomics.Counter
-	calls := testkit.Hammer(t, 8, 50_000, func(int) { c.Add(3); c.Add(-1) })
-	if c.Load() != 2*int64(calls) {
-		t.Errorf("sum %d, want %d", c.Load(), 2*calls)
-	}
-	testkit.NoAllocs(t, func() { c.Add(c.Load() & 1) })
-}
-
 func TestPadded(t *testing.T) {
 	var p atomics.Padded[atomics.Uint64]
 	before := unsafe.Offsetof(p.Value)

@@ -2,6 +2,7 @@ package atomics_test
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/spinwright/spinwright/atomics"
 )
@@ -10,6 +11,30 @@ func ExampleUint64_Advance() {
 	var flushed atomics.Uint64
 	fmt.Println(flushed.Advance(100), flushed.Advance(40))
 	// Output: 100 100
+}
+
+func ExampleFloat64() {
+	var slowest atomics.Float64
+	for _, seconds := range []float64{0.2, 1.5, 0.7} {
+		slowest.Advance(seconds)
+	}
+	fmt.Println(slowest.Swap(0)) // report it, and begin the next interval
+	// Output: 1.5
+}
+
+func ExampleFloatCounter() {
+	var requests atomics.Counter
+	var seconds atomics.FloatCounter
+	var handlers sync.WaitGroup
+	for range 8 {
+		handlers.Go(func() {
+			requests.Add(1)
+			seconds.Add(0.25)
+		})
+	}
+	handlers.Wait()
+	fmt.Println(requests.Drain(), seconds.Drain(), seconds.Load())
+	// Output: 8 2 0
 }
 
 // A stack holds the numbers from 1 to len(next)-1, each at most once, as a free

@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/spinwright/spinwright/internal/wait/hooks"
 	"github.com/spinwright/spinwright/internal/wait/latch"
-	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
@@ -20,7 +20,7 @@ import (
 //
 // The last user may zero or reuse the lock as soon as its own Unlock returns.
 type Lock struct {
-	debug lockdebug.Tracker
+	hooks hooks.Hooks
 	latch latch.Latch
 }
 
@@ -28,17 +28,17 @@ var kind = latch.Kind{Stuck: stuckPolicy, Unlocked: "lwlock: Unlock of unlocked 
 
 // Lock acquires l exclusively.
 func (l *Lock) Lock() {
-	if lockdebug.On {
-		l.debug.Want(lockdebug.Exclusive)
+	if hooks.On {
+		l.hooks.Want(hooks.Exclusive)
 	}
 	l.latch.Lock(&kind)
-	if lockdebug.On {
-		l.debug.Got(lockdebug.Exclusive)
+	if hooks.On {
+		l.hooks.Got(hooks.Exclusive)
 	}
 }
 
 // TryLock acquires l exclusively if it is free, and reports whether it did.
-func (l *Lock) TryLock() bool { return l.debug.GotIf(l.latch.TryLock(), lockdebug.Exclusive) }
+func (l *Lock) TryLock() bool { return l.hooks.GotIf(l.latch.TryLock(), hooks.Exclusive) }
 
 // LockContext acquires l exclusively, or returns ctx's error without it. A
 // context that is done already never gets the lock.
@@ -46,8 +46,8 @@ func (l *Lock) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.debug.WantUntil(ctx, lockdebug.Exclusive)
-	if !l.debug.GotIf(l.latch.LockFast() || l.latch.LockContext(ctx, &kind), lockdebug.Exclusive) {
+	l.hooks.WantUntil(ctx, hooks.Exclusive)
+	if !l.hooks.GotIf(l.latch.LockFast() || l.latch.LockContext(ctx, &kind), hooks.Exclusive) {
 		return ctx.Err()
 	}
 	return nil
@@ -55,8 +55,8 @@ func (l *Lock) LockContext(ctx context.Context) error {
 
 // Unlock releases the exclusive hold, from any goroutine. It panics if there is none.
 func (l *Lock) Unlock() {
-	if lockdebug.On {
-		l.debug.Release(lockdebug.Exclusive)
+	if hooks.On {
+		l.hooks.Release(hooks.Exclusive)
 	}
 	l.latch.Unlock(&kind)
 }
@@ -64,23 +64,23 @@ func (l *Lock) Unlock() {
 // Downgrade turns the exclusive hold into a shared one, with no writer in
 // between. It panics if there is none.
 func (l *Lock) Downgrade() {
-	l.debug.Downgrade()
+	l.hooks.Downgrade()
 	l.latch.Downgrade(&kind)
 }
 
 // RLock acquires l shared.
 func (l *Lock) RLock() {
-	if lockdebug.On {
-		l.debug.Want(lockdebug.Shared)
+	if hooks.On {
+		l.hooks.Want(hooks.Shared)
 	}
 	l.latch.RLock(&kind)
-	if lockdebug.On {
-		l.debug.Got(lockdebug.Shared)
+	if hooks.On {
+		l.hooks.Got(hooks.Shared)
 	}
 }
 
 // TryRLock acquires l shared if no writer holds it or is next, and reports whether it did.
-func (l *Lock) TryRLock() bool { return l.debug.GotIf(l.latch.TryRLock(), lockdebug.Shared) }
+func (l *Lock) TryRLock() bool { return l.hooks.GotIf(l.latch.TryRLock(), hooks.Shared) }
 
 // RLockContext acquires l shared, or returns ctx's error without it. A context
 // that is done already never gets the lock.
@@ -88,8 +88,8 @@ func (l *Lock) RLockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.debug.WantUntil(ctx, lockdebug.Shared)
-	if !l.debug.GotIf(l.latch.RLockContext(ctx, &kind), lockdebug.Shared) {
+	l.hooks.WantUntil(ctx, hooks.Shared)
+	if !l.hooks.GotIf(l.latch.RLockContext(ctx, &kind), hooks.Shared) {
 		return ctx.Err()
 	}
 	return nil
@@ -97,8 +97,8 @@ func (l *Lock) RLockContext(ctx context.Context) error {
 
 // RUnlock releases one shared hold. It panics if there is none.
 func (l *Lock) RUnlock() {
-	if lockdebug.On {
-		l.debug.Release(lockdebug.Shared)
+	if hooks.On {
+		l.hooks.Release(hooks.Shared)
 	}
 	l.latch.RUnlock()
 }
@@ -109,7 +109,7 @@ func (l *Lock) AssertHeld() {
 	if !l.latch.IsLocked() {
 		panic("lwlock: AssertHeld of a lock that no writer holds")
 	}
-	if !l.debug.CallerMayHold(lockdebug.Exclusive) {
+	if !l.hooks.CallerMayHold(hooks.Exclusive) {
 		panic("lwlock: AssertHeld of a lock that another goroutine holds")
 	}
 }
@@ -120,7 +120,7 @@ func (l *Lock) AssertRHeld() {
 	if !l.latch.IsHeld() {
 		panic("lwlock: AssertRHeld of unlocked lock")
 	}
-	if !l.debug.CallerMayHold(lockdebug.Shared) {
+	if !l.hooks.CallerMayHold(hooks.Shared) {
 		panic("lwlock: AssertRHeld of a lock that only other goroutines hold")
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/raw"
 	"github.com/spinwright/spinwright/internal/sys/route"
-	"github.com/spinwright/spinwright/internal/wait/lockdebug"
+	"github.com/spinwright/spinwright/internal/wait/hooks"
 )
 
 // Sharded is a drop-in for a sync.RWMutex round data that is nearly always read. Once
@@ -30,8 +30,8 @@ type Sharded struct {
 
 // Lock acquires l exclusively.
 func (l *Sharded) Lock() {
-	if lockdebug.On {
-		l.gate.debug.Want(lockdebug.Exclusive)
+	if hooks.On {
+		l.gate.hooks.Want(hooks.Exclusive)
 	}
 	raw.Inline(func() {
 		hasGate := l.gate.latch.LockFast()
@@ -40,13 +40,13 @@ func (l *Sharded) Lock() {
 		}
 		l.gate.latch.EnteredAsWriter()
 	})
-	if lockdebug.On {
-		l.gate.debug.Got(lockdebug.Exclusive)
+	if hooks.On {
+		l.gate.hooks.Got(hooks.Exclusive)
 	}
 }
 
 // TryLock acquires l exclusively if it is free, and reports whether it did.
-func (l *Sharded) TryLock() bool { return l.gate.debug.GotIf(l.tryLock(), lockdebug.Exclusive) }
+func (l *Sharded) TryLock() bool { return l.gate.hooks.GotIf(l.tryLock(), hooks.Exclusive) }
 
 func (l *Sharded) tryLock() bool {
 	// Looking first keeps a try that must fail from turning readers away.
@@ -69,8 +69,8 @@ func (l *Sharded) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.gate.debug.WantUntil(ctx, lockdebug.Exclusive)
-	if !l.gate.debug.GotIf(l.lock(ctx, l.gate.latch.LockFast()), lockdebug.Exclusive) {
+	l.gate.hooks.WantUntil(ctx, hooks.Exclusive)
+	if !l.gate.hooks.GotIf(l.lock(ctx, l.gate.latch.LockFast()), hooks.Exclusive) {
 		return ctx.Err()
 	}
 	l.gate.latch.EnteredAsWriter()
@@ -82,8 +82,8 @@ func (l *Sharded) Unlock() { raw.Inline(func() { l.gate.Unlock() }) }
 
 // RLock acquires l shared.
 func (l *Sharded) RLock() {
-	if lockdebug.On {
-		l.gate.debug.Want(lockdebug.Shared)
+	if hooks.On {
+		l.gate.hooks.Want(hooks.Shared)
 	}
 	raw.Inline(func() {
 		if set := l.loadShards(); set != nil {
@@ -101,14 +101,14 @@ func (l *Sharded) RLock() {
 		}
 		l.hasEntered()
 	})
-	if lockdebug.On {
-		l.gate.debug.Got(lockdebug.Shared)
+	if hooks.On {
+		l.gate.hooks.Got(hooks.Shared)
 	}
 }
 
 // TryRLock acquires l shared if no writer holds it or is next, and reports whether it did.
 func (l *Sharded) TryRLock() bool {
-	if !l.gate.debug.GotIf(l.tryEnter(), lockdebug.Shared) {
+	if !l.gate.hooks.GotIf(l.tryEnter(), hooks.Shared) {
 		return false
 	}
 	l.hasEntered()
@@ -121,8 +121,8 @@ func (l *Sharded) RLockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.gate.debug.WantUntil(ctx, lockdebug.Shared)
-	if !l.gate.debug.GotIf(l.enter() || l.enterLater(ctx), lockdebug.Shared) {
+	l.gate.hooks.WantUntil(ctx, hooks.Shared)
+	if !l.gate.hooks.GotIf(l.enter() || l.enterLater(ctx), hooks.Shared) {
 		return ctx.Err()
 	}
 	l.hasEntered()
@@ -133,8 +133,8 @@ func (l *Sharded) RLockContext(ctx context.Context) error {
 // it can tell that only under the race detector and the lockdebug tag. Otherwise the next writer panics,
 // unless a reader's hold makes up for the surplus.
 func (l *Sharded) RUnlock() {
-	if lockdebug.On {
-		l.gate.debug.Release(lockdebug.Shared)
+	if hooks.On {
+		l.gate.hooks.Release(hooks.Shared)
 	}
 	raw.Inline(func() {
 		l.holds.leave()

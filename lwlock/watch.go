@@ -3,7 +3,7 @@ package lwlock
 import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/internal/sys/race"
-	"github.com/spinwright/spinwright/internal/wait/lockdebug"
+	"github.com/spinwright/spinwright/internal/wait/hooks"
 )
 
 // LockOrWait acquires l exclusively if it is free, and returns true. Otherwise it
@@ -13,12 +13,12 @@ import (
 // It is for group commit: whoever held the lock may have done the caller's work,
 // so the caller looks before it tries again.
 func (l *Lock) LockOrWait() (acquired bool) {
-	l.debug.Want(lockdebug.Exclusive)
+	l.hooks.Want(hooks.Exclusive)
 	acquired = l.latch.TryLock()
 	if !acquired {
 		l.latch.AwaitRelease()
 	}
-	return l.debug.GotIf(acquired, lockdebug.Exclusive)
+	return l.hooks.GotIf(acquired, hooks.Exclusive)
 }
 
 // WaitForVar waits until no writer holds l, or v differs from old. It returns

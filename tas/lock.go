@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/spinwright/spinwright/internal/textbook"
+	"github.com/spinwright/spinwright/internal/wait/hooks"
 	"github.com/spinwright/spinwright/internal/wait/latch"
-	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
@@ -22,7 +22,7 @@ type Mutex = Lock
 //
 // Unlock never gives up the CPU. The last user may zero or reuse the lock as soon as its own Unlock returns.
 type Lock struct {
-	debug lockdebug.Tracker
+	hooks hooks.Hooks
 	latch latch.Latch
 }
 
@@ -30,19 +30,19 @@ var kind = latch.Kind{Stuck: stuckPolicy, Unlocked: textbook.Unlocked, Role: spi
 
 // Lock acquires l.
 func (l *Lock) Lock() {
-	if lockdebug.On {
-		l.debug.Want(lockdebug.Exclusive)
+	if hooks.On {
+		l.hooks.Want(hooks.Exclusive)
 	}
 	l.latch.Lock(&kind)
-	if lockdebug.On {
-		l.debug.Got(lockdebug.Exclusive)
+	if hooks.On {
+		l.hooks.Got(hooks.Exclusive)
 	}
 }
 
 // TryLock acquires l if it is free, and reports whether it did.
 func (l *Lock) TryLock() bool {
-	if lockdebug.On {
-		return l.debug.GotIf(l.latch.TryLock(), lockdebug.Exclusive)
+	if hooks.On {
+		return l.hooks.GotIf(l.latch.TryLock(), hooks.Exclusive)
 	}
 	return l.latch.TryLock()
 }
@@ -53,8 +53,8 @@ func (l *Lock) LockContext(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l.debug.WantUntil(ctx, lockdebug.Exclusive)
-	if !l.debug.GotIf(l.latch.LockFast() || l.latch.LockContext(ctx, &kind), lockdebug.Exclusive) {
+	l.hooks.WantUntil(ctx, hooks.Exclusive)
+	if !l.hooks.GotIf(l.latch.LockFast() || l.latch.LockContext(ctx, &kind), hooks.Exclusive) {
 		return ctx.Err()
 	}
 	return nil
@@ -62,8 +62,8 @@ func (l *Lock) LockContext(ctx context.Context) error {
 
 // Unlock releases l, from any goroutine. It panics if l is not locked.
 func (l *Lock) Unlock() {
-	if lockdebug.On {
-		l.debug.Release(lockdebug.Exclusive)
+	if hooks.On {
+		l.hooks.Release(hooks.Exclusive)
 	}
 	l.latch.Unlock(&kind)
 }
@@ -74,7 +74,7 @@ func (l *Lock) AssertHeld() {
 	if !l.latch.IsLocked() {
 		panic("tas: AssertHeld of unlocked lock")
 	}
-	if !l.debug.CallerMayHold(lockdebug.Exclusive) {
+	if !l.hooks.CallerMayHold(hooks.Exclusive) {
 		panic("tas: AssertHeld of a lock that another goroutine holds")
 	}
 }

@@ -15,13 +15,13 @@ import (
 	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
-	"github.com/spinwright/spinwright/internal/wait/lockdebug"
+	"github.com/spinwright/spinwright/internal/wait/hooks"
 	"github.com/spinwright/spinwright/internal/wait/spin"
 )
 
 func TestLock(t *testing.T) {
 	locktest.RunCancellable(t, func() locktest.Cancellable { return new(Lock) })
-	if size := unsafe.Sizeof(Lock{}); size > 16 && !lockdebug.On {
+	if size := unsafe.Sizeof(Lock{}); size > 16 && !hooks.On {
 		t.Errorf("a Lock has %d bytes", size)
 	}
 }

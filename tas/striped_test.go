@@ -55,13 +55,36 @@ func TestStripedAvoidsACopyThatIsInUse(t *testing.T) {
 	}
 }
 
-func TestCopiesGoByGOMAXPROCS(t *testing.T) {
+func copiesOf(s *Striped[int]) (copies int) {
+	s.Each(func(*int) { copies++ })
+	return copies
+}
+
+func TestCopiesComeWithACollisionAndGoByGOMAXPROCS(t *testing.T) {
 	for _, procs := range []int{1, 3 * runtime.NumCPU()} {
 		locktest.Procs(t, procs)
-		copies := 0
-		if new(Striped[int]).Each(func(*int) { copies++ }); copies != 2*procs {
-			t.Errorf("%d copies with GOMAXPROCS=%d", copies, procs)
+		var s Striped[int]
+		testkit.NoAllocs(t, func() { s.Update(func(*int) {}) })
+		alone := copiesOf(&s)
+		s.Update(func(*int) { locktest.Elsewhere(func() { s.Update(func(*int) {}) }) })
+		if copies := copiesOf(&s); alone != 1 || copies != 1+2*procs {
+			t.Errorf("%d copies and then %d, with GOMAXPROCS=%d", alone, copies, procs)
 		}
+		testkit.NoAllocs(t, func() { s.Update(func(*int) {}) })
+	}
+}
+
+func TestReadersMakeNoCopies(t *testing.T) {
+	var s Striped[int]
+	testkit.Hammer(t, 3, 5000, func(id int) {
+		if id == 0 {
+			s.Update(func(n *int) { *n++ })
+		} else {
+			copiesOf(&s)
+		}
+	})
+	if copies := copiesOf(&s); copies != 1 {
+		t.Errorf("%d copies for one updater", copies)
 	}
 }
 
@@ -69,9 +92,7 @@ func TestStripedSurvivesAPanic(t *testing.T) {
 	var s Striped[int]
 	testkit.Panics(t, "mine", func() { s.Update(func(*int) { panic("mine") }) })
 	testkit.Panics(t, "mine", func() { s.Each(func(*int) { panic("mine") }) })
-	copies := 0
-	if s.Each(func(*int) { copies++ }); copies != route.Shards() {
-		t.Errorf("%d copies", copies)
+	if s.Update(func(*int) {}); copiesOf(&s) != 1 || s.visitsBegun.Load() != s.visitsEnded.Load() {
+		t.Error("a panic left the copy in use")
 	}
-	testkit.NoAllocs(t, func() { s.Update(func(n *int) { *n += copies }) })
 }

@@ -87,6 +87,8 @@ func goLockRaces() []race {
 		question("counter", "atomics.Counter against xsync's", harness.Goroutine, allSizes, someWork,
 			builtin("fetchadd", "counter"),
 			counting("xsync", func(s **xsync.Counter) { *s = xsync.NewCounter() }, xsyncCounterLoop, func(s **xsync.Counter) uint64 { return uint64((*s).Value()) })),
+		question("floatadd", "atomics.FloatCounter against a compare-and-swap loop", harness.Goroutine, allSizes, someWork,
+			builtin("floatadd", "FloatCounter"), builtin("floatadd", "casloop")),
 		question("rwlock", "lwlock.Lock against Go read-write locks", harness.Goroutine, allSizes, someWork, rwLocks...).
 			with("write-every=1", "write-every=10", "write-every=1000"),
 		underRealLoads("rwlock", "the same under real loads", rwLocks...),

@@ -37,7 +37,7 @@ type race struct {
 }
 
 func races() []race {
-	return slices.Concat(atomicRaces(), goLockRaces(), queueRaces(), deadlockRaces(), cRaces(), emittedRaces(), walRaces(), shmRaces())
+	return slices.Concat(atomicRaces(), goLockRaces(), readMostlyRaces(), queueRaces(), deadlockRaces(), cRaces(), emittedRaces(), walRaces(), shmRaces())
 }
 
 func question(name, about, mode string, workers []int, thinks []time.Duration, variants ...runner.Variant) race {

@@ -18,7 +18,7 @@ type mode struct {
 }
 
 var library = []string{
-	"atomics", "delay", "lwlock", "queue", "tas", "u64sim",
+	"atomics", "delay", "lwlock", "queue", "rcu", "tas", "u64sim",
 	"internal/raw", "internal/textbook", "internal/wait/latch", "internal/wait/park", "internal/wait/seqcount", "internal/wait/spin", "internal/wait/stuck",
 	"internal/wal/buffer",
 }

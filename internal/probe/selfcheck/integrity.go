@@ -2,6 +2,7 @@ package selfcheck
 
 import (
 	"errors"
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -109,6 +110,7 @@ func sampling(v runner.Variant) experiment {
 func integrityTests() []family {
 	var halves [2]atomic.Uint32
 	var native atomics.Uint64
+	var float atomics.Float64
 	var simulated u64sim.Uint64
 	doubles := make([]atomics.Uint128, 3) // both alignments, and one to count in
 	seq := tas.NewSeq[[2]uint64]()
@@ -118,6 +120,8 @@ func integrityTests() []family {
 	), []subject{
 		{"Uint64", tearing64(native.Store, native.Load)},
 		{"Uint64, relaxed", tearing64(native.StoreRelaxed, native.LoadRelaxed)},
+		{"Float64", tearing64( // without the bit that could make it a NaN, which need not keep its bits
+			func(v uint64) { float.Store(math.Float64frombits(v &^ (1<<62 | 1<<30))) }, func() uint64 { return math.Float64bits(float.Load()) })},
 		{"u64sim.Uint64", tearing64(simulated.Store, simulated.Load)},
 		{"Uint128", tearing128(doubles[0].Store, doubles[0].Load)},
 		{"Uint128, other alignment", tearing128(doubles[1].Store, doubles[1].Load)},
@@ -138,7 +142,13 @@ func integrityTests() []family {
 		func() { striped.Update(func(n *uint64) { *n++ }) },
 		func() (sum uint64) { striped.Each(func(n *uint64) { sum += *n }); return sum },
 	)})
-	questions, _ := workload.Select("fetchadd", "exchange") // both exist
+	var counted atomics.Counter
+	var drained atomic.Int64
+	lost.subjects = append(lost.subjects, subject{"Counter.Drain", losing(
+		func() { counted.Add(1); drained.Add(counted.Drain()) },
+		func() uint64 { return uint64(drained.Load() + counted.Load()) },
+	)})
+	questions, _ := workload.Select("fetchadd", "exchange", "floatadd") // which exist
 	for _, q := range questions {
 		for _, v := range q.Variants {
 			lost.subjects = append(lost.subjects, subject{q.Name + " " + v.Name, sampling(v)})
@@ -164,5 +174,5 @@ func integrityTests() []family {
 			l.Unlock()
 		})})
 	}
-	return []family{torn, lost, exclusion, readersAndWriters(), lostItems(), lostSignals()}
+	return []family{torn, lost, exclusion, readersAndWriters(), earlyReleases(), lostItems(), lostSignals()}
 }

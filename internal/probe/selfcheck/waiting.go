@@ -10,6 +10,7 @@ import (
 	"github.com/spinwright/spinwright/internal/sys/clock"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/queue"
+	"github.com/spinwright/spinwright/rcu"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -47,6 +48,46 @@ func readersAndWriters() family {
 		{"lwlock.Lock", sharing(&lw, lw.RLocker())},
 		{"lwlock.Sharded", sharing(&sharded, sharded.RLocker())},
 	}}
+}
+
+// A version is what releasing replaces.
+type version struct{ released atomic.Bool }
+
+func (v *version) release() { v.released.Store(true) }
+
+func (v *version) isReleased() bool {
+	raw.Checkpoint()
+	return v.released.Load()
+}
+
+// releasing counts the reads that find their version released.
+func releasing(replace func(), read func() (released bool)) experiment {
+	const replaceEvery = 16
+	replace()
+	return hammer(func(n uint64) bool {
+		if n%replaceEvery == 0 {
+			replace()
+		}
+		return read()
+	})
+}
+
+func earlyReleases() family {
+	// The control releases the old version at once.
+	var bare atomic.Pointer[version]
+	bare.Store(new(version))
+	var value rcu.Value[*version]
+	return family{"release under a reader", false, releasing(
+		func() { bare.Swap(new(version)).release() },
+		func() bool { return bare.Load().isReleased() },
+	), []subject{{"rcu.Value", releasing(
+		func() { value.Replace(new(version), (*version).release) },
+		func() bool {
+			ref := value.Acquire()
+			defer ref.Release()
+			return ref.Get().isReleased()
+		},
+	)}}}
 }
 
 // passing has each worker take one of a few tokens from a queue and put it back. It counts

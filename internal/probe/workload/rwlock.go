@@ -12,6 +12,7 @@ import (
 
 // A Table is what the rwlock question guards: two counts that writers keep equal.
 type Table[L any] struct {
+	_      [0]atomic.Uint64 // aligns A on 32-bit platforms
 	A, B   uint64
 	Mu     L
 	writes atomic.Uint64

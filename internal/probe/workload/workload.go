@@ -35,6 +35,8 @@ func All() []*runner.Question {
 		lockQuestion(),
 		unlockQuestion(),
 		statsQuestion(),
+		floatAddQuestion(),
+		snapshotQuestion(),
 		rwLockQuestion(),
 		waitQueueQuestion(),
 		queueQuestion(),

@@ -48,7 +48,7 @@ func TestEveryVariant(t *testing.T) {
 						trial, _ := v.New(c)
 						check := trial.Check
 						trial.Check = func(ops uint64) error {
-							if q.Name != "rwlock" && check(ops+1) == nil {
+							if q.Name != "rwlock" && q.Name != "snapshot" && check(ops+1) == nil {
 								t.Errorf("%s: a lost update would pass", v.Name)
 							}
 							return check(ops)

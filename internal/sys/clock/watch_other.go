@@ -34,6 +34,15 @@ func (w Watch) Elapsed() time.Duration {
 	return time.Since(origin) - w.start
 }
 
+// Uptime returns the real time since the program began. It is the cheapest reading there is, and so
+// tells a bubble only by its clock's being in the past. In one that has slept beyond today, it follows that clock.
+func Uptime() time.Duration {
+	if d := time.Since(origin); d >= 0 {
+		return d
+	}
+	return wallClock() - time.Duration(origin.UnixNano())
+}
+
 func wallClock() time.Duration {
 	var tv syscall.Timeval
 	_ = syscall.Gettimeofday(&tv) // fails only for a bad address

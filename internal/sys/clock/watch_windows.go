@@ -33,3 +33,6 @@ func Start() Watch { return Watch{query(counter) + 1} }
 func (w Watch) Elapsed() time.Duration {
 	return time.Duration(float64(query(counter)-w.start) * perTick())
 }
+
+// Uptime returns the real time since some moment. It is the cheapest reading there is.
+func Uptime() time.Duration { return Watch{}.Elapsed() }

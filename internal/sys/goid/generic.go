@@ -1,4 +1,4 @@
-//go:build !(amd64 || arm64) || purego || !lockdebug
+//go:build !(amd64 || arm64) || purego || !(lockdebug || lockprofile)
 
 package goid
 

@@ -1,5 +1,5 @@
-// Package goid tells which goroutine is running. It is for lockdebug alone: nothing else
-// in the library may care.
+// Package goid tells which goroutine is running. It is for the tags lockdebug and
+// lockprofile alone: nothing else in the library may care.
 package goid
 
 import (

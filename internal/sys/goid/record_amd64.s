@@ -1,4 +1,4 @@
-//go:build !purego && lockdebug
+//go:build !purego && (lockdebug || lockprofile)
 
 #include "textflag.h"
 

@@ -10,7 +10,7 @@ import (
 )
 
 // public lists the packages that users import.
-var public = []string{"arch/amd64", "arch/arm64", "barrier", "delay", "u64sim", "atomics", "tas", "lwlock", "queue", "wal", "shm", "tuning", "bench"}
+var public = []string{"arch/amd64", "arch/arm64", "barrier", "delay", "u64sim", "atomics", "tas", "lwlock", "rcu", "holds", "queue", "wal", "shm", "tuning", "bench"}
 
 // The listing makes every change to the exported names show in review. scripts/api
 // has apidiff judge whether a change is compatible.

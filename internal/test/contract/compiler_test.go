@@ -23,9 +23,10 @@ func checkInlining(t *testing.T, arch string) {
 		"./tas": {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).TryLock"},
 		"./lwlock": {"(*Lock).Lock", "(*Lock).Unlock", "(*Lock).RLock", "(*Lock).RUnlock", "(*RWMutex).Lock", "(*RWMutex).Unlock", "(*RWMutex).RLock", "(*RWMutex).RUnlock",
 			"(*Sharded).Lock", "(*Sharded).Unlock", "(*Sharded).RLock", "(*Sharded).RUnlock"},
-		"./barrier": {"Compiler", "Read", "Write", "Release", "Full"},
-		"./bench":   {"(*Worker).More", "(*Worker).Hold", "(*Worker).Think"},
-		"./atomics": {"(*Flag).TestAndSet", "(*Flag).IsSet", "(*Flag).Clear"},
+		"./barrier":                 {"Compiler", "Read", "Write", "Release", "Full"},
+		"./internal/probe/workload": {"rcu.(*Value[go.shape.*uint8]).Acquire", "rcu.Ref[go.shape.*uint8].Release"},
+		"./bench":                   {"(*Worker).More", "(*Worker).Hold", "(*Worker).Think"},
+		"./atomics":                 {"(*Flag).TestAndSet", "(*Flag).IsSet", "(*Flag).Clear", "(*Float64).Add", "(*FloatCounter).Add"},
 	}
 	for _, typ := range []string{"Uint32", "Uint64", "Int32", "Int64"} {
 		for method := range strings.FieldsSeq("Load Store Add Swap CompareAndSwap And Or LoadAcquire StoreRelease LoadRelaxed StoreRelaxed FetchAdd") {
@@ -56,7 +57,7 @@ func TestNoFastPathCallsInline(t *testing.T) {
 func TestVetReportsCopies(t *testing.T) {
 	t.Parallel()
 	out, _ := testkit.Go(t, nil, "vet", "./internal/test/contract/testdata/copies")
-	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Padded Sim TAS Seq LW RW Sharded Striped Cond Bounded") {
+	for name := range strings.FieldsSeq("Uint32 Uint64 Int32 Int64 Flag Uint128 Counter Float64 FloatCounter RCU Padded Sim TAS Seq LW RW Sharded Striped Cond Bounded") {
 		testkit.Has(t, out, "copy"+name+" passes lock by value")
 	}
 }
@@ -64,9 +65,19 @@ func TestVetReportsCopies(t *testing.T) {
 func TestSlowRaceDetector(t *testing.T) {
 	testkit.Slow(t)
 	t.Parallel()
+	checkRaces(t, "")
+}
+
+func TestSlowRaceDetectorBesideHoldTimes(t *testing.T) {
+	testkit.Slow(t)
+	t.Parallel()
+	checkRaces(t, "lockprofile")
+}
+
+func checkRaces(t *testing.T, tag string) {
 	testkit.Tool(t, "cc")
 	bin := filepath.Join(t.TempDir(), "races.exe")
-	if out, err := testkit.Go(t, []string{"CGO_ENABLED=1"}, "build", "-race", "-o", bin, "./internal/test/contract/testdata/races"); err != nil {
+	if out, err := testkit.Go(t, []string{"CGO_ENABLED=1"}, "build", "-race", "-tags="+tag, "-o", bin, "./internal/test/contract/testdata/races"); err != nil {
 		t.Fatal(out)
 	}
 	names, err := exec.Command(bin).Output()
@@ -82,13 +93,15 @@ func TestSlowRaceDetector(t *testing.T) {
 	}
 }
 
-func TestLockdebugLeavesNothingWithoutItsTag(t *testing.T) {
+func TestTheToolsLeaveNothingWithoutTheirTags(t *testing.T) {
 	t.Parallel()
-	for tags, want := range map[string]bool{"": false, "lockdebug": true} {
-		out, err := testkit.Go(t, forArch("amd64"), "build", "-tags="+tags, "-gcflags=-S", "./tas", "./lwlock")
+	for _, tag := range []string{"", "lockdebug", "lockprofile"} {
+		out, err := testkit.Go(t, forArch("amd64"), "build", "-tags="+tag, "-gcflags=-S", "./tas", "./lwlock", "./internal/wait/hooks")
 		testkit.Must(t, err)
-		if got := regexp.MustCompile(`CALL\s+\S+/lockdebug\.`).MatchString(out); got != want {
-			t.Errorf("with tags %q, the locks call lockdebug: %v", tags, got)
+		for pkg, want := range map[string]bool{"lockdebug": tag == "lockdebug", "holdtime": tag == "lockprofile"} {
+			if got := regexp.MustCompile(`CALL\s+\S+/` + pkg + `\.`).MatchString(out); got != want {
+				t.Errorf("with tag %q, the locks call %s: %v", tag, pkg, got)
+			}
 		}
 	}
 }

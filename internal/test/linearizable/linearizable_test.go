@@ -3,6 +3,7 @@
 package linearizable
 
 import (
+	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -94,6 +95,7 @@ func packed(load func() uint64, store func(uint64), swap func(uint64) uint64, ca
 func TestLinearizable(t *testing.T) {
 	var sim u64sim.Uint64
 	var wide atomics.Uint128
+	var float atomics.Float64
 	narrow := func(lo, hi uint64) value { return value{uint32(lo), uint32(hi)} }
 	seq := tas.NewSeq[[2]uint64]()
 	seqSwap := func(f func(value) value) (old value) {
@@ -105,6 +107,13 @@ func TestLinearizable(t *testing.T) {
 	}
 	for name, r := range map[string]register{
 		"u64sim.Uint64": packed(sim.Load, sim.Store, sim.Swap, sim.CompareAndSwap),
+		"atomics.Float64": packed(
+			func() uint64 { return math.Float64bits(float.Load()) },
+			func(v uint64) { float.Store(math.Float64frombits(v)) },
+			func(v uint64) uint64 { return math.Float64bits(float.Swap(math.Float64frombits(v))) },
+			func(old, v uint64) bool {
+				return float.CompareAndSwap(math.Float64frombits(old), math.Float64frombits(v))
+			}),
 		"atomics.Uint128": {
 			func() value { return narrow(wide.Load()) },
 			func(v value) { wide.Store(uint64(v[0]), uint64(v[1])) },

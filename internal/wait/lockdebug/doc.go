@@ -1,6 +1,5 @@
 // Package lockdebug finds deadlocks that could happen, under the build tag of the same
-// name. Without the tag its calls do nothing. Those in fast paths are behind
-// "if lockdebug.On" all the same, since even an empty call counts against inlining.
+// name. Without the tag its calls do nothing.
 //
 // It follows which goroutine holds which lock. Wanting one lock while holding another adds
 // an edge to a graph, and an edge that closes a cycle is a finding. So is wanting a lock that

@@ -16,11 +16,8 @@ func (*Tracker) Want(Mode) {}
 // WantUntil does nothing.
 func (*Tracker) WantUntil(context.Context, Mode) {}
 
-// Got does nothing.
-func (*Tracker) Got(Mode) {}
-
-// GotIf returns acquired.
-func (*Tracker) GotIf(acquired bool, _ Mode) bool { return acquired }
+// Settle does nothing.
+func (*Tracker) Settle(bool, Mode) {}
 
 // Release does nothing.
 func (*Tracker) Release(Mode) {}

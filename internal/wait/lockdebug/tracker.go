@@ -104,7 +104,7 @@ func (g *goroutine) holdOf(l *lock) *hold {
 	return nil
 }
 
-// Want comes before a call that may wait for the lock. Got or GotIf follows.
+// Want comes before a call that may wait for the lock. Settle follows.
 func (t *Tracker) Want(mode Mode) { t.want(mode, false) }
 
 // WantUntil is Want for a call that has a context.
@@ -139,16 +139,8 @@ func (g *goroutine) examine(wanted *hold) {
 	}
 }
 
-// Got comes after the lock has been acquired. A try needs no Want: it cannot deadlock.
-func (t *Tracker) Got(mode Mode) { t.settle(true, mode) }
-
-// GotIf is Got for a call that may have failed. It returns acquired.
-func (t *Tracker) GotIf(acquired bool, mode Mode) bool {
-	t.settle(acquired, mode)
-	return acquired
-}
-
-func (t *Tracker) settle(acquired bool, mode Mode) {
+// Settle comes after a call that tried to acquire the lock. A try needs no Want: it cannot deadlock.
+func (t *Tracker) Settle(acquired bool, mode Mode) {
 	id := goid.Get()
 	mu.Lock()
 	defer mu.Unlock()

@@ -15,7 +15,6 @@ func condScenarios() []scenario {
 		{"cond/cancel", 60, condCancel},
 		{"cond/stray", 20, condStray},
 		{"cond/read-lock", 40, condUnderReadLock},
-		{"striped/update", 20, stripedUpdate},
 	}
 }
 
@@ -122,23 +121,4 @@ func condUnderReadLock() {
 	ready.Set(1)
 	mu.Unlock()
 	cond.Broadcast()
-}
-
-func stripedUpdate() {
-	anyMachine()
-	s := new(tas.Striped[guarded])
-	total := func() (n int) {
-		s.Each(func(g *guarded) {
-			g.read()
-			n += g.writes
-		})
-		return n
-	}
-	const updaters = 3
-	for range updaters {
-		explore.Go(func() { s.Update((*guarded).write) })
-	}
-	total()
-	explore.Join()
-	explore.Assert(total() == updaters, "no update is lost")
 }

@@ -26,7 +26,7 @@ type scenario struct {
 }
 
 func all() []scenario {
-	return slices.Concat(tasScenarios(), condScenarios(), lwlockScenarios(), shardedScenarios(), reuseScenarios(), queueScenarios(), registerScenarios(), logScenarios(), shmScenarios())
+	return slices.Concat(tasScenarios(), condScenarios(), lwlockScenarios(), shardedScenarios(), reuseScenarios(), queueScenarios(), registerScenarios(), sumScenarios(), rcuScenarios(), logScenarios(), shmScenarios())
 }
 
 func main() {

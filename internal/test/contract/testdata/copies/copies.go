@@ -5,6 +5,7 @@ import (
 	"github.com/spinwright/spinwright/atomics"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/queue"
+	"github.com/spinwright/spinwright/rcu"
 	"github.com/spinwright/spinwright/tas"
 	"github.com/spinwright/spinwright/u64sim"
 )
@@ -26,3 +27,6 @@ func copyStriped(tas.Striped[int])              {}
 func copyCond(tas.Cond)                         {}
 func copyBounded(queue.Bounded[int])            {}
 func copyLW(lwlock.Lock)                        {}
+func copyFloat64(atomics.Float64)               {}
+func copyFloatCounter(atomics.FloatCounter)     {}
+func copyRCU(rcu.Value[int])                    {}

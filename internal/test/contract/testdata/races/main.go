@@ -15,6 +15,7 @@ import (
 	"github.com/spinwright/spinwright/barrier"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/queue"
+	"github.com/spinwright/spinwright/rcu"
 	"github.com/spinwright/spinwright/shm"
 	"github.com/spinwright/spinwright/tas"
 	"github.com/spinwright/spinwright/u64sim"
@@ -112,6 +113,38 @@ func addQueueEdges(programs map[string]func()) {
 	})
 }
 
+func addRCUEdges(programs map[string]func()) {
+	var v, fresh rcu.Value[int]
+	v.Replace(1, nil)
+	use := func(v *rcu.Value[int]) func() { return func() { r := v.Acquire(); data++; r.Release() } }
+	programs["right-rcu-published"] = inTurn(func() { data++; v.Replace(2, nil) }, func() {
+		for v.Acquire().Get() != 2 {
+			runtime.Gosched()
+		}
+		data++
+	})
+	programs["right-rcu-replace"] = func() {
+		r := v.Acquire()
+		inTurn(func() { data++; r.Release() }, func() { v.Replace(2, func(int) { data++ }) })()
+	}
+	programs["right-rcu-last-reader"] = func() {
+		first, last := v.Acquire(), v.Acquire()
+		v.Replace(2, func(int) { data++ })
+		inTurn(func() { data++; first.Release() }, last.Release)()
+	}
+	programs["right-rcu-writer-to-release"] = func() {
+		inTurn(func() { data++; v.Replace(2, func(int) { data++ }) }, v.Acquire().Release)()
+	}
+	programs["right-rcu-swap"] = func() {
+		r := v.Acquire()
+		inTurn(func() { v.Swap(2); data++ }, func() { data++; r.Release() })()
+	}
+	programs["wrong-rcu-readers"] = inTurn(use(&v), use(&v))
+	programs["wrong-rcu-first-readers"] = inTurn(func() { data++; fresh.Acquire().Release() }, use(&fresh))
+	programs["wrong-rcu-after-release"] = inTurn(func() { v.Acquire().Release(); data++ }, func() { v.Swap(2); data++ })
+	programs["wrong-rcu-after-replace"] = inTurn(use(&v), func() { v.Replace(2, nil); data++ })
+}
+
 type shmLocker struct{ *shm.Mutex }
 
 func (l shmLocker) Lock()   { _, _ = l.Mutex.Lock() }
@@ -155,6 +188,7 @@ func main() {
 	programs["right-queue-close"] = passing(q.Close, func() bool { _, err := q.TryReceive(); return err == queue.ErrClosed })
 	programs["wrong-two-queues"] = passing(func() { _ = q.TrySend(1) }, func() bool { return other.TrySend(1) == nil })
 	addQueueEdges(programs)
+	addRCUEdges(programs)
 	programs["wrong-failed-try"] = func() {
 		a.Lock()
 		passing(func() { a.TryLock() }, func() bool { return !a.TryLock() })()

@@ -38,6 +38,8 @@ var ceilings = []struct {
 	{"Sharded, reads only", flat},
 	{"Counter", flat},
 	{"Striped", flat},
+	{"rcu, reads only", flat},
+	{"rcu", 2 * flat},
 	{"Sharded, 1 write in 10,000", 2.2},
 	{"Sharded", 8},
 	{"in bursts", 42},

@@ -17,6 +17,7 @@ import (
 	"github.com/spinwright/spinwright/internal/wal/buffer"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/queue"
+	"github.com/spinwright/spinwright/rcu"
 	"github.com/spinwright/spinwright/tas"
 )
 
@@ -78,6 +79,10 @@ func subjects() []subject {
 		{"Sharded, 1 write in 10,000", 4 * manyOps, saturated, reading[lwlock.Sharded](10_000)},
 		{"Int64.Add", manyOps, saturated, adding},
 		{"Counter", manyOps, saturated, counting},
+		{"Float64.Add", fewOps, saturated, addingFloats},
+		{"FloatCounter", manyOps, saturated, countingFloats},
+		{"rcu, reads only", manyOps, saturated, acquiring(0)},
+		{"rcu, 1 write in 10,000", 4 * manyOps, saturated, acquiring(10_000)},
 		{"Striped", manyOps, saturated, striping},
 		{"Bounded, saturated", manyOps, saturated, queueing},
 		{"Bounded, busy", manyOps, busy, queueing},
@@ -147,6 +152,33 @@ func adding() func(int) {
 func counting() func(int) {
 	c := alone[atomics.Counter]()
 	return func(int) { c.Add(1) }
+}
+
+func addingFloats() func(int) {
+	x := alone[atomics.Float64]()
+	return func(int) { x.Add(1) }
+}
+
+func countingFloats() func(int) {
+	c := alone[atomics.FloatCounter]()
+	return func(int) { c.Add(1) }
+}
+
+// acquiring replaces once in so many operations, or never.
+func acquiring(replaceEvery int) func() func(int) {
+	return func() func(int) {
+		v := alone[rcu.Value[int]]()
+		var ops int
+		return func(int) {
+			if ops++; replaceEvery > 0 && ops%replaceEvery == 0 {
+				v.Replace(ops, func(int) {})
+				return
+			}
+			ref := v.Acquire()
+			model.Spend(hold)
+			ref.Release()
+		}
+	}
 }
 
 func striping() func(int) {

@@ -1,0 +1,7 @@
+//go:build lockprofile
+
+package holdtime
+
+const MostStacks = mostStacks
+
+var Charge = charge
