@@ -31,7 +31,12 @@ func inModule(t *testing.T, name string) (check func()) {
 
 func tryJSON(t *testing.T, flags string, code int) (res render.Advice, locks map[string]render.Lock) {
 	t.Helper()
-	res, locks = decode[render.Advice](t, probe(t, "try --format json "+flags, code).stdout), map[string]render.Lock{}
+	return decodeAdvice(t, probe(t, "try --format json "+flags, code).stdout)
+}
+
+func decodeAdvice(t *testing.T, text string) (res render.Advice, locks map[string]render.Lock) {
+	t.Helper()
+	res, locks = decode[render.Advice](t, text), map[string]render.Lock{}
 	for _, l := range res.Locks {
 		locks[l.Name] = l
 	}
@@ -40,13 +45,13 @@ func tryJSON(t *testing.T, flags string, code int) (res render.Advice, locks map
 
 func TestTryFindsDeadlocks(t *testing.T) {
 	defer inModule(t, "bank")()
-	res, locks := tryJSON(t, "--deadlocks -- -tags mine", exitFailed)
+	res, locks := tryJSON(t, "--deadlocks -- -tags mine -cover", exitFailed)
 	if len(res.Deadlocks) != 1 || !slices.Equal(slices.Sorted(slices.Values(res.Deadlocks[0].Locks)), []string{"bank.Account.mu", "bank.ledger"}) {
 		t.Fatalf("want one report, though two tests come upon it: %+v", res.Deadlocks)
 	}
 	testkit.Has(t, res.Deadlocks[0].Text, "read-locked bank.ledger (0x", "bank.Deposit\n      bank.go:23\n", "bank.go:31")
 	testkit.Has(t, res.Reason+locks["bank.packed.mu"].Reason, "3 tests passed, with 2 of 3 locks watched", "would not compile")
-	testkit.Has(t, strings.Join(res.Warnings, "\n"), "TestWrong failed", "the books do not balance")
+	testkit.Has(t, strings.Join(res.Warnings, "\n"), "coverage is turned off", "TestWrong failed", "the books do not balance")
 }
 
 func TestTryWithNothingToGoBy(t *testing.T) {
@@ -85,9 +90,17 @@ func TestSlowTryOtherEndings(t *testing.T) {
 	}
 }
 
+func adopt(t *testing.T, commands []string) {
+	for _, command := range commands {
+		if out, err := exec.Command("sh", "-c", strings.Replace(command, "../spinwright", testkit.Root(), 1)).CombinedOutput(); err != nil {
+			t.Fatalf("%s: %s", command, out)
+		}
+	}
+}
+
 func TestSlowTryAdvises(t *testing.T) {
 	testkit.Slow(t)
-	root, patch := testkit.Root(), filepath.Join(t.TempDir(), "swap.diff")
+	patch := filepath.Join(t.TempDir(), "swap.diff")
 	check := inModule(t, "shop")
 	res, locks := tryJSON(t, "--time 10m --patch "+patch+" -- -benchtime 1x", exitFine)
 	check()
@@ -101,11 +114,7 @@ func TestSlowTryAdvises(t *testing.T) {
 	}
 	testkit.Has(t, strings.Join(res.Warnings, "\n"), "raises the go line of example.com/shop from 1.20")
 
-	for _, command := range res.Commands {
-		if out, err := exec.Command("sh", "-c", strings.Replace(command, "../spinwright", root, 1)).CombinedOutput(); err != nil {
-			t.Fatalf("%s: %s", command, out)
-		}
-	}
+	adopt(t, res.Commands)
 	source := read(t, "shop.go")
 	if formatted, err := format.Source([]byte(source)); err != nil || string(formatted) != source {
 		t.Errorf("not formatted:\n%s", source)

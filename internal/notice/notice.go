@@ -19,7 +19,8 @@ type Notice struct {
 // A Change is what the new side of a race has, and the old one has not. The zero value is the working tree.
 type Change struct {
 	Swaps   []Swap
-	Setting string // a value of SPINWRIGHT
+	Setting string   // a value of SPINWRIGHT
+	Padded  []string // fields
 }
 
 // A Swap gives a lock another type.
@@ -40,11 +41,16 @@ const (
 	FindingLocks
 	BuildingBenchmarks
 	BuildingTests
-	Ranking        // Count locks by Of benchmarks
-	Racing         // Change on Count benchmarks
-	Confirming     // likewise
-	LookingForLoss // likewise
-	Testing        // with Count locks swapped
+	Ranking         // Count locks by Of benchmarks
+	Racing          // Change on Count benchmarks
+	Confirming      // likewise
+	LookingForLoss  // likewise
+	Testing         // with Count locks swapped
+	TestingSwap     // Change, in Count packages
+	BuildingProgram // Place
+	RunningLoad     // for the first time
+	Still           // at the step Detail after Time, with Count of Of seconds measured
+	RecordingHolds  // of Count locks
 
 	// Warnings of an input or a build.
 
@@ -123,6 +129,29 @@ const (
 	TestFailed      // Name of Place: Detail
 	TestsTimedOut   // of Place
 	MoreTestsFailed // Count
+	TestsUnfinished // with Change, in Time
+	NoCoverage
+	NewerToolchain     // Name, with which the type checker here says Detail
+	EmptyProfile       // in the file Name
+	Unplaced           // Count percent of the waiting for locks, in the functions Names
+	NoCPUProfile       // since the load failed with one
+	LoadTooSlow        // it takes Time, and a race needs Base
+	Generated          // the files Names, which the swaps change
+	KeepsLoopVariables // in the files Names
+	NotWritten         // the file Name, since no lock was held
+
+	// Cures for a hot spot that is not a lock of the module's own. Of the first five, a later one says more about a variable.
+
+	WriteLessOften
+	UseCounter
+	TakeInBatches
+	UseFloatCounter
+	UseRCU
+	PadFields // Names
+	PadElements
+	UseBounded
+	AvoidDependency   // whose lock the function Name takes, below Place
+	AvoidForeignWrite // likewise, for an atomic
 
 	// Why a lock's type cannot change.
 
@@ -132,6 +161,7 @@ const (
 	HidesMethod     // Name, which is at Place
 	Inspected       // at Place, with the function Name
 	Asserted        // at Place, to be the type Name
+	FailsTest       // Name of Place: Detail
 
 	// Kinds is the number of them.
 	Kinds

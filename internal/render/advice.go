@@ -30,12 +30,9 @@ func (d *Doc) Advice(res *advice.Result) {
 		d.rows(res.Rows, func(r *compare.Row) bool { return !r.Ignored })
 	}
 	d.locks(res.Locks)
-	if res.Ending == advice.NoBenchmark || res.Ending == advice.NoContention {
-		d.Line("A lock shows its cost only while several CPUs want it at once. Write a benchmark in which they do, " +
-			"with the mix of calls that your program makes:")
-		d.Code(parallelBenchmark)
-		d.Gap()
-	}
+	d.others(res.Others)
+	d.holds(res.Holds)
+	d.howToContend(res)
 	if len(res.Commands) > 0 {
 		d.Line("To adopt the swaps, where ../spinwright stands for your clone of Spinwright:")
 		d.Code(strings.Join(each(res.Commands, CommandLine), "\n"))
@@ -49,6 +46,21 @@ func (d *Doc) Advice(res *advice.Result) {
 	}
 }
 
+// howToContend is for a run that found nothing to go by.
+func (d *Doc) howToContend(res *advice.Result) {
+	const opening, otherWays = "A lock shows its cost only while several CPUs want it at once. ", "give profiles from production with --pprof, or a load with --run"
+	switch {
+	case res.Ending != advice.NoBenchmark && res.Ending != advice.NoContention, res.Source != advice.Benchmarks:
+		return
+	case res.HasConcurrent || res.Concurrent > 0:
+		d.Line(opening + "If your program's load is not like that of these benchmarks, " + otherWays + ".")
+	default:
+		d.Line(opening + "So " + otherWays + ", or write a benchmark with the mix of calls that your program makes:")
+		d.Code(parallelBenchmark)
+	}
+	d.Gap()
+}
+
 // locks has a row for each that is waited for or was tried, and then the reasons.
 func (d *Doc) locks(locks []*advice.Lock) {
 	const worthARow, worthAReason = 0.01, 0.1 // of the waiting
@@ -58,7 +70,7 @@ func (d *Doc) locks(locks []*advice.Lock) {
 	for _, l := range locks {
 		hasRow := l.Hot || anyHot && l.WaitShare >= worthARow
 		if hasRow {
-			table = append(table, []string{l.Name, l.Position, fmt.Sprintf("%.0f%%", 100*l.WaitShare), l.Advice})
+			table = append(table, []string{l.Name, l.Position, fmt.Sprintf("%.0f%%", 100*l.WaitShare), shortAdvice(l)})
 		}
 		if l.Hot || hasRow && l.WaitShare >= worthAReason || !anyHot && l.Why == advice.Fixed {
 			explained = append(explained, l)
@@ -79,12 +91,34 @@ func (d *Doc) locks(locks []*advice.Lock) {
 	}
 }
 
+// isOnlyNamed reports whether a lock is hot, and could not be raced.
+func isOnlyNamed(l *advice.Lock) bool {
+	return l.WorthTrying != "" && slices.Contains([]advice.Why{advice.NothingToRace, advice.ColdInBenchmarks, advice.NotTried, advice.CrowdedOut}, l.Why)
+}
+
+func shortAdvice(l *advice.Lock) string {
+	if isOnlyNamed(l) {
+		return "try " + l.WorthTrying
+	}
+	return l.Advice
+}
+
 func explanation(l *advice.Lock) string {
-	what := l.Advice
+	what := shortAdvice(l)
 	if l.Switches() {
 		what = "switch to " + l.Advice
 	}
 	text := fmt.Sprintf("%s: %s. %s.", l.Name, what, capital(lockReason(l)))
+	if l.Inferred && isOnlyNamed(l) {
+		text += " That it is contended is inferred, from the CPU time in its methods."
+	}
+	if h := l.Hold; h != nil && !l.Switches() {
+		text += fmt.Sprintf(" Shorten the hold that %s begins at %s: %.0f%% of the waiting is behind it", shortFunction(h.Function), h.Position, 100*h.Share)
+		if h.Busiest != "" {
+			text += ", and its busiest line is " + h.Busiest
+		}
+		text += "."
+	}
 	if l.Exported && l.Why != advice.Fixed {
 		text += " It is in the exported API, so a swap changes that."
 	}
@@ -116,7 +150,9 @@ func AdviceReason(res *advice.Result) string {
 	case advice.NoContention:
 		return noContention(res)
 	case advice.Advised:
-		return advised(res.Locks)
+		return advised(res)
+	case advice.HoldsTimed:
+		return holdsTimed(res)
 	case advice.SettingRaced:
 		return settingReason(change(res.Raced), res.Setting)
 	case advice.Tested:
@@ -126,29 +162,46 @@ func AdviceReason(res *advice.Result) string {
 }
 
 func noContention(res *advice.Result) string {
-	reason := "no benchmark contends for a lock that the module declares"
-	if res.Profiled < res.Benchmarks {
-		reason = fmt.Sprintf("only %d of %s could be profiled, and none of those contends for a lock that the module declares", res.Profiled, count(res.Benchmarks, "benchmark"))
+	reason := "no benchmark contends for a lock, an atomic or a channel"
+	switch {
+	case res.Source == advice.Profiles:
+		reason = "the profiles show no contention in this module"
+	case res.Source == advice.Load:
+		reason = "the program's profiles show no contention under this load"
+	case res.Profiled < res.Benchmarks:
+		reason = fmt.Sprintf("only %d of %s could be profiled, %d of them concurrent, and none of those contends", res.Profiled, count(res.Benchmarks, "benchmark"), res.Concurrent)
+	default:
+		reason += fmt.Sprintf(": %d of %d are concurrent", res.Concurrent, res.Profiled)
 	}
-	if res.Foreign != "" {
-		reason += fmt.Sprintf("; %s does wait, but for a lock of another module or of the standard library", res.Foreign)
+	if res.OneCPU && res.Source != advice.Profiles {
+		reason += "; there is only one CPU here"
+	}
+	if res.Yardstick != "" {
+		reason += "; " + res.Yardstick + " is hot, but only tests have it"
 	}
 	return reason
 }
 
-func advised(locks []*advice.Lock) string {
-	var switched []string
+func advised(res *advice.Result) string {
+	var switched, named []string
 	others := map[string]int{}
-	for _, l := range locks {
-		if l.Hot && l.Switches() {
+	for _, l := range res.Locks {
+		switch {
+		case !l.Hot:
+		case l.Switches():
 			switched = append(switched, l.Name+" to "+l.Advice)
-		} else if l.Hot {
+		case l.Why == advice.NothingToRace || l.Why == advice.ColdInBenchmarks:
+			named = append(named, l.Name+" as "+l.WorthTrying)
+		default:
 			others[l.Advice]++
 		}
 	}
-	parts := []string{list("switch ", switched, ", ", "")}
+	parts := []string{list("switch ", switched, ", ", ""), list("try ", named, ", ", ", which no race has confirmed")}
 	if kept := others[advice.Keep]; kept > 0 {
 		parts = append(parts, "keep "+count(kept, "hot lock"))
+	}
+	if len(res.Others) > 0 {
+		parts = append(parts, "see the cure for "+count(len(res.Others), "hot spot")+" that no swap would mend")
 	}
 	if unknown := others[advice.Unknown]; unknown > 0 {
 		parts = append(parts, count(unknown, "hot lock")+" left unknown")

@@ -23,7 +23,11 @@ func lockReason(l *advice.Lock) string {
 	case advice.Fixed:
 		return "its type cannot change: " + Note(l.Obstacle)
 	case advice.Watched:
-		return "it was watched as a " + l.Grounds[0].Type + ", and not timed"
+		return "it was watched as a " + l.Grounds[0].Type + ", and not raced"
+	case advice.NothingToRace:
+		return "there is no benchmark to race it on, so give a load with --run"
+	case advice.ColdInBenchmarks:
+		return "no benchmark contends for it as the profiles do, so give a load with --run"
 	case advice.Confirmed:
 		return Finding(l.Grounds[0].Finding)
 	case advice.ConfirmedWithOthers:
@@ -44,6 +48,8 @@ func Finding(f advice.Finding) string {
 	switch f.Basis {
 	case advice.NoGain:
 		return fmt.Sprintf("no benchmark gains over %.3g%%; at best, %s", 100*f.Row.Threshold, speedUp(f.Row))
+	case advice.SmallGain:
+		return fmt.Sprintf("no gain was shown, and one of %.3g%% is ruled out: %s", 200*f.Row.Threshold, speedUp(f.Row))
 	case advice.MayBeLoss:
 		return speedUp(f.Row) + ", which may be a loss"
 	case advice.MayBeGain:
@@ -70,7 +76,9 @@ func Finding(f advice.Finding) string {
 func speedUp(r *compare.Row) string {
 	g := advice.GainOf(r)
 	text := fmt.Sprintf("%s is %.2f times as fast", r.Name, g.Times)
-	if r.Unit != "sec/op" {
+	if r.Unit == "metric" {
+		text = fmt.Sprintf("the metric is %.2f times as good", g.Times)
+	} else if r.Unit != "sec/op" {
 		text = fmt.Sprintf("%s is %.2f times as good in %s", r.Name, g.Times, r.Unit)
 	}
 	if g.Interval == nil {

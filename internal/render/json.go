@@ -95,6 +95,8 @@ func WordComparison(res *compare.Result) Comparison {
 type Advice struct {
 	Comparison
 	Locks     []Lock         `json:"locks"`
+	Others    []Other        `json:"others"`
+	Holds     []advice.Held  `json:"holds,omitempty"`
 	Deadlocks []deadlockJSON `json:"deadlocks,omitempty"`
 	Commands  []string       `json:"commands,omitempty"`
 	Raced     string         `json:"raced,omitempty"` // what the rows' new side is
@@ -106,6 +108,13 @@ type Lock struct {
 	Fixed  bool        `json:"fixed"`
 	Reason string      `json:"reason"`
 	Trials []trialJSON `json:"trials,omitempty"`
+}
+
+// An Other is one of Advice.
+type Other struct {
+	*advice.Other
+	Advice string `json:"advice"`
+	Reason string `json:"reason"`
 }
 
 type trialJSON struct {
@@ -131,6 +140,8 @@ func WordAdvice(res *advice.Result) Advice {
 	out.Locks = each(res.Locks, func(l *advice.Lock) Lock {
 		return Lock{l, l.Why == advice.Fixed, lockReason(l), each(l.Trials, func(t advice.Trial) trialJSON { return trialJSON{t.Type, t.Verdict, each(t.Rows(), wordRow)} })}
 	})
+	out.Others = append([]Other{}, each(res.Others, func(o *advice.Other) Other { return Other{o, Notice(o.Cure), evidence(o)} })...)
+	out.Holds = res.Holds
 	out.Deadlocks = each(res.Deadlocks, func(r advice.Report) deadlockJSON {
 		names := []string{}
 		for _, step := range r.Steps {

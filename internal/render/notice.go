@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"go/version"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +26,11 @@ var wordings = [notice.Kinds]string{
 	notice.Confirming:         `confirming {{change .Change}}, on {{count .Count "benchmark"}}`,
 	notice.LookingForLoss:     `looking for the loss in {{change .Change}}, on {{count .Count "benchmark"}}`,
 	notice.Testing:            `running the tests, with {{count .Count "lock"}} swapped`,
+	notice.TestingSwap:        `running the tests of {{count .Count "package"}}, with {{change .Change}}`,
+	notice.BuildingProgram:    `building {{.Place}}`,
+	notice.RunningLoad:        `running the command once`,
+	notice.Still:              `still {{.Detail}}; {{printf "%.0f" .Time.Seconds}} s in all, and {{.Count}} of the {{.Of}} s of --time`,
+	notice.RecordingHolds:     `timing the holds of {{count .Count "lock"}}`,
 
 	notice.Unreadable:       `{{.Detail}}`,
 	notice.OneCPUUnnamed:    `only one side names its CPU, so the machines may differ`,
@@ -89,13 +93,35 @@ var wordings = [notice.Kinds]string{
 	notice.Unchecked:   `there was no time to check the advice on {{count .Count "more benchmark"}}; give more --time`,
 	notice.NoPatch:     `no swap is advised, so {{.Name}} was not written`,
 	notice.UnseenFiles: `this build leaves out some files that may need the same change: {{join .Names ", "}}`,
-	notice.RaisesGoLine: `adopting the library raises the go line of {{.Place}} from {{or (index .Names 0) "none"}} to {{index .Names 1}}, which changes its ` +
-		`GODEBUG defaults{{if sharesLoopVariables (index .Names 0)}} and the scope of its loop variables{{end}}. What was measured keeps the old line, so test again`,
-	notice.TestsStopped:    `the tests were stopped, since they had been silent for {{.Time}} after a report`,
-	notice.TestFailed:      `{{.Place}} {{with .Name}}{{.}} {{end}}failed:{{"\n"}}{{.Detail}}`,
-	notice.TestsTimedOut:   `the tests of {{.Place}} did not end in time; give more --time`,
-	notice.MoreTestsFailed: `{{.Count}} more failed`,
+	notice.RaisesGoLine: `adopting the library raises the go line of {{.Place}} from {{or (index .Names 0) "none"}} to {{index .Names 1}}. ` +
+		`The patch keeps its GODEBUG defaults, but go vet gains checks, and a module that imports this one needs the new line too`,
+	notice.TestsStopped:       `the tests were stopped, since they had been silent for {{.Time}} after a report`,
+	notice.TestFailed:         `{{.Place}} {{with .Name}}{{.}} {{end}}failed:{{"\n"}}{{.Detail}}`,
+	notice.TestsTimedOut:      `the tests of {{.Place}} did not end in time; give more --time`,
+	notice.MoreTestsFailed:    `{{.Count}} more failed`,
+	notice.TestsUnfinished:    `the tests with {{change .Change}} did not all end in {{.Time}}, so run them yourself after the swap`,
+	notice.NoCoverage:         `coverage is turned off here, since with it the go command would build the files on disk, and not the swapped ones`,
+	notice.NewerToolchain:     `the toolchain, {{.Name}}, is newer than the one that built probe, which cannot read {{.Detail}}; a lock may be missed there, so build probe again`,
+	notice.EmptyProfile:       `{{.Name}} has no samples; a program records waits only after runtime.SetMutexProfileFraction or SetBlockProfileRate`,
+	notice.Unplaced:           `could not place {{.Count}}% of the waiting for locks, in {{some .Names}}; the source may have changed there`,
+	notice.NoCPUProfile:       `the command failed while probe took CPU profiles, and passed without them, so the program seems to take its own; give one with --pprof to see spinning and atomics too`,
+	notice.LoadTooSlow:        `the command takes {{round .Time}}, so a race needs --time {{.Base}}; give that, or shorten the load`,
+	notice.Generated:          `the swaps change generated code, so change its generator too, or the next run of that undoes them: {{some .Names}}`,
+	notice.KeepsLoopVariables: `the patch marks {{count (len .Names) "file"}} with //go:build go1.21, which keeps one loop variable for all iterations where Go 1.22's scope could matter: {{some .Names}}`,
+	notice.NotWritten:         `{{.Name}} was not written`,
 
+	notice.WriteLessOften:    `write it less often: load it first and skip a store that changes nothing, or keep a copy for each CPU in a tas.Striped`,
+	notice.UseCounter:        `if it is read seldom, make it an atomics.Counter, which gives each CPU a cache line of its own`,
+	notice.TakeInBatches:     `each caller uses the new value, so let each goroutine take a range of values at once; if the value is not really needed, make it an atomics.Counter`,
+	notice.UseFloatCounter:   `it is a float in a compare-and-swap loop; if that is a sum which is read seldom, make it an atomics.FloatCounter`,
+	notice.UseRCU:            `it looks like a count of references; if it guards a version that is seldom replaced, keep that in an rcu.Value, whose readers share no cache line`,
+	notice.PadFields:         `give {{if eq (len .Names) 1}}it a cache line of its own{{else}}{{join .Names " and "}} a cache line each{{end}}, with atomics.Padded`,
+	notice.PadElements:       `if each goroutine has its own element, make the elements atomics.Padded; if all write to the same ones, make those atomics.Counter`,
+	notice.UseBounded:        `send batches, or use a queue.Bounded, whose two ends have a lock each; a select needs the channel`,
+	notice.AvoidDependency:   `the lock is not this module's, so call it less often from {{.Place}}, or give each goroutine an instance of its own; or run probe try in that module`,
+	notice.AvoidForeignWrite: `the variable is not this module's, so call it less often from {{.Place}}, or use an atomics.Counter or FloatCounter in its place`,
+
+	notice.FailsTest:       `{{or .Name "the tests"}} of {{.Place}} would fail: {{oneLine .Detail}}`,
 	notice.WouldNotCompile: `{{or .Place "it"}} would not compile: {{oneLine .Detail}}`,
 	notice.CrossesModules:  `it passes between the modules {{join .Names " and "}} as a {{.Name}}`,
 	notice.DefinesType:     `{{.Place}} defines a type from it`,
@@ -107,8 +133,7 @@ var wordings = [notice.Kinds]string{
 var templates = sync.OnceValue(func() (parsed [notice.Kinds]*template.Template) {
 	functions := template.FuncMap{
 		"count": count, "change": change, "newSide": newSide, "round": duration, "oneLine": oneLine, "join": strings.Join, "some": some,
-		"bytes":               func(n int) string { return benchunit.Scale(float64(n), benchunit.Binary) + "B" },
-		"sharesLoopVariables": func(goLine string) bool { return version.Compare("go"+goLine, "go1.22") < 0 },
+		"bytes": func(n int) string { return benchunit.Scale(float64(n), benchunit.Binary) + "B" },
 	}
 	for kind, text := range wordings {
 		parsed[kind] = template.Must(template.New("").Funcs(functions).Parse(text))
@@ -140,6 +165,9 @@ func Notices(all []notice.Notice) []string { return distinct(each(all, Notice)) 
 func change(c notice.Change) string {
 	if c.Setting != "" {
 		return "SPINWRIGHT=" + c.Setting
+	}
+	if len(c.Padded) > 0 {
+		return strings.Join(c.Padded, " and ") + " padded"
 	}
 	swaps := each(c.Swaps, func(s notice.Swap) string {
 		if s.With > 0 {

@@ -3,12 +3,15 @@ package try
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/gate/race"
+	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/try/advice"
+	"github.com/spinwright/spinwright/internal/try/heat"
 	"github.com/spinwright/spinwright/internal/try/locks"
 )
 
@@ -21,147 +24,333 @@ const (
 	timePerLock = 30 * time.Second
 	// leastLocks are tried however short the time is.
 	leastLocks = 3
+	// A trial is open while any of its benchmarks is, and the confirmation has them all. So it has only the hottest,
+	// and of those only as many as can have a first look in this share of the time.
+	mostBenchmarks, firstLookShare = 3, 0.1
+	// The last share of the time is too little to confirm a winner in, so it all goes to ruling gains out.
+	lastShare = 0.1
 )
 
 // A candidate is a group of locks that is tried.
 type candidate struct {
 	*locks.Group
 	heat   float64
-	trials []*trial // the best first, once they are all run
+	types  []locks.Type // the one that its profiles suggest comes first
+	trials []*trial     // the best first
+	// isCold is set if it is hot in the user's profiles, and in no benchmark. No gain there then says nothing.
+	isCold bool
 }
 
 // A trial is one type for a candidate.
 type trial struct {
 	advice.Trial
-	typ     locks.Type
-	variant variant
+	typ locks.Type
+	*contest
+	first     advice.Finding // before any confirmation
+	isChecked bool           // by the compiler and the tests
+	isRefuted bool
 }
 
-func byShare(a, b *advice.Lock) int { return cmp.Compare(b.WaitShare, a.WaitShare) }
+// isOpen reports whether more time could decide it.
+func (t *trial) isOpen() bool {
+	return t.Verdict == compare.Unknown && !t.isRefuted && t.Basis != advice.NotLinked && !t.isExhausted
+}
+
+// A survey is what there is to go by.
+type survey struct {
+	benchmarks []*race.Benchmark
+	hot        ranking // which says what is hot
+	raced      ranking // of the benchmarks; it is the same, unless the user brought profiles
+}
 
 func (s *session) advise(ctx context.Context) error {
 	s.listLocks()
-	if len(s.program.Locks) == 0 {
+	v, err := s.survey(ctx)
+	switch {
+	case err != nil:
+		return err
+	case len(v.hot) == 0 && len(v.benchmarks) == 0 && len(s.program.Locks) == 0:
 		return s.concludeNoLocks(ctx, advice.NoLocks)
-	}
-	benchmarks, err := s.benchmarks(ctx)
-	if err != nil || len(benchmarks) == 0 {
+	case len(v.hot) == 0 && len(v.benchmarks) == 0:
 		s.conclude(compare.Inconclusive, advice.NoBenchmark)
-		return err
-	}
-	r, err := s.rank(ctx, benchmarks)
-	if err != nil {
-		return err
-	}
-	candidates := s.choose(r)
-	if len(candidates) == 0 && !slices.ContainsFunc(s.result.Locks, func(l *advice.Lock) bool { return l.Hot }) {
-		s.concludeNoContention(r, len(benchmarks))
 		return nil
 	}
-	if err := s.tryEach(ctx, candidates, benchmarks, r); err != nil {
+	if err := s.noteSpots(ctx, v.hot); err != nil {
 		return err
 	}
-	swaps, err := s.confirm(ctx, candidates, benchmarks, r)
+	candidates := s.choose(v.hot)
+	if len(s.result.Others) == 0 && !slices.ContainsFunc(s.result.Locks, func(l *advice.Lock) bool { return l.Hot }) {
+		s.concludeNoContention(v)
+		return nil
+	}
+	if len(s.Profiles) > 0 && len(candidates) > 0 {
+		if err := s.findRaces(ctx, &v, candidates); err != nil {
+			return err
+		}
+	}
+	swaps, err := s.decide(ctx, candidates, v)
 	if err != nil {
 		return err
 	}
 	s.summarise()
-	return s.makePatch(swaps)
+	return s.makePatch(ctx, swaps)
+}
+
+// survey finds what is hot, in the user's profiles, or else under the load, or else in the benchmarks.
+func (s *session) survey(ctx context.Context) (v survey, err error) {
+	s.result.HasConcurrent = s.program.HasConcurrentBenchmark()
+	switch {
+	case len(s.Profiles) > 0:
+		s.result.Source = advice.Profiles
+		v.hot, err = s.placeProfiles()
+		return v, err
+	case s.Load != nil:
+		s.result.Source = advice.Load
+	}
+	v.benchmarks, v.raced, err = s.subjects(ctx)
+	v.hot = v.raced
+	return v, err
+}
+
+// subjects returns what can be raced, and its profiles.
+func (s *session) subjects(ctx context.Context) (benchmarks []*race.Benchmark, r ranking, err error) {
+	if s.Load != nil {
+		load, r, err := s.firstRun(ctx)
+		return []*race.Benchmark{load}, r, err
+	}
+	if benchmarks, err = s.benchmarks(ctx); err == nil && len(benchmarks) > 0 {
+		r, err = s.rank(ctx, benchmarks)
+	}
+	return benchmarks, r, err
+}
+
+// findRaces is for locks that the user's profiles have chosen.
+func (s *session) findRaces(ctx context.Context, v *survey, candidates []*candidate) (err error) {
+	v.benchmarks, v.raced, err = s.subjects(ctx)
+	if err != nil && s.Load == nil && ctx.Err() == nil { // the profiles are an answer without the benchmarks
+		s.warn(notice.Notice{Kind: notice.Worded, Detail: err.Error()})
+		return nil
+	}
+	for _, c := range candidates {
+		_, hot := v.raced.of(c.Group)
+		c.isCold = !hot && s.Load == nil
+	}
+	return err
 }
 
 // choose returns the groups to try, the hottest first, and advises on the others.
 func (s *session) choose(r ranking) (candidates []*candidate) {
-	// A lock in a test file is often a benchmark's own yardstick, and no program gains by a swap.
-	programIsHot := r.anyHot(slices.DeleteFunc(slices.Clone(s.program.Groups), (*locks.Group).InTests))
 	for _, g := range s.program.Groups {
-		heat, hot := r.of(g)
-		isYardstick := programIsHot && g.InTests()
-		chosen := hot && !isYardstick && len(s.only) == 0 || slices.Contains(s.only, g)
+		sum, hot := r.of(g)
+		// A lock in a test file is a benchmark's own yardstick, and no program gains by a swap.
+		chosen := hot && !g.InTests() && len(s.only) == 0 || slices.Contains(s.only, g)
 		switch {
 		case chosen:
 			s.set(g, advice.Unknown, advice.NotTried)
-		case hot && isYardstick:
+		case hot && g.InTests():
 			s.set(g, advice.Keep, advice.OnlyInTests)
 		case hot:
 			s.set(g, advice.Unknown, advice.NotNamed)
 		default:
 			s.set(g, advice.Keep, advice.Cold)
 		}
-		for _, l := range g.Locks {
-			s.listed[l].Hot = chosen
+		if !chosen {
+			continue
 		}
-		if chosen && g.Fixed == nil {
-			candidates = append(candidates, &candidate{Group: g, heat: heat})
+		if c := s.newCandidate(g, sum, r); g.Fixed == nil {
+			candidates = append(candidates, c)
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.heat, a.heat) })
-	if most := max(leastLocks, int(s.Time/timePerLock)); len(s.only) == 0 && len(candidates) > most {
-		for _, c := range candidates[most:] {
-			s.set(c.Group, advice.Unknown, advice.CrowdedOut)
-		}
-		candidates = candidates[:most]
+	if most := max(leastLocks, int(s.Time/timePerLock)); len(s.only) == 0 {
+		candidates = s.keepHottest(candidates, most)
 	}
 	return candidates
 }
 
-func (s *session) concludeNoContention(r ranking, benchmarks int) {
+// newCandidate also notes what the profiles say of a hot group's locks.
+func (s *session) newCandidate(g *locks.Group, sum float64, r ranking) *candidate {
+	c := &candidate{Group: g, heat: sum, types: typesFor(s.library, g.Kind)}
+	for _, l := range g.Locks {
+		if s.listed[l].Hot = true; len(r) == 0 {
+			continue
+		}
+		at := heat.Spot{Lock: l}
+		in := r.hottest(at)
+		if part := in.heat[at]; part.Waits >= heat.Hot {
+			s.listed[l].Hold = in.HoldOf(l)
+		}
+		if s.listed[l].Inferred = in.heat[at].Inferred; in.IsReadMostly(l) {
+			c.types = typesFor(s.library, g.Kind)
+			slices.Reverse(c.types)
+		}
+	}
+	for _, l := range g.Locks {
+		if g.Fixed == nil {
+			s.listed[l].WorthTrying = c.types[0].String()
+		}
+	}
+	return c
+}
+
+func (s *session) keepHottest(candidates []*candidate, most int) []*candidate {
+	most = min(most, len(candidates))
+	for _, c := range candidates[most:] {
+		s.set(c.Group, advice.Unknown, advice.CrowdedOut)
+	}
+	return candidates[:most]
+}
+
+func (s *session) concludeNoContention(v survey) {
 	for _, g := range s.program.Groups {
-		s.set(g, advice.Unknown, advice.NothingHot)
+		if _, hot := v.hot.of(g); !hot {
+			s.set(g, advice.Unknown, advice.NothingHot)
+		}
 	}
-	if s.result.Benchmarks, s.result.Profiled = benchmarks, len(r); len(r) < benchmarks {
+	s.result.Benchmarks, s.result.Profiled, s.result.OneCPU = len(v.benchmarks), len(v.hot), runtime.GOMAXPROCS(0) == 1
+	for _, p := range v.hot {
+		if p.IsConcurrent() {
+			s.result.Concurrent++
+		}
+	}
+	if len(v.hot) < len(v.benchmarks) {
 		s.result.Settle = s.commandFor()
-	}
-	if b := r.foreign(); b != nil {
-		s.result.Foreign = b.Name
 	}
 	s.conclude(compare.Inconclusive, advice.NoContention)
 }
 
-// tryEach shares the time among the trials. What one does not need goes to those after it.
-func (s *session) tryEach(ctx context.Context, candidates []*candidate, benchmarks []*race.Benchmark, r ranking) error {
-	stopAt := s.spent + portion(trialShare, s.left())
-	var todo int
-	for _, c := range candidates {
-		todo += len(typesFor(s.library, c.Kind))
+// decide goes on until each candidate has its advice, or the time is up. It returns the swaps that it advises.
+func (s *session) decide(ctx context.Context, candidates []*candidate, v survey) (swaps locks.Swaps, err error) {
+	if len(v.benchmarks) == 0 {
+		for _, c := range candidates {
+			s.set(c.Group, advice.Unknown, advice.NothingToRace)
+		}
+		return nil, nil
+	}
+	if candidates, err = s.planTrials(candidates, v); err != nil {
+		return nil, err
+	}
+	for {
+		if err := s.runTrials(ctx, candidates); err != nil {
+			return nil, err
+		}
+		if swaps, err = s.confirm(ctx, candidates, v, swaps); err != nil {
+			return nil, err
+		}
+		if len(openTrials(candidates)) == 0 || s.left() <= 0 {
+			return swaps, nil
+		}
+	}
+}
+
+// planTrials returns the candidates that there is time for.
+func (s *session) planTrials(candidates []*candidate, v survey) ([]*candidate, error) {
+	var isOnlyRace bool
+	if s.Load != nil && len(candidates) > 0 {
+		races, wanted := s.affordableRaces(v.benchmarks[0]), 0
+		for _, c := range candidates {
+			wanted += len(c.types)
+		}
+		if races <= 0 {
+			return nil, nil
+		}
+		// A trial gets a share of a share of the time, and needs more than the fewest rounds.
+		const racesPerTrial = 3
+		if isOnlyRace = wanted == 1 || races < racesPerTrial*wanted; isOnlyRace {
+			candidates = s.keepHottest(candidates, 1)
+			candidates[0].types = candidates[0].types[:1]
+		}
 	}
 	for _, c := range candidates {
 		// All its types run the same benchmarks, so that they can be ranked.
-		relevant, _ := s.relevant(benchmarks, r, c.Group)
-		relevant = fitting(relevant, (stopAt-s.spent)/time.Duration(todo)/2) // the other half is for the rows that are open
-		for _, typ := range typesFor(s.library, c.Kind) {
-			v, err := s.swapped(locks.Swaps{c.Group: typ})
+		hottest := s.hottest(v, c.Group)
+		for _, typ := range c.types {
+			swapped, err := s.swapped(locks.Swaps{c.Group: typ})
+			if err != nil {
+				return nil, err
+			}
+			t := &trial{Trial: advice.Trial{Type: typ.String()}, typ: typ, contest: &contest{variant: swapped, benchmarks: hottest, goal: race.FindEither}}
+			if t.Verdict, t.Basis = compare.Unknown, advice.NoTime; isOnlyRace {
+				t.Verdict = compare.Improved // it is chosen from no others, so the race that confirms it is enough
+			}
+			c.trials = append(c.trials, t)
+		}
+	}
+	return candidates, nil
+}
+
+// openTrials returns those of the candidates that have no winner, and the heat of each one's.
+func openTrials(candidates []*candidate) map[*trial]float64 {
+	open := map[*trial]float64{}
+	for _, c := range candidates {
+		for _, t := range c.trials {
+			if t.isOpen() && c.winner() == nil && c.Fixed == nil {
+				open[t] = max(c.heat, heat.Hot)
+			}
+		}
+	}
+	return open
+}
+
+// runTrials shares some of the time among the open trials, by their heat. What one does not need goes to those after it.
+func (s *session) runTrials(ctx context.Context, candidates []*candidate) error {
+	open, stopAt := openTrials(candidates), s.spent+portion(trialShare, s.left())
+	if s.left() < portion(lastShare, s.Time) {
+		stopAt = s.Time
+	}
+	var weights float64
+	for _, weight := range open {
+		weights += weight
+	}
+	for _, c := range candidates {
+		for _, t := range c.trials {
+			if open[t] == 0 {
+				continue
+			}
+			f, err := s.resume(ctx, t.contest, portion(min(1, open[t]/weights), stopAt-s.spent))
 			if err != nil {
 				return err
 			}
-			t := &trial{advice.Trial{Type: typ.String()}, typ, v}
-			if t.Finding, err = s.race(ctx, t.variant, relevant, race.FindEither, (stopAt-s.spent)/time.Duration(todo)); err != nil {
-				return err
-			}
-			if todo--; t.Verdict != compare.Improved {
-				t.variant.Forget()
-			}
-			c.trials = append(c.trials, t)
-			for _, l := range c.Locks {
-				s.listed[l].Trials = append(s.listed[l].Trials, t.Trial)
+			if t.Finding, t.first, weights = f, f, weights-open[t]; t.Verdict != compare.Improved && !t.isOpen() {
+				t.Forget()
 			}
 		}
-		slices.SortStableFunc(c.trials, func(a, b *trial) int { return bestFirst(a.Finding, b.Finding) })
-		if s.adviseWithoutWinner(c); s.result.Rows == nil {
-			s.show(c.trials[0].variant, c.trials[0].Finding)
+		if slices.ContainsFunc(c.trials, func(t *trial) bool { return open[t] > 0 }) {
+			slices.SortStableFunc(c.trials, func(a, b *trial) int { return bestFirst(a.Finding, b.Finding) })
+			s.adviseWithoutWinner(c)
 		}
+	}
+	if len(candidates) > 0 && !slices.ContainsFunc(s.result.Locks, (*advice.Lock).Switches) {
+		s.show(candidates[0].trials[0].variant, candidates[0].trials[0].Finding)
 	}
 	return nil
 }
 
+// hottest returns the few benchmarks in which a group is. If it is hot in none, they are some that use it.
+func (s *session) hottest(v survey, g *locks.Group) []*race.Benchmark {
+	users, _ := s.relevant(v, g)
+	hot := slices.DeleteFunc(slices.Clone(users), func(b *race.Benchmark) bool {
+		part, _ := v.raced.in(b).Of(g)
+		return part < heat.Hot
+	})
+	if len(hot) > 0 {
+		users = hot[:min(len(hot), mostBenchmarks)]
+	}
+	return fitting(users, portion(firstLookShare, s.left()))
+}
+
 // relevant returns the benchmarks that were seen to use some groups, the hottest first, and the
 // others that link them. If none was seen to, they are all in the first list.
-func (s *session) relevant(benchmarks []*race.Benchmark, r ranking, groups ...*locks.Group) (users, others []*race.Benchmark) {
-	heat := map[*race.Benchmark]float64{}
-	for _, b := range spread(benchmarks) {
+func (s *session) relevant(v survey, groups ...*locks.Group) (users, others []*race.Benchmark) {
+	if s.Load != nil {
+		return v.benchmarks, nil
+	}
+	parts := map[*race.Benchmark]float64{}
+	for _, b := range spread(v.benchmarks) {
 		var used bool
 		for _, g := range groups {
-			part, seen := r[b].of(g)
-			heat[b], used = max(heat[b], part), used || seen
+			part, seen := v.raced.in(b).Of(g)
+			parts[b], used = max(parts[b], part), used || seen
 		}
 		if used {
 			users = append(users, b)
@@ -172,7 +361,7 @@ func (s *session) relevant(benchmarks []*race.Benchmark, r ranking, groups ...*l
 	if len(users) == 0 {
 		return others, nil
 	}
-	slices.SortStableFunc(users, func(a, b *race.Benchmark) int { return cmp.Compare(heat[b], heat[a]) })
+	slices.SortStableFunc(users, func(a, b *race.Benchmark) int { return cmp.Compare(parts[b], parts[a]) })
 	return users, others
 }
 
@@ -188,14 +377,21 @@ func fitting(benchmarks []*race.Benchmark, room time.Duration) (kept []*race.Ben
 
 // adviseWithoutWinner gives the advice that stands unless a swap is confirmed.
 func (s *session) adviseWithoutWinner(c *candidate) {
-	what := advice.Keep
-	var grounds []advice.Trial
+	what, why := advice.Keep, advice.NoWinner
+	var firsts, grounds []advice.Trial
 	for _, t := range c.trials {
-		if grounds = append(grounds, t.Trial); t.Verdict == compare.Improved || t.Verdict == compare.Unknown {
+		firsts, grounds = append(firsts, advice.Trial{Type: t.Type, Finding: t.first}), append(grounds, t.Trial)
+		if t.Verdict == compare.Improved || t.Verdict == compare.Unknown && t.Basis != advice.SmallGain {
 			what = advice.Unknown
 		}
 	}
-	s.set(c.Group, what, advice.NoWinner, grounds...)
+	if c.isCold && c.winner() == nil {
+		what, why = advice.Unknown, advice.ColdInBenchmarks
+	}
+	s.set(c.Group, what, why, grounds...)
+	for _, l := range c.Locks {
+		s.listed[l].Trials = firsts
+	}
 }
 
 // show makes a race's rows the result's.
@@ -207,18 +403,20 @@ func (s *session) show(v variant, f advice.Finding) {
 
 func (s *session) summarise() {
 	var only []string
-	outcome := compare.Inconclusive
+	hasAnswer := len(s.result.Others) > 0 && s.needed == 0
 	for _, l := range s.result.Locks {
-		if l.Hot && l.Advice == advice.Unknown {
+		switch {
+		case !l.Hot:
+		case l.Advice != advice.Unknown, l.Why == advice.NothingToRace, l.Why == advice.ColdInBenchmarks:
+			hasAnswer = true
+		default:
 			only = append(only, "--only", l.Name)
-		} else if l.Hot {
-			outcome = compare.Pass
 		}
 	}
 	if len(only) > 0 {
-		if s.result.Settle = s.commandFor(only...); s.Compare.Strict {
-			outcome = compare.Inconclusive
-		}
+		s.result.Settle = s.commandFor(only...)
 	}
-	s.conclude(outcome, advice.Advised)
+	if s.conclude(compare.Inconclusive, advice.Advised); hasAnswer && (len(only) == 0 || !s.Compare.Strict) {
+		s.result.Outcome = compare.Pass
+	}
 }

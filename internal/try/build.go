@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
 	"github.com/spinwright/spinwright/internal/gate/race"
 	"github.com/spinwright/spinwright/internal/notice"
+	"github.com/spinwright/spinwright/internal/try/advice"
 	"github.com/spinwright/spinwright/internal/try/locks"
 )
 
@@ -41,12 +41,8 @@ func (s *session) benchmarks(ctx context.Context) ([]*race.Benchmark, error) {
 		return nil, err
 	}
 	began, limit := time.Now(), portion(share, s.Time)
-	var parts []race.Part
-	for _, p := range s.binaries.Pairs {
-		parts = append(parts, race.Whole(p))
-	}
 	// Patience wears out in half of the total.
-	listing, err := s.binaries.List(ctx, parts, race.ListOptions{Limit: limit, Total: 2 * limit, Progress: s.progress})
+	listing, err := s.binaries.List(ctx, s.parts(), race.ListOptions{Limit: limit, Total: 2 * limit, Progress: s.progress})
 	s.spent += time.Since(began)
 	var working []*race.Benchmark
 	for _, b := range listing.Benchmarks {
@@ -71,6 +67,23 @@ func (s *session) benchmarks(ctx context.Context) ([]*race.Benchmark, error) {
 		s.warn(n)
 	}
 	return slices.DeleteFunc(working, func(b *race.Benchmark) bool { return s.Compare.Ignores(b.Name) }), err
+}
+
+// parts puts the functions that seem to be concurrent first, in case there is no time to list them all.
+func (s *session) parts() []race.Part {
+	var first, last []race.Part
+	for _, p := range s.binaries.Pairs {
+		concurrent, serial := race.Part{Pair: p}, race.Part{Pair: p}
+		for _, function := range race.Whole(p).Functions {
+			if s.program.Concurrent(p.Path)[function] {
+				concurrent.Functions = append(concurrent.Functions, function)
+			} else {
+				serial.Functions = append(serial.Functions, function)
+			}
+		}
+		first, last = append(first, concurrent), append(last, serial)
+	}
+	return slices.DeleteFunc(append(first, last...), func(p race.Part) bool { return len(p.Functions) == 0 })
 }
 
 // buildPlain leaves out the packages that do not build, unless that is all of them.
@@ -109,48 +122,22 @@ func (s *session) against(ctx context.Context, v variant, benchmarks []*race.Ben
 	return binaries, s.builder.AddLayouts(ctx, binaries.Pairs, race.Stages[0].Layouts)
 }
 
-// keepBuildable takes out of swaps, and fixes, each group with which some package of the module would no longer compile.
-// Package locks has seen to nearly all of them; it cannot see into cgo, or what depends on a lock's size.
-func (s *session) keepBuildable(ctx context.Context, swaps locks.Swaps) error {
-	groups := slices.DeleteFunc(slices.Clone(s.program.Groups), func(g *locks.Group) bool { return swaps[g] == locks.Type{} })
-	users := s.program.Users(groups)
-	if len(users) == 0 {
-		return nil
+// swapAll returns the plainest swap for each lock that can have one, and notes which those are.
+func (s *session) swapAll(ctx context.Context) (locks.Swaps, error) {
+	swaps := locks.Swaps{}
+	for _, g := range s.program.Groups {
+		if g.Fixed == nil && (len(s.only) == 0 || slices.Contains(s.only, g)) {
+			swaps[g] = typesFor(s.library, g.Kind)[0]
+		}
 	}
-	var before map[string]string
-	good := locks.Swaps{}
-	var bisect func(groups []*locks.Group) error
-	bisect = func(groups []*locks.Group) error {
-		next := maps.Clone(good)
-		for _, g := range groups {
-			next[g] = swaps[g]
+	err := s.keepBuildable(ctx, swaps)
+	for _, g := range s.program.Groups {
+		if t, swapped := swaps[g]; swapped {
+			s.set(g, advice.Unknown, advice.Watched, advice.Trial{Type: t.String()})
+			s.result.Watched += len(g.Locks)
+		} else {
+			s.set(g, advice.Unknown, advice.NotNamed)
 		}
-		v, err := s.swapped(next)
-		if err != nil {
-			return err
-		}
-		failures, err := v.Compile(ctx, users)
-		if err == nil && len(failures) > 0 && before == nil {
-			before, err = s.plain.Compile(ctx, users)
-		}
-		maps.DeleteFunc(failures, func(path, _ string) bool { return before[path] != "" })
-		switch {
-		case err != nil:
-			return err
-		case len(failures) == 0:
-			good = next
-		case len(groups) == 1:
-			first := slices.Min(slices.Collect(maps.Keys(failures)))
-			groups[0].Fixed = &notice.Notice{Kind: notice.WouldNotCompile, Detail: failures[first]}
-			delete(swaps, groups[0])
-		default:
-			if err := bisect(groups[:len(groups)/2]); err != nil {
-				return err
-			}
-			return bisect(groups[len(groups)/2:])
-		}
-		return nil
 	}
-	defer s.noteFixed()
-	return bisect(groups)
+	return swaps, err
 }

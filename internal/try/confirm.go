@@ -23,40 +23,44 @@ func (c *candidate) winner() *trial {
 }
 
 // confirm races the winners together with new samples, since the best of several trials is likely to have been lucky.
-// While that fails, it takes one winner out and tries again. It returns the swaps that it advises.
-func (s *session) confirm(ctx context.Context, candidates []*candidate, benchmarks []*race.Benchmark, r ranking) (locks.Swaps, error) {
+// While that fails, it takes one winner out and tries again. It is given the swaps that it advised before, and returns those that it does now.
+func (s *session) confirm(ctx context.Context, candidates []*candidate, v survey, confirmed locks.Swaps) (locks.Swaps, error) {
 	for {
 		winners := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return c.winner() == nil || c.Fixed != nil })
-		if len(winners) == 0 {
-			return locks.Swaps{}, nil
-		}
 		swaps := locks.Swaps{}
 		for _, c := range winners {
 			swaps[c.Group] = c.winner().typ
 		}
-		if err := s.keepBuildable(ctx, swaps); err != nil {
+		if maps.Equal(swaps, confirmed) {
+			return swaps, nil
+		}
+		if err := s.check(ctx, winners, swaps); err != nil {
 			return nil, err
 		} else if len(swaps) < len(winners) {
 			continue
 		}
-		v := winners[0].winner().variant // its binaries are there already
+		together := winners[0].winner().variant // its binaries are there already
 		if len(winners) > 1 {
 			var err error
-			if v, err = s.swapped(swaps); err != nil {
+			if together, err = s.swapped(swaps); err != nil {
 				return nil, err
 			}
 		}
-		all := slices.Concat(s.relevant(benchmarks, r, slices.Collect(maps.Keys(swaps))...))
-		chosen := fitting(withHottest(all, winners, r), portion(breadthShare, s.left()))
-		f, err := s.race(ctx, v, chosen, race.ConfirmGain, s.left())
+		all := slices.Concat(s.relevant(v, slices.Collect(maps.Keys(swaps))...))
+		chosen := fitting(withHottest(all, winners, v.raced), portion(breadthShare, s.left()))
+		f, err := s.race(ctx, together, chosen, race.ConfirmGain, s.left())
 		if err != nil {
 			return nil, err
 		}
-		if s.show(v, f); f.Verdict == compare.Improved {
+		if f.Verdict == compare.Improved || len(confirmed) == 0 {
+			s.show(together, f)
+		}
+		if f.Verdict == compare.Improved {
 			s.accept(winners, f, len(all)-len(chosen))
 			return swaps, nil
 		}
-		if err := s.refute(ctx, winners, f, chosen); err != nil {
+		newcomers := slices.DeleteFunc(slices.Clone(winners), func(c *candidate) bool { return confirmed[c.Group] == c.winner().typ })
+		if err := s.refute(ctx, newcomers, len(winners) == 1, f, chosen); err != nil {
 			return nil, err
 		}
 	}
@@ -67,8 +71,8 @@ func withHottest(benchmarks []*race.Benchmark, winners []*candidate, r ranking) 
 	for _, c := range slices.Backward(winners) {
 		if len(benchmarks) > 0 {
 			hottest := slices.MaxFunc(benchmarks, func(a, b *race.Benchmark) int {
-				one, _ := r[a].of(c.Group)
-				other, _ := r[b].of(c.Group)
+				one, _ := r.in(a).Of(c.Group)
+				other, _ := r.in(b).Of(c.Group)
 				return cmp.Compare(one, other)
 			})
 			others := slices.DeleteFunc(slices.Clone(benchmarks), func(b *race.Benchmark) bool { return b == hottest })
@@ -99,12 +103,12 @@ func (s *session) accept(winners []*candidate, together advice.Finding, leftOut 
 
 // refute takes out one winner. If a benchmark was slower, that is the first with which alone it is slower too.
 // Otherwise it is the least hot.
-func (s *session) refute(ctx context.Context, winners []*candidate, together advice.Finding, benchmarks []*race.Benchmark) error {
+func (s *session) refute(ctx context.Context, winners []*candidate, wasAlone bool, together advice.Finding, benchmarks []*race.Benchmark) error {
 	out := winners[len(winners)-1]
 	f := out.winner().Finding
 	f.Verdict, f.Recheck = compare.Unknown, &together
 	switch {
-	case len(winners) == 1 && together.Verdict != compare.Unknown:
+	case wasAlone && (together.Verdict != compare.Unknown || together.Basis == advice.SmallGain || f.Row == nil):
 		f = together
 	case isLoss(together) && together.Row != nil:
 		atFault := slices.DeleteFunc(slices.Clone(benchmarks), func(b *race.Benchmark) bool {
@@ -123,8 +127,8 @@ func (s *session) refute(ctx context.Context, winners []*candidate, together adv
 		}
 	}
 	t := out.winner()
-	t.variant.Forget()
-	t.Finding = f
+	t.Forget()
+	t.Finding, t.isRefuted = f, true
 	s.adviseWithoutWinner(out)
 	return nil
 }

@@ -7,14 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
 	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/try/advice"
-	"github.com/spinwright/spinwright/internal/try/locks"
 	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 )
 
@@ -26,17 +24,11 @@ var errStuck = errors.New("stuck")
 // findDeadlocks runs the tests with every lock swapped, under the lockdebug tag.
 func (s *session) findDeadlocks(ctx context.Context) error {
 	s.listLocks()
-	swaps := locks.Swaps{}
-	for _, g := range s.program.Groups {
-		if g.Fixed == nil && (len(s.only) == 0 || slices.Contains(s.only, g)) {
-			swaps[g] = typesFor(s.library, g.Kind)[0]
-		}
-	}
 	s.Step(notice.Notice{Kind: notice.BuildingTests})
-	if err := s.keepBuildable(ctx, swaps); err != nil {
+	swaps, err := s.swapAll(ctx)
+	if err != nil {
 		return err
 	}
-	s.noteWatched(swaps)
 	if len(swaps) == 0 && !s.usesLibrary() {
 		return s.concludeNoLocks(ctx, advice.NoneSwappable)
 	}
@@ -66,17 +58,6 @@ func (s *session) findDeadlocks(ctx context.Context) error {
 		return errors.Join(ctx.Err(), testErr)
 	}
 	return s.concludeDeadlocks(events)
-}
-
-func (s *session) noteWatched(swaps locks.Swaps) {
-	for _, g := range s.program.Groups {
-		if t, swapped := swaps[g]; swapped {
-			s.set(g, advice.Unknown, advice.Watched, advice.Trial{Type: t.String()})
-			s.result.Watched += len(g.Locks)
-		} else {
-			s.set(g, advice.Unknown, advice.NotNamed)
-		}
-	}
 }
 
 // watch calls then once a condition holds.
@@ -125,8 +106,8 @@ func (s *session) concludeDeadlocks(events *tally) error {
 	switch {
 	case len(s.result.Deadlocks) > 0:
 		s.conclude(advice.Deadlock, advice.Tested)
-	case events.passed == 0 && events.unbuilt.Len() > 0:
-		return errors.New("the tests do not build:\n" + strings.TrimSpace(events.unbuilt.String()))
+	case events.passed == 0 && events.buildError() != nil:
+		return events.buildError()
 	case len(events.failed) > 0 || events.passed == 0:
 		s.conclude(compare.Inconclusive, advice.Tested)
 	default:

@@ -2,8 +2,9 @@ package try
 
 import (
 	"bytes"
+	"context"
 	"fmt"
-	"go/version"
+	"go/ast"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,21 +20,24 @@ import (
 )
 
 // makePatch gives the result a diff of the swaps, and the commands that go with it.
-func (s *session) makePatch(swaps locks.Swaps) error {
-	if s.Patch == "" {
-		return nil
-	}
-	if len(swaps) == 0 {
-		s.warn(notice.Notice{Kind: notice.NoPatch, Name: s.Patch})
-		return nil
-	}
+// It warns of generated files even if no patch is wanted.
+func (s *session) makePatch(ctx context.Context, swaps locks.Swaps) error {
 	published := locks.Swaps{}
 	for g, t := range swaps {
 		published[g] = locks.Type{Path: carry.Published + strings.TrimPrefix(t.Path, s.library), Name: t.Name}
 	}
 	changes, err := s.program.Changes(published)
+	if err == nil && s.Patch != "" {
+		changes, err = s.keepBehaviour(ctx, changes)
+	}
 	if err != nil {
 		return err
+	}
+	if s.warnOfGenerated(changes); s.Patch == "" {
+		return nil
+	} else if len(swaps) == 0 {
+		s.warn(notice.Notice{Kind: notice.NoPatch, Name: s.Patch})
+		return nil
 	}
 	top, inRepository := s.patchRoot()
 	var patch bytes.Buffer
@@ -59,6 +63,18 @@ func (s *session) makePatch(swaps locks.Swaps) error {
 		s.warn(notice.Notice{Kind: notice.UnseenFiles, Names: unseen})
 	}
 	return nil
+}
+
+func (s *session) warnOfGenerated(changes []locks.Change) {
+	var generated []string
+	for _, c := range changes {
+		if header, err := parseHeader(c.Old); err == nil && ast.IsGenerated(header) {
+			generated = append(generated, s.relative(c.Path))
+		}
+	}
+	if len(generated) > 0 {
+		s.warn(notice.Notice{Kind: notice.Generated, Names: generated})
+	}
 }
 
 // patchRoot returns the folder that git takes a patch's paths from.
@@ -113,7 +129,7 @@ func (s *session) adoptCommands(changes []locks.Change) (commands [][]string) {
 			add(m.Dir, "mod", "edit", "-require", carry.Published+"@v0.0.0", "-replace", carry.Published+"=../spinwright")
 		}
 		add(m.Dir, "mod", "tidy")
-		if version.Compare(version.Lang("go"+m.GoVersion), carry.Language) < 0 {
+		if isBefore(m.GoVersion, carry.Language) {
 			s.warn(notice.Notice{Kind: notice.RaisesGoLine, Place: m.Path, Names: []string{m.GoVersion, strings.TrimPrefix(carry.Language, "go")}})
 		}
 	}

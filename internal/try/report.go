@@ -49,7 +49,7 @@ func (s *session) explain(r advice.Report) advice.Report {
 		})
 		var callers []locks.Frame
 		for j, f := range step.Stack {
-			callers, step.Stack[j].File = append(callers, locks.Frame(f)), s.relative(f.File)
+			callers, step.Stack[j].File = append(callers, locks.Frame{Function: f.Function, File: f.File, Line: f.Line}), s.relative(f.File)
 		}
 		for _, l := range s.program.Behind("", callers) {
 			step.Locks = append(step.Locks, l.Name)

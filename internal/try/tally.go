@@ -2,6 +2,7 @@ package try
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -63,7 +64,7 @@ func (t *tally) read(line []byte) {
 	case "output":
 		if strings.HasPrefix(event.Output, timedOut) {
 			t.said[test{Package: event.Package}] = timedOut
-		} else if said := t.said[event.test]; said != timedOut {
+		} else if said := t.said[event.test]; said != timedOut && !strings.HasPrefix(event.Output, "=== ") {
 			said += event.Output
 			t.said[event.test] = said[max(0, len(said)-keptOutput):]
 		}
@@ -76,11 +77,19 @@ func (t *tally) read(line []byte) {
 	}
 }
 
+// buildError is nil if the compiler said nothing.
+func (t *tally) buildError() error {
+	if t.unbuilt.Len() == 0 {
+		return nil
+	}
+	return errors.New("the tests do not build:\n" + strings.TrimSpace(t.unbuilt.String()))
+}
+
 // timedOut stands for the output of a package whose time ran out.
 const timedOut = "panic: test timed out"
 
-// failures describes the first few. A failure that only passes on another's is left out.
-func (t *tally) failures() (all []notice.Notice) {
+// allFailures leaves out one that only passes on another's.
+func (t *tally) allFailures() (all []notice.Notice) {
 	for _, f := range t.failed {
 		passesOn := slices.ContainsFunc(t.failed, func(other test) bool {
 			return other != f && other.Package == f.Package && (f.Test == "" || strings.HasPrefix(other.Test, f.Test+"/"))
@@ -91,6 +100,12 @@ func (t *tally) failures() (all []notice.Notice) {
 			all = append(all, notice.Notice{Kind: notice.TestFailed, Name: f.Test, Place: f.Package, Detail: t.said[f]})
 		}
 	}
+	return all
+}
+
+// failures describes the first few.
+func (t *tally) failures() []notice.Notice {
+	all := t.allFailures()
 	if more := len(all) - mostFailures; more > 0 {
 		return append(all[:mostFailures], notice.Notice{Kind: notice.MoreTestsFailed, Count: more})
 	}

@@ -1,14 +1,17 @@
 // Package try tells a module which of its locks to swap for ours, and changes none of its files.
 //
 //  1. Let the module import a copy of the library, and find its locks.
-//  2. Profile its benchmarks, and rank the locks by the waiting for each (rank.go).
-//  3. Race each hot lock alone, with each type that it could have (advise.go).
-//  4. Race the winners together, afresh, and on every benchmark that they could slow down (confirm.go).
+//  2. Profile its benchmarks (rank.go) or its program under the user's load (load.go), or read the user's profiles (profiles.go).
+//  3. Rank the locks, and name the other hot spots (spots.go).
+//  4. Race each hot lock alone, with each type that it could have (advise.go).
+//  5. Check that the winners build and pass the tests (check.go). Then race them together, afresh, and on every
+//     benchmark that they could slow down (confirm.go).
 //
-// Instead of the last three steps it can race a setting (setting.go), or look for deadlocks (deadlocks.go).
+// Instead of steps 2 to 5 it can race a setting (setting.go), time holds (holds.go) or look for deadlocks (deadlocks.go).
 package try
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +23,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/pprof/profile"
+
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
 	"github.com/spinwright/spinwright/internal/gate/race"
@@ -27,10 +32,11 @@ import (
 	"github.com/spinwright/spinwright/internal/try/advice"
 	"github.com/spinwright/spinwright/internal/try/carry"
 	"github.com/spinwright/spinwright/internal/try/locks"
+	"github.com/spinwright/spinwright/internal/try/service"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
 )
 
-// Options say what to try. Setting and Deadlocks exclude each other.
+// Options say what to try. Setting, Holds and Deadlocks exclude each other.
 type Options struct {
 	Library   fs.FS  // its source
 	Dir       string // the user's current folder
@@ -39,10 +45,13 @@ type Options struct {
 	TestFlags []string
 	Time      time.Duration // for measuring; building comes on top
 	Compare   compare.Options
-	GateFlags []string // that made Compare, for a command that repeats the run
-	Only      []string // names of locks
-	Setting   string   // a value of SPINWRIGHT
-	Patch     string   // the file that the caller will write the patch to, or ""
+	GateFlags []string      // that made Compare, for a command that repeats the run
+	Only      []string      // names of locks
+	Setting   string        // a value of SPINWRIGHT
+	Patch     string        // the file that the caller will write the patch to, or ""
+	Profiles  []string      // files
+	Load      *service.Load // that takes the place of the benchmarks, or nil
+	Holds     string        // the file that the caller will write their profile to, or ""
 	Deadlocks bool
 	Step      func(notice.Notice)
 	Progress  func(what string, elapsed time.Duration)
@@ -59,8 +68,10 @@ type session struct {
 	packages []string // the user's, or else all
 	program  *locks.Program
 	only     []*locks.Group
+	profiles []*profile.Profile // of Options.Profiles
 
 	spent  time.Duration // of Time
+	needed time.Duration // in its place, if that cannot hold a race of the load
 	result *advice.Result
 	listed map[*locks.Lock]*advice.Lock
 }
@@ -74,6 +85,9 @@ func Run(ctx context.Context, o Options) (_ *advice.Result, err error) {
 	}
 	o.Compare.SpeedOnly = true // our locks are larger, which is no reason to keep a slow one
 	s := &session{Options: o, listed: map[*locks.Lock]*advice.Lock{}, result: &advice.Result{Packages: o.Packages, Bench: o.Bench}}
+	if err := s.readProfiles(); err != nil {
+		return nil, err
+	}
 	if s.builder, err = gobuild.Open(ctx, o.Dir, o.Bench, o.TestFlags); err != nil {
 		return nil, err
 	}
@@ -84,6 +98,8 @@ func Run(ctx context.Context, o Options) (_ *advice.Result, err error) {
 	switch {
 	case o.Setting != "":
 		err = s.raceSetting(ctx)
+	case o.Holds != "":
+		err = s.timeHolds(ctx)
 	case o.Deadlocks:
 		err = s.findDeadlocks(ctx)
 	default:
@@ -114,6 +130,9 @@ func (s *session) load(ctx context.Context) error {
 	if s.builder.Value("overlay") != "" {
 		return errors.New("-overlay does not go with this command, which makes an overlay of its own")
 	}
+	if s.builder.DropCoverage() {
+		s.warn(notice.Notice{Kind: notice.NoCoverage})
+	}
 	env, err := s.builder.Env(ctx, carry.Settings...)
 	if err != nil {
 		return err
@@ -123,9 +142,15 @@ func (s *session) load(ctx context.Context) error {
 		return err
 	}
 	common := gobuild.Variant{Overlay: s.wiring.Overlay, Flags: s.wiring.Flags, Env: s.wiring.Env}
+	tag, tool := "", "lockdebug"
 	if s.Deadlocks {
+		tag = "lockdebug"
+	} else if s.Holds != "" {
+		tag, tool = "lockprofile", "holdtime"
+	}
+	if tag != "" {
 		tags := strings.Fields(strings.ReplaceAll(s.builder.Value("tags"), ",", " "))
-		common.Flags = append(common.Flags, "-tags="+strings.Join(append(tags, "lockdebug"), ","))
+		common.Flags = append(common.Flags, "-tags="+strings.Join(append(tags, tag), ","))
 	}
 	s.packages = s.Packages
 	if len(s.packages) == 0 && env["GOMOD"] == os.DevNull {
@@ -138,7 +163,7 @@ func (s *session) load(ctx context.Context) error {
 	}
 	// A program that has the library already gets no second one, whose deadlock detector would not see the first's locks.
 	s.library = carry.Carried
-	if s.plain.Provides(ctx, carry.Published+"/tas", carry.Published+"/lwlock", carry.Published+"/internal/wait/lockdebug") {
+	if s.plain.Provides(ctx, carry.Published+"/tas", carry.Published+"/lwlock", carry.Published+"/internal/wait/"+tool) {
 		s.library = carry.Published
 	}
 	s.Step(notice.Notice{Kind: notice.FindingLocks})
@@ -146,6 +171,9 @@ func (s *session) load(ctx context.Context) error {
 	config.Env, config.Flags = s.plain.Invocation(ctx)
 	if s.program, err = locks.Load(ctx, config); err != nil {
 		return err
+	}
+	if toolchain, _, _ := strings.Cut(env["GOVERSION"], " "); s.program.Misread != "" && locks.IsNewer(toolchain) {
+		s.warn(notice.Notice{Kind: notice.NewerToolchain, Name: toolchain, Detail: s.program.Misread})
 	}
 	return s.readOnly()
 }
@@ -227,7 +255,13 @@ func typesFor(library string, kind locks.Kind) []locks.Type {
 // commandFor returns this command again with some more flags, and longer to run.
 func (s *session) commandFor(more ...string) []string {
 	const longer = 3 // times
-	words := slices.Concat([]string{"probe", "try"}, s.Packages, more, []string{"--time", (longer * s.Time).String()}, s.GateFlags)
+	words := slices.Concat([]string{"probe", "try"}, s.Packages, more, []string{"--time", cmp.Or(s.needed, longer*s.Time).String()}, s.GateFlags)
+	for _, name := range s.Profiles {
+		words = append(words, "--pprof", name)
+	}
+	if s.Load != nil {
+		words = append(words, s.Load.Arguments()...)
+	}
 	if s.Bench != "." {
 		words = append(words, "--bench", s.Bench)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/synthetic"
 	"github.com/spinwright/spinwright/internal/test/testkit"
-	"github.com/spinwright/spinwright/internal/try/locks"
 )
 
 // An effect is what a swap does to one benchmark's time, and by how much its samples vary.
@@ -48,30 +47,12 @@ func TestInterpret(t *testing.T) {
 		{[]effect{level, {0.98, 0.001}}, false, compare.Same, "no benchmark gains over 5%; at best, B1"},
 		{[]effect{level, vague}, false, compare.Unknown, "may or may not be a gain"},
 		{[]effect{{0.927, 0.048}}, false, compare.Unknown, "B0 is 1.08 times as fast (1.02 to 1.14), which may or may not"},
+		{[]effect{{0.952, 0.02}}, false, compare.Unknown, "no gain was shown, and one of 10% is ruled out"},
+		{[]effect{level, likelyLoss}, false, compare.Same, "no benchmark gains"},
 		{nil, false, compare.Unknown, "no benchmark could be compared"},
 	} {
-		if f := interpret(raced(compare.Options{Rules: compare.Rules{Strict: c.strict}}, c.effects...)); f.Verdict != c.verdict || !strings.Contains(render.Finding(f), c.reason) {
+		if f := interpret(raced(compare.Options{Rules: compare.Rules{Strict: c.strict}}, c.effects...), false); f.Verdict != c.verdict || !strings.Contains(render.Finding(f), c.reason) {
 			t.Errorf("%v: %s, %s", c, f.Verdict, render.Finding(f))
-		}
-	}
-}
-
-func TestStalls(t *testing.T) {
-	l := new(locks.Lock)
-	profile := func(inLock, total float64, divides bool) charges {
-		return charges{locks: waits{l: inLock}, inLocks: inLock, total: total, dividesWork: divides}
-	}
-	for name, c := range map[string]struct {
-		parallel, serial charges
-		hot              bool
-	}{
-		"readers share a line, and all else slows too": {profile(1, 1.5, true), profile(0.08, 0.11, true), true},
-		"each goroutine has its own lock":              {profile(0.8, 1, true), profile(0.75, 1, true), false},
-		"two threads of one core":                      {profile(0.8, 1, true), profile(0.42, 0.5, true), false},
-		"a few samples by chance":                      {profile(0.05, 1, true), profile(0, 1, true), false},
-	} {
-		if got := stalls(c.parallel, c.serial)[l]; (got >= hotPart) != c.hot {
-			t.Errorf("%s: %.2f", name, got)
 		}
 	}
 }

@@ -146,6 +146,8 @@ var faults = []fault{
 	{"rcu: a release does not wait for readers", "rcu/version.go", "-stayed) != retired {", "-stayed) == 0 {", "./rcu -run NoReaderSees"},
 	{"rcu: Swap sleeps without a second look", "rcu/event.go", "for !e.happened.Load() {", "for first := true; first || !e.happened.Load(); first = false {", "explore rcu/swap"},
 	{"rcu: -race sees no edge to the release", "rcu/version.go", "\t\trace.Acquire(v.read())\n", "", "./rcu -race -short -run NoReaderSees"},
+	{"try: a stray that left the group lives on", "internal/gate/child/shell_unix.go", `"-$group" $marked`, `"-$group"`, "./internal/gate/child -run Behind/fails"},
+	{"try: spinning is not seen", "internal/try/heat/charge.go", `strings.HasSuffix(f.Function, "Slow")`, "false", "./internal/try/heat"},
 	{"holds: a sample counts only for itself", "internal/wait/holdtime/timer.go", "charge(shared, weight, ", "charge(shared, 1, ", "./holds -tags lockprofile -run Unbiased"},
 	{"holds: a reader ends another's share", "internal/wait/holdtime/shared.go", "if latest != nil {\n", "if latest = nil; false {\n", "./holds -tags lockprofile -run LongReader"},
 	{"cond: a cancelled waiter keeps its signal", "tas/cond.go", "\t\tsignalled = true\n", "", "explore cond/cancel"},

@@ -15,7 +15,7 @@ type Sample struct {
 	Units   benchfmt.UnitMetadataMap
 }
 
-// ReadSample keeps the results that have one of these names. Without any, it returns ErrNoResults.
+// ReadSample keeps the results that have one of these names, or all for nil. Without any, it returns ErrNoResults.
 func ReadSample(output, pkg string, names []string) (*Sample, error) {
 	var s Sample
 	var config []benchfmt.Config
@@ -32,7 +32,7 @@ func ReadSample(output, pkg string, names []string) (*Sample, error) {
 			return nil
 		},
 		Result: func(_ string, r *benchfmt.Result) error {
-			if set("pkg", pkg); slices.Contains(names, string(r.Name)) {
+			if set("pkg", pkg); names == nil || slices.Contains(names, string(r.Name)) {
 				s.Results = append(s.Results, &benchfmt.Result{Config: config, Name: slices.Clone(r.Name), Iters: r.Iters, Values: slices.Clone(r.Values)})
 			}
 			return nil

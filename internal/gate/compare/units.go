@@ -22,6 +22,9 @@ var (
 	unwanted = regexp.MustCompile(`^(?:err|fail|miss|drop|timeout|retr(?:y|ies)|abort|conflict|alloc|gcs?$)`)
 )
 
+// Direction is that of a unit by its form alone: +1 if higher is better, -1 if lower is, and 0 in any doubt.
+func Direction(unit string) int { return direction(nil, unit) }
+
 // direction returns +1 if higher is better, -1 if lower is, and 0 in any doubt.
 // It prefers metadata, which benchstat itself ignores, to the unit's form.
 func direction(units benchfmt.UnitMetadataMap, unit string) int {

@@ -189,6 +189,17 @@ func (f *Flags) Value(name string) (value string) {
 	return cmp.Or(f.inputs[name], value)
 }
 
+// DropCoverage takes out the flags that turn it on, and reports whether there were any.
+func (f *Flags) DropCoverage() bool {
+	before := len(f.build)
+	f.build = slices.DeleteFunc(f.build, func(flag string) bool { return strings.HasPrefix(flag, "-cover") })
+	delete(f.outputs, "coverprofile")
+	return len(f.build) < before
+}
+
+// ChoosesTests reports whether -run was given.
+func (f *Flags) ChoosesTests() bool { return f.tests != "" && f.tests != "^$" }
+
 // Wrapped reports whether the tests run under another program, by -exec.
 func (f *Flags) Wrapped() bool { return len(f.wrapper) > 0 }
 

@@ -126,7 +126,11 @@ func (b *Builder) link(ctx context.Context, pair *Pair, p *Package, layout int) 
 	default:
 		ours = fmt.Sprintf(layoutFlags, b.Seed+layout)
 	}
-	args := slices.Concat([]string{"test", "-c", "-vet=off", "-o", p.binary(layout)}, flags, b.linkFlags(ours), []string{p.Path})
+	command := []string{"test", "-c", "-vet=off"}
+	if p.isProgram {
+		command = []string{"build"}
+	}
+	args := slices.Concat(command, []string{"-o", p.Binary(layout)}, flags, b.linkFlags(ours), []string{p.Path})
 	_, err := p.module.goCommand(ctx, args...)
 	if err == nil {
 		p.linked.Store(layout, true)
@@ -147,8 +151,12 @@ func inParallel(jobs []func()) {
 	wg.Wait()
 }
 
-func (p *Package) binary(layout int) string {
+// Binary returns the path of one layout.
+func (p *Package) Binary(layout int) string {
 	name := filepath.Join(p.binaries, fmt.Sprintf("%02d.test", layout))
+	if p.isProgram { // a script may know it by its name
+		name = filepath.Join(p.binaries, fmt.Sprintf("%02d", layout), filepath.Base(p.Dir))
+	}
 	if runtime.GOOS == "windows" {
 		name += ".exe"
 	}

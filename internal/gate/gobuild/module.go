@@ -3,6 +3,7 @@ package gobuild
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -41,10 +42,10 @@ func (m *Module) goCommand(ctx context.Context, args ...string) (string, error) 
 
 // A listed is what go list says of a package.
 type listed struct {
-	ImportPath, Dir, DefaultGODEBUG    string
-	Standard                           bool
-	GoFiles, TestGoFiles, XTestGoFiles []string
-	Module                             *struct {
+	ImportPath, Name, Dir, DefaultGODEBUG string
+	Standard                              bool
+	GoFiles, TestGoFiles, XTestGoFiles    []string
+	Module                                *struct {
 		Path, Version, GoVersion string
 		Replace                  *struct{ Version string }
 	}
@@ -90,17 +91,19 @@ func (l listed) modulePath() string {
 	return l.Module.Path
 }
 
-// A Package has benchmarks.
+// A Package has benchmarks, or is a program.
 type Package struct {
 	Path, Dir  string
 	ModulePath string
 	Benchmarks map[string]source.Fingerprint // the functions that the user's pattern may select
+	Parallel   map[string]bool               // those that seem to call RunParallel
 	Err        error                         // it does not build
 	Withheld   []string                      // source files that its tree lacks
 
-	module   *Module
-	binaries string   // a folder
-	linked   sync.Map // by layout
+	isProgram bool
+	module    *Module
+	binaries  string   // a folder
+	linked    sync.Map // by layout
 }
 
 // Packages lists those that have benchmarks.
@@ -114,10 +117,33 @@ func (m *Module) Packages(ctx context.Context, patterns []string) ([]*Package, e
 	return m.withBenchmarks(all), err
 }
 
+// Program returns the one main package that some patterns match. It is built as by go build.
+func (m *Module) Program(ctx context.Context, patterns []string) (*Package, error) {
+	all, err := m.list(ctx, nil, patterns)
+	var programs []string
+	var found *Package
+	for _, l := range all {
+		if l.Error != nil && len(l.GoFiles) == 0 {
+			return nil, l.Error
+		} else if l.Name == "main" {
+			programs, found = append(programs, l.ImportPath), &Package{Path: l.ImportPath, Dir: l.Dir, ModulePath: l.modulePath(), isProgram: true}
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case found == nil:
+		return nil, fmt.Errorf("there is no main package in %s", strings.Join(patterns, " "))
+	case len(programs) > 1:
+		return nil, fmt.Errorf("name one main package, of %s", strings.Join(programs, ", "))
+	}
+	return m.Twin(found), nil
+}
+
 func (m *Module) withBenchmarks(all []listed) (found []*Package) {
 	for _, l := range all {
 		if benchmarks := matching(source.Benchmarks(l.tests()), m.builder.Bench); len(benchmarks) > 0 {
-			found = append(found, m.Twin(&Package{Path: l.ImportPath, Dir: l.Dir, ModulePath: l.modulePath(), Benchmarks: benchmarks}))
+			found = append(found, m.Twin(&Package{Path: l.ImportPath, Dir: l.Dir, ModulePath: l.modulePath(), Benchmarks: benchmarks, Parallel: source.Using(l.tests(), "RunParallel")}))
 		}
 	}
 	return found
@@ -127,7 +153,7 @@ func (m *Module) withBenchmarks(all []listed) (found []*Package) {
 func (m *Module) Twin(p *Package) *Package {
 	if m.packages[p.Path] == nil {
 		m.packages[p.Path] = &Package{
-			Path: p.Path, Dir: p.Dir, ModulePath: p.ModulePath, Benchmarks: p.Benchmarks,
+			Path: p.Path, Dir: p.Dir, ModulePath: p.ModulePath, Benchmarks: p.Benchmarks, Parallel: p.Parallel, isProgram: p.isProgram,
 			module: m, binaries: m.builder.Scratch(),
 		}
 	}

@@ -29,7 +29,7 @@ func (b *Builder) Run(ctx context.Context, pair *Pair, l Launch, out io.Writer) 
 	if l.Tool == nil && l.Env == nil {
 		outputs = b.outputFlags([Sides]string{Old: b.scratch}[l.Side])
 	}
-	args := slices.Concat(b.wrapper, l.Tool, []string{p.binary(l.Layout), "-test.run=^$", "-test.paniconexit0"}, b.run, outputs, l.Flags, b.own)
+	args := slices.Concat(b.wrapper, l.Tool, []string{p.Binary(l.Layout), "-test.run=^$", "-test.paniconexit0"}, b.run, outputs, l.Flags, b.own)
 	cmd := child.Command(ctx, p.Dir, slices.Concat(p.module.env, l.Env), args[0], args[1:]...)
 	child.KillWhole(cmd)
 	cmd.Stdout, cmd.Stderr = out, out

@@ -10,7 +10,7 @@ import (
 
 // LineTable reads the table that Go's runtime uses from the plain binary, which has it even though it was linked with -w.
 func (p *Package) LineTable() (*gosym.Table, error) {
-	file, err := elf.Open(p.binary(Plain))
+	file, err := elf.Open(p.Binary(Plain))
 	if err != nil {
 		return nil, err
 	}

@@ -86,6 +86,18 @@ func (m *Module) Compile(ctx context.Context, packages []string) (map[string]str
 	return failures, cmp.Or(ctx.Err(), err)
 }
 
+// Remarks returns what the compiler says of the main modules and their tests, given one more flag. What does not compile is left out.
+func (m *Module) Remarks(ctx context.Context, flag string) (string, error) {
+	args := slices.Concat([]string{"list", "-e", "-export", "-test", "-f={{.Name}}"}, m.flags, []string{"-gcflags=" + flag, "work"})
+	cmd := child.Command(ctx, m.dir, m.env, "go", args...)
+	var remarks strings.Builder
+	cmd.Stderr = &remarks
+	if err := cmd.Run(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, remarks.String())
+	}
+	return remarks.String(), nil
+}
+
 // Test runs the tests, and writes their events as go test -json does. Each package has so long, unless the user gave -timeout.
 func (m *Module) Test(ctx context.Context, packages []string, limit time.Duration, events io.Writer) error {
 	f := m.builder.Flags

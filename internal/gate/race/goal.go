@@ -14,7 +14,7 @@ type Goal int
 const (
 	// FindLoss is the gate's. It goes on until each row is settled.
 	FindLoss Goal = iota
-	// FindEither stops at the first gain or loss that is beyond doubt.
+	// FindEither stops at the first gain or loss that is beyond doubt, or when no gain is possible.
 	FindEither
 	// ConfirmGain stops at the first loss. After a gain it goes on looking for one.
 	ConfirmGain
@@ -69,9 +69,12 @@ func (g Goal) urgencies(benchmarks []*Benchmark, rows map[benchin.Benchmark][]*c
 		})
 	}
 	gained, lost := found(compare.Improved), found(compare.Regressed)
+	hopeful := slices.ContainsFunc(benchmarks, func(b *Benchmark) bool {
+		return len(b.Rounds) < precise || slices.ContainsFunc(rows[b.Benchmark], func(r *compare.Row) bool { return r.Verdict == compare.Improved || r.MayGain() })
+	})
 	return func(r *compare.Row, rounds int) urgency {
 		switch {
-		case lost || !r.Decides():
+		case g == FindEither && !hopeful, lost || !r.Decides():
 			return settled
 		case (r.Verdict == compare.Improved || r.Verdict == compare.Regressed) && rounds < precise:
 			return likely

@@ -114,7 +114,9 @@ func (l *lister) list(ctx context.Context, p Part, limit time.Duration) (found [
 	}
 	l.confirmFailures(ctx, p, censuses)
 	for _, name := range leaves(p, censuses) {
-		found = append(found, newBenchmark(p.Path, name, [both]Sighting{censuses[old].find(name), censuses[now].find(name)}))
+		b := newBenchmark(p.Path, name, [both]Sighting{censuses[old].find(name), censuses[now].find(name)})
+		b.isParallel = slices.ContainsFunc(p.Sides[:], func(pkg *gobuild.Package) bool { return pkg != nil && pkg.Parallel[b.Function()] })
+		found = append(found, b)
 	}
 	if found, err = l.mergeUnstable(ctx, p, found); errors.Is(context.Cause(ctx), errOutOfTime) {
 		return found, nil

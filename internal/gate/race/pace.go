@@ -25,6 +25,7 @@ type Pace struct {
 	tries       int                 // rounds that only served to find the count
 	found       bool                // the count needs no more of them
 	cautious    bool                // a count that the timed part called for took too long
+	byTime      bool                // package testing finds the count anew in each process
 	slope       bool                // each sample is two runs, of which the difference counts
 }
 
@@ -71,7 +72,21 @@ func (s *scheduler) benchtime(b *Benchmark) string {
 	if s.Benchtime != "" {
 		return s.Benchtime
 	}
+	if b.byTime {
+		return b.length.String()
+	}
 	return fmt.Sprintf("%dx", b.Iterations)
+}
+
+// needsTime reports whether a fixed count would distort a benchmark whose pace has been found, and whose slower side was timed for so long.
+//
+// RunParallel deals out iterations in batches, which it sizes by the run before. Before a fixed count that is one cold
+// iteration, so a batch has a few, and all CPUs fight over its counter. That can take longer than what is measured.
+func (b *Benchmark) needsTime(timed time.Duration) bool {
+	const quick = 1000 // iterations in a sample, with fewer of which a line's moving is under 1% of one
+	isMostlyUntimed := timed < b.length/3
+	hasFixedCost := b.found && b.Fixed > time.Duration(fixedShare*float64(b.length))
+	return b.isParallel && !b.byTime && !hasFixedCost && b.Iterations >= quick && !isMostlyUntimed
 }
 
 // isGuessing reports whether a sample that takes long may only have too many iterations.
@@ -94,7 +109,7 @@ func (s *scheduler) limit(b *Benchmark, side int) time.Duration {
 // adjust learns from a round's samples, and reports whether they were long enough to keep.
 func (s *scheduler) adjust(b *Benchmark, samples [both + 1]taken) (keep bool) {
 	next := int(MostIterations)
-	var cost time.Duration
+	var cost, longest time.Duration
 	for side, t := range samples[:both] {
 		if t.Sample == nil {
 			continue
@@ -102,6 +117,7 @@ func (s *scheduler) adjust(b *Benchmark, samples [both + 1]taken) (keep bool) {
 		iterations := float64(t.Iterations())
 		cost += t.wall
 		b.wall[side], b.Timed = t.wall, seconds(t.Total())
+		longest = max(longest, b.Timed)
 		next = min(next, iterationsFor(b.length, t.Seconds(), t.wall/time.Duration(iterations)))
 		looping := t.wall - 2*b.Seen[side].Wall // the function runs once before the loop that counts
 		if b.cautious {
@@ -118,6 +134,10 @@ func (s *scheduler) adjust(b *Benchmark, samples [both + 1]taken) (keep bool) {
 	if adjustable && b.tries < mostTries && next > 2*b.Iterations {
 		b.Iterations = next
 		b.tries++
+		return false
+	}
+	if len(b.Rounds) == 0 && s.Benchtime == "" && b.needsTime(longest) {
+		b.byTime, b.found = true, true
 		return false
 	}
 	if len(b.Rounds) == 0 {

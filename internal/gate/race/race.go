@@ -34,7 +34,8 @@ type Benchmark struct {
 	Seen [both]Sighting
 	Pace
 
-	suspect bool // every other round has a control, and not only the second
+	isParallel bool // it seems to call RunParallel
+	suspect    bool // every other round has a control, and not only the second
 	mishaps
 }
 
@@ -92,7 +93,7 @@ type scheduler struct {
 func Screen(ctx context.Context, rig Rig, benchmarks []*Benchmark, o Options) ([]*Benchmark, error) {
 	var copies []*Benchmark
 	for _, b := range benchmarks {
-		fresh := &Benchmark{Record: b.Record, Seen: b.Seen, mishaps: mishaps{passing: b.passing}}
+		fresh := &Benchmark{Record: b.Record, Seen: b.Seen, isParallel: b.isParallel, mishaps: mishaps{passing: b.passing}}
 		fresh.guessPace(o.Benchtime)
 		copies = append(copies, fresh)
 	}
@@ -100,7 +101,13 @@ func Screen(ctx context.Context, rig Rig, benchmarks []*Benchmark, o Options) ([
 }
 
 // Settle spends the rest of the time on benchmarks that Screen returned. Each then has its rounds, or its trouble.
+// It may be called again, with more time.
 func Settle(ctx context.Context, rig Rig, benchmarks []*Benchmark, o Options) error {
+	for _, b := range benchmarks {
+		if b.Trouble != nil && b.Trouble.Note.Kind == notice.DoesNotFit {
+			b.Trouble = nil
+		}
+	}
 	s := newScheduler(rig, benchmarks, o)
 	err := s.measure(ctx, false)
 	for _, b := range s.measurable() {

@@ -22,13 +22,13 @@ import (
 
 // A subject is a made-up benchmark. Its zero value takes 100 ns on each side, with no noise.
 type subject struct {
-	slowdown, noise float64       // as fractions
-	setUp, untimed  time.Duration // of a process, and of an iteration
-	fixed           time.Duration // in the timed part of each call
-	fails           [both]error
-	failsWhen       func(r Request, before int) bool // given the number of requests so far
-	changed         bool
-	hangs           bool // on the new side
+	slowdown, noise   float64       // as fractions
+	setUp, untimed    time.Duration // of a process, and of an iteration
+	fixed             time.Duration // in the timed part of each call
+	fails             [both]error
+	failsWhen         func(r Request, before int) bool // given the number of requests so far
+	changed, parallel bool
+	hangs             bool // on the new side
 }
 
 // A fakeRig takes no time but that of a bubble.
@@ -43,6 +43,9 @@ func (rig *fakeRig) Take(ctx context.Context, r Request) (*benchin.Sample, error
 	index, _ := strconv.Atoi(r.Name)
 	iterations, _ := strconv.Atoi(strings.TrimSuffix(r.Benchtime, "x"))
 	s := rig.subjects[index]
+	if length, err := time.ParseDuration(r.Benchtime); err == nil {
+		iterations = int(length / 100)
+	}
 	ns := 100 * (1 + float64(r.Side)*s.slowdown) * math.Exp(s.noise*rig.random.NormFloat64())
 	ns += float64(s.fixed) / float64(iterations) * math.Exp(s.noise*rig.random.NormFloat64())
 	took := launching + s.setUp + time.Duration(float64(iterations)*(ns+float64(s.untimed)))
@@ -85,7 +88,7 @@ func runFake(t *testing.T, o Options, subjects ...subject) (h heat) {
 		for i, s := range subjects {
 			seen := Sighting{Fate: Ran, Results: []string{strconv.Itoa(i)}, Wall: launching + s.setUp + s.untimed + s.fixed, Seconds: 1e-6 + s.fixed.Seconds()}
 			h.benchmarks = append(h.benchmarks, newBenchmark("p", prefix+strconv.Itoa(i), [both]Sighting{seen, seen}))
-			h.benchmarks[i].RunsChange = s.changed
+			h.benchmarks[i].RunsChange, h.benchmarks[i].isParallel = s.changed, s.parallel
 		}
 		began := time.Now()
 		o.Time, o.Progress = cmp.Or(o.Time, time.Minute), func(string, time.Duration) {}
@@ -188,6 +191,16 @@ func TestAFixedCostHidesNothing(t *testing.T) {
 		h := runFake(t, Options{}, subject{slowdown: 0.2, noise: 0.01, fixed: fixed}, subject{noise: 0.01, fixed: fixed})
 		if r := h.Rows[0]; r.Verdict != compare.Regressed || math.Abs(*r.Delta-0.2) > 0.03 || math.Abs(*r.Old/100e-9-1) > 0.15 || h.Rows[1].Verdict != compare.Same {
 			t.Errorf("%v: %s by %.3f from %v, and %s", fixed, r.Verdict, *r.Delta, *r.Old, h.Rows[1].Verdict)
+		}
+	}
+}
+
+func TestOnlyAQuickParallelBenchmarkFindsItsOwnCount(t *testing.T) {
+	h := runFake(t, Options{}, subject{parallel: true}, subject{}, subject{parallel: true, untimed: 5 * time.Microsecond}, subject{parallel: true, fixed: 20 * time.Millisecond})
+	for i, b := range h.benchmarks {
+		const ofItsTime = int(sampleLength / 100)
+		if first := b.Rounds[0].Old.Iterations(); b.byTime != (i == 0) || b.byTime && first != ofItsTime {
+			t.Errorf("benchmark %d goes by time: %v, and began with %d iterations", i, b.byTime, first)
 		}
 	}
 }

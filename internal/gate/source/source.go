@@ -29,14 +29,30 @@ type Index map[string][]declaration
 
 // Benchmarks returns those in a package's test files. A fingerprint covers those files alone, and a type has all its methods.
 func Benchmarks(tests []string) map[string]Fingerprint {
-	var names []string
+	return Index{}.fingerprints(tests, benchmarksIn(tests), withItsType)
+}
+
+func withItsType(d declaration) string { return cmp.Or(d.receiver, d.name) }
+
+// Using returns the benchmarks of a package that use one of some names, or the keyword go, themselves or through its other test files.
+func Using(tests []string, words ...string) map[string]bool {
+	using, declared := map[string]bool{}, Index{}.declared(tests, withItsType)
+	for _, benchmark := range benchmarksIn(tests) {
+		if reached := reach(declared, benchmark); slices.ContainsFunc(words, func(word string) bool { return reached[word] }) {
+			using[benchmark] = true
+		}
+	}
+	return using
+}
+
+func benchmarksIn(tests []string) (names []string) {
 	for _, path := range tests {
 		text, _ := os.ReadFile(path)
 		for _, m := range benchmarkFunc.FindAllSubmatch(text, -1) { // also in a file that does not parse
 			names = append(names, string(m[1]))
 		}
 	}
-	return Index{}.fingerprints(tests, names, func(d declaration) string { return cmp.Or(d.receiver, d.name) })
+	return names
 }
 
 var benchmarkFunc = regexp.MustCompile(`\bfunc\s+(Benchmark(?:[^\p{Ll}\s(][\pL\pN_]*)?)\s*\(`)
@@ -48,6 +64,21 @@ func (x Index) Reach(files, functions []string) map[string]Fingerprint {
 }
 
 func (x Index) fingerprints(files, functions []string, key func(declaration) string) map[string]Fingerprint {
+	prints, declared := map[string]Fingerprint{}, x.declared(files, key)
+	for _, function := range functions {
+		var sums []string
+		for name := range reach(declared, function) {
+			for _, d := range declared[name] {
+				sums = append(sums, d.sum)
+			}
+		}
+		slices.Sort(sums)
+		prints[function] = sha256.Sum256([]byte(strings.Join(sums, "")))
+	}
+	return prints
+}
+
+func (x Index) declared(files []string, key func(declaration) string) map[string][]declaration {
 	declared := map[string][]declaration{}
 	for _, path := range files {
 		if _, read := x[path]; !read {
@@ -57,22 +88,21 @@ func (x Index) fingerprints(files, functions []string, key func(declaration) str
 			declared[key(d)] = append(declared[key(d)], d)
 		}
 	}
-	prints := map[string]Fingerprint{}
-	for _, function := range functions {
-		reached := map[string]bool{}
-		var sums []string
-		for todo := []string{function}; len(todo) > 0; todo = todo[1:] {
-			if name := todo[0]; !reached[name] {
-				reached[name] = true
-				for _, d := range declared[name] {
-					sums, todo = append(sums, d.sum), append(todo, d.uses...)
-				}
+	return declared
+}
+
+// reach returns the names that a function uses, and that their declarations do.
+func reach(declared map[string][]declaration, function string) map[string]bool {
+	reached := map[string]bool{}
+	for todo := []string{function}; len(todo) > 0; todo = todo[1:] {
+		if name := todo[0]; !reached[name] {
+			reached[name] = true
+			for _, d := range declared[name] {
+				todo = append(todo, d.uses...)
 			}
 		}
-		slices.Sort(sums)
-		prints[function] = sha256.Sum256([]byte(strings.Join(sums, "")))
 	}
-	return prints
+	return reached
 }
 
 func readDeclarations(path string) (all []declaration) {
@@ -86,8 +116,8 @@ func readDeclarations(path string) (all []declaration) {
 			if kind != token.SEMICOLON && kind != token.COMMA { // they come and go with line breaks
 				hash.Write([]byte(kind.String() + literal + "\x00"))
 			}
-			if kind == token.IDENT {
-				uses[literal] = true
+			if kind == token.IDENT || kind == token.GO {
+				uses[cmp.Or(literal, kind.String())] = true
 			}
 		}
 		if name.Name != "_" {

@@ -60,7 +60,7 @@ func (names tree) objection(pkg, dep string) string {
 		return "others call its stages"
 	case (first == "gonum.org" || first == "image") && pkg != "internal/render/html" && pkg != "cmd/probe":
 		return "only pages need plots"
-	case foreign && names.depth(pkg) >= names.depth("wal") && pkg != "internal/sys/textin":
+	case foreign && names.depth(pkg) >= names.depth("wal") && pkg != "internal/sys/textin" && pkg != "internal/holdprofile":
 		return "the library links only x/sys"
 	case foreign && pkg == "tuning" && !strings.Contains(dep, "/cpuid/") && !strings.Contains(dep, "/x/text/"):
 		return "a profile needs only the CPU's name and a text decoder"

@@ -18,7 +18,8 @@ type Result struct {
 	Warnings []notice.Notice
 	Settle   []string // the words of a command that would settle what is open
 
-	Locks   []*Lock // the hottest first
+	Locks   []*Lock  // the hottest first
+	Others  []*Other // likewise
 	Raced   notice.Change
 	Rows    []*compare.Row
 	Unsure  *compare.Row // in which the advised swaps could lose most
@@ -27,14 +28,31 @@ type Result struct {
 	Patch    []byte
 	Commands [][]string // that go with it
 
-	Packages             []string // that the user named
-	Bench                string
-	Benchmarks, Profiled int
-	Foreign              string // a benchmark that waits for locks that the module does not declare
+	Packages                         []string // that the user named
+	Bench                            string
+	Source                           Source
+	Benchmarks, Profiled, Concurrent int  // the last are among those that were profiled
+	HasConcurrent                    bool // a benchmark, somewhere in the module
+	OneCPU                           bool
+	Yardstick                        string // the name of a hot spot that only tests have
+
+	HoldsFile    string
+	HoldsProfile []byte
+	Holds        []Held // the longest first
 
 	Deadlocks               []Report
 	Watched, Passed, Failed int // locks, and tests
 }
+
+// A Source is where the hot spots were looked for.
+type Source int
+
+// The sources.
+const (
+	Benchmarks Source = iota
+	Profiles          // that the user brought
+	Load
+)
 
 // An Ending is how far a run got.
 type Ending int
@@ -49,6 +67,7 @@ const (
 	Advised
 	SettingRaced
 	Tested
+	HoldsTimed
 )
 
 // A Lock is one that the module declares.
@@ -58,10 +77,14 @@ type Lock struct {
 	Type     string `json:"type"`
 	Exported bool   `json:"exported"` // other modules can see its type
 
-	WaitShare float64 `json:"wait_share"` // of all the waiting for the module's locks
+	WaitShare float64 `json:"wait_share"` // of all the waiting, for locks and for the others
 	Hot       bool    `json:"hot"`        // or named by --only
 	Advice    string  `json:"advice"`
 	*Gain             // if it is advised
+	// These are for a hot one: the type that its profiles suggest, and the hold that its waiters are behind.
+	WorthTrying string `json:"worth_trying,omitempty"`
+	Hold        *Hold  `json:"hold,omitempty"`
+	Inferred    bool   `json:"-"` // that it is hot
 
 	Why      Why            `json:"-"`
 	Obstacle *notice.Notice `json:"-"` // to changing its type
@@ -69,6 +92,46 @@ type Lock struct {
 	Trials  []Trial `json:"-"`
 	Grounds []Trial `json:"-"`
 }
+
+// A Hold is the one that most of the waiting for a lock is behind.
+type Hold struct {
+	Function string  `json:"function"`
+	Position string  `json:"position"`          // where it begins
+	Busiest  string  `json:"busiest,omitempty"` // the line in it that takes most CPU time
+	Share    float64 `json:"wait_share"`        // of that waiting
+}
+
+// A Held is all the holds that begin on one line.
+type Held struct {
+	Lock        string  `json:"lock"` // "" if it has no name
+	Mode        string  `json:"mode"`
+	Function    string  `json:"function"`
+	Position    string  `json:"position"`
+	Holds       float64 `json:"holds"`
+	Nanoseconds float64 `json:"nanoseconds"`
+}
+
+// An Other is a hot spot that is not a lock of the module's own.
+type Other struct {
+	Name      string  `json:"name"`
+	Position  string  `json:"position"`
+	Kind      string  `json:"kind"`
+	WaitShare float64 `json:"wait_share"`
+	Measured  bool    `json:"measured"`         // that this is the cause; otherwise it is inferred
+	HotIn     string  `json:"hot_in,omitempty"` // a benchmark
+	*Gain             // by padding
+
+	Part float64       `json:"-"` // of the time of the load in which it is hottest
+	Cure notice.Notice `json:"-"`
+}
+
+// The kinds of Other.
+const (
+	Atomic       = "atomic"
+	FalseSharing = "false-sharing"
+	Channel      = "channel"
+	Dependency   = "dependency"
+)
 
 // The advice that is not the name of a type.
 const (
@@ -92,7 +155,9 @@ const (
 	Fixed
 	CrowdedOut // by hotter locks
 	NotTried
-	Watched // for deadlocks, as the type of its first ground
+	NothingToRace    // it on
+	ColdInBenchmarks // though it is hot in the profiles that the user brought
+	Watched          // for deadlocks, as the type of its first ground
 	NoWinner
 	Confirmed
 	ConfirmedWithOthers
@@ -145,10 +210,11 @@ func (f Finding) Rows() []*compare.Row {
 // A Basis is why a Finding has its verdict.
 type Basis int
 
-// The bases. The first six have a row.
+// The bases. The first seven have a row.
 const (
 	Shown Basis = iota
 	NoGain
+	SmallGain // at most, though perhaps over the threshold
 	MayBeLoss
 	MayBeGain
 	GainInDoubt // since the race as a whole did not pass

@@ -7,6 +7,7 @@ package carry
 
 import (
 	"bytes"
+	_ "embed"
 	"fmt"
 	"io/fs"
 	"os"
@@ -22,9 +23,16 @@ const (
 	Language  = "go1.26"
 )
 
+// Recorder is the path of package recorder in the copy, where any module may import it.
+const Recorder = Carried + "/recorder"
+
+//go:embed recorder/recorder.go
+var recorderSource []byte
+
 // writeLibrary writes the copy. Without features, it uses no optional instruction.
 func writeLibrary(source fs.FS, dir, goLine string, features bool) error {
 	files := standIns(features)
+	files["recorder/recorder.go"] = recorderSource
 	files["go.mod"] = []byte(goMod(Carried, goLine))
 	err := fs.WalkDir(source, ".", func(name string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() && !strings.HasSuffix(name, "_test.go") {

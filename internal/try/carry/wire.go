@@ -31,6 +31,7 @@ type Wiring struct {
 
 	Root      string // the folder of go.work, or else of go.mod
 	Workspace bool
+	WorkFile  string // its go.work, or ""
 	Vendored  bool
 }
 
@@ -171,7 +172,7 @@ func readVendored(list string) (modules []vendored) {
 // intoWorkspace makes a go.work that uses the copy.
 func (w *Wiring) intoWorkspace(t Target, library string) (goLine string, err error) {
 	path := t.Env["GOWORK"]
-	w.Root = filepath.Dir(path)
+	w.Root, w.WorkFile = filepath.Dir(path), path
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return "", err

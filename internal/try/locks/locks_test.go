@@ -2,6 +2,7 @@ package locks
 
 import (
 	"bytes"
+	"errors"
 	"go/format"
 	"os"
 	"os/exec"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/tools/go/packages"
 
 	"github.com/spinwright/spinwright/internal/render"
 	"github.com/spinwright/spinwright/internal/test/fixture"
@@ -111,7 +114,8 @@ func checkSwaps(t *testing.T, p *Program, dir string, step int) {
 	}
 	overlay := p.Overlay(swaps)
 	for path, source := range overlay {
-		if bytes.Count(source, []byte("\n")) != bytes.Count(p.files[path].source, []byte("\n")) {
+		source, _, _ = bytes.Cut(source, []byte("\nconst spinwrightChanged"))
+		if f := p.files[path]; f != nil && bytes.Count(source, []byte("\n")) != bytes.Count(f.source, []byte("\n")) {
 			t.Errorf("lines have moved:\n%s", source)
 		}
 	}
@@ -144,4 +148,9 @@ func checkSwaps(t *testing.T, p *Program, dir string, step int) {
 			t.Errorf("these are still sync's: %v, want %v", names(left), names(want))
 		}
 	}
+}
+
+func TestANewerLanguageIsRefused(t *testing.T) {
+	testkit.ErrorHas(t, checkLanguage(&packages.Module{Path: "m", GoVersion: "1.999.1"}), "m is written in go1.999", "GOTOOLCHAIN=go1.999.0")
+	testkit.Must(t, errors.Join(checkLanguage(&packages.Module{GoVersion: "1.26.99"}), checkLanguage(new(packages.Module))))
 }

@@ -22,6 +22,9 @@ type file struct {
 	syntax *ast.File
 	pkg    *packages.Package
 
+	functions []function
+	accesses  []*access
+
 	mentions []*mention
 	imports  map[*types.Package]*importUse
 	names    map[string]bool // that a new import may not have
@@ -134,7 +137,7 @@ func (p *Program) addMentions(c checked, like mention, stack []ast.Node) {
 			previous.split = &split{d.names[i-1], name, m, d.whole, d.then}
 			m.group.Fixed = previous.group.Fixed
 		}
-		lock := &Lock{Name: strings.Join(append(slices.Clone(d.within), name.Name), "."), Position: p.fset.Position(name.Pos())}
+		lock := &Lock{Name: strings.Join(append(slices.Clone(d.within), name.Name), "."), Position: p.fset.Position(name.Pos()), declared: name.Pos()}
 		lock.Path = c.pkg.Path() + "." + lock.Name
 		lock.Name = c.pkg.Name() + "." + lock.Name
 		m.lock, m.group.Locks, p.Locks = cmp.Or(m.lock, lock), append(m.group.Locks, lock), append(p.Locks, lock)
@@ -143,7 +146,7 @@ func (p *Program) addMentions(c checked, like mention, stack []ast.Node) {
 }
 
 func isPublic(f *file) bool {
-	return f.pkg.Name != "main" && !strings.HasSuffix(f.path, "_test.go") && !slices.Contains(strings.Split(f.pkg.PkgPath, "/"), "internal")
+	return f.pkg.Name != "main" && !isTest(f.path) && !slices.Contains(strings.Split(f.pkg.PkgPath, "/"), "internal")
 }
 
 // A declaration is what a mention gives a type to.

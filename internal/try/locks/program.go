@@ -14,6 +14,12 @@
 //	uses.go      what a marker's type shows: where each lock is taken, and what no compiler would catch
 //	flows.go     where values go, for that
 //	rewrite.go   the edits
+//
+// Three more files tell what the lines of a profile do:
+//
+//	functions.go  where a frame is
+//	accesses.go   the lines that use atomics, channels and fields
+//	variables.go  their names, and how to pad them
 package locks
 
 import (
@@ -22,10 +28,13 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"go/build"
 	"go/parser"
 	"go/token"
 	"go/types"
+	"go/version"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -49,6 +58,8 @@ type Lock struct {
 	Path     string // the same, with the package's whole import path
 	Position token.Position
 	Group    *Group
+
+	declared token.Pos
 }
 
 // A Group is locks whose types can only change together.
@@ -63,13 +74,15 @@ type Group struct {
 
 // InTests reports whether all its locks are declared in test files.
 func (g *Group) InTests() bool {
-	return !slices.ContainsFunc(g.Locks, func(l *Lock) bool { return !strings.HasSuffix(l.Position.Filename, "_test.go") })
+	return !slices.ContainsFunc(g.Locks, func(l *Lock) bool { return !isTest(l.Position.Filename) })
 }
 
 // A Program is the main modules, with their tests.
 type Program struct {
 	Locks  []*Lock
 	Groups []*Group
+	// Misread is the first error of the type checker, or "". If the module compiles, a lock may have been missed there.
+	Misread string
 
 	relative func(path string) string
 	fset     *token.FileSet
@@ -79,6 +92,11 @@ type Program struct {
 	files    map[string]*file
 	mentions []*mention
 	sites    map[string][]site // by file name, as a profile has it
+	named    map[string]*file  // likewise
+	// inPackage has the files by import path. Those of a command are under "main" too.
+	inPackage  map[string][]*file
+	variables  map[token.Pos]*Variable
+	concurrent map[string]map[string]bool // by package, as far as it has been asked
 }
 
 // A unit is a package of the main modules, as one build or another has it.
@@ -99,7 +117,11 @@ type Config struct {
 
 // Load finds every lock in the main modules.
 func Load(ctx context.Context, c Config) (*Program, error) {
-	p := &Program{relative: c.Relative, fset: token.NewFileSet(), files: map[string]*file{}, sites: map[string][]site{}, roots: map[string]*packages.Package{}}
+	p := &Program{
+		relative: c.Relative, fset: token.NewFileSet(), files: map[string]*file{}, roots: map[string]*packages.Package{},
+		sites: map[string][]site{}, named: map[string]*file{}, inPackage: map[string][]*file{}, variables: map[token.Pos]*Variable{},
+		concurrent: map[string]map[string]bool{},
+	}
 	// Dependencies are read from source, since the format of compiled ones changes with the toolchain.
 	const mode = packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedImports |
 		packages.NeedDeps | packages.NeedModule | packages.NeedTypes | packages.NeedTypesSizes | packages.NeedSyntax
@@ -111,14 +133,39 @@ func Load(ctx context.Context, c Config) (*Program, error) {
 	}
 	roots = slices.DeleteFunc(roots, func(pkg *packages.Package) bool { return pkg.Module == nil || pkg.Module.Path == c.Except })
 	for _, root := range roots {
+		if err := checkLanguage(root.Module); err != nil {
+			return nil, err
+		}
 		p.roots[root.ID] = root
 	}
 	if err := p.readUnits(roots); err != nil {
 		return nil, err
 	}
-	p.check(nil, nil, p.findMentions)
+	accesses := newAccessFinder(p)
+	problems := p.check(nil, nil, func(c checked) {
+		p.findMentions(c)
+		accesses.inFile(c)
+	})
+	if accesses.conclude(); len(problems) > 0 {
+		p.Misread = p.where(problems[0].Pos) + ": " + problems[0].Msg
+	}
 	p.nameLocks()
 	return p, p.findGroups(ctx)
+}
+
+// checkLanguage refuses a module in a Go that is newer than the parser and the type checker here.
+func checkLanguage(m *packages.Module) error {
+	if language := version.Lang("go" + m.GoVersion); IsNewer(language) {
+		return fmt.Errorf("%s is written in %s, which this probe cannot read, since %s built it; build probe again with the module's Go, as by \"GOTOOLCHAIN=%s.0 go install ./cmd/probe\" in Spinwright's folder",
+			m.Path, language, runtime.Version(), language)
+	}
+	return nil
+}
+
+// IsNewer reports whether a release of Go has a newer language than the one that built this program.
+func IsNewer(release string) bool {
+	known := build.Default.ReleaseTags[len(build.Default.ReleaseTags)-1]
+	return version.Compare(version.Lang(release), known) > 0
 }
 
 func parseDeclarations(fset *token.FileSet, path string, source []byte) (*ast.File, error) {
@@ -241,8 +288,13 @@ func (p *Program) readFile(path string, pkg *packages.Package) (*file, error) {
 	f.syntax = p.parse(path, source)
 	p.files[path] = f
 	for _, name := range f.profileNames(path) {
-		p.sites[name] = nil
+		p.named[name] = f
 	}
+	p.inPackage[pkg.PkgPath] = append(p.inPackage[pkg.PkgPath], f)
+	if pkg.Name == "main" {
+		p.inPackage["main"] = append(p.inPackage["main"], f)
+	}
+	p.findFunctions(f)
 	return f, nil
 }
 
@@ -310,3 +362,5 @@ func (p *Program) where(pos token.Pos) string {
 	at := p.fset.Position(pos)
 	return fmt.Sprintf("%s:%d", p.relative(at.Filename), at.Line)
 }
+
+func (p *Program) line(pos token.Pos) int { return p.fset.Position(pos).Line }

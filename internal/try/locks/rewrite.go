@@ -8,8 +8,10 @@ import (
 	"go/format"
 	"go/parser"
 	"go/token"
+	"hash/crc32"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -34,11 +36,30 @@ func (s Swaps) typeOf(m *mention) Type { return s[m.group] }
 // Overlay returns the new source of each file that changes, by its path. Every line keeps
 // its number, so that stacks and profiles point into the files as they are.
 func (p *Program) Overlay(swaps Swaps) map[string][]byte {
-	sources := map[string][]byte{}
-	for f, source := range p.rewrite(swaps.typeOf, true) {
-		sources[f.path] = source
+	return p.witnessed(p.rewrite(swaps.typeOf, true))
+}
+
+// witnessed makes an overlay that cannot be dropped in silence, as it is by a tool that reads the files on disk.
+// Each changed file declares a constant, which a new file beside it needs. So a build either has the change, or fails.
+func (p *Program) witnessed(changed map[*file][]byte) map[string][]byte {
+	overlay := map[string][]byte{}
+	for f, source := range changed {
+		witness, suffix := fmt.Sprintf("spinwrightChanged%x", crc32.ChecksumIEEE([]byte(filepath.Base(f.path)))), ".go"
+		if isTest(f.path) {
+			suffix = "_test.go"
+		}
+		overlay[f.path] = fmt.Appendf(source, "\nconst %s = 0\n", witness)
+		overlay[filepath.Join(filepath.Dir(f.path), witness+suffix)] = fmt.Appendf(nil, "package %s\n\nconst _ = %s\n", f.syntax.Name.Name, witness)
 	}
-	return sources
+	return overlay
+}
+
+// ModuleOf returns the main module that has a file, or nil.
+func (p *Program) ModuleOf(path string) *packages.Module {
+	if f := p.files[path]; f != nil {
+		return f.pkg.Module
+	}
+	return nil
 }
 
 // A Change is a file before and after.

@@ -226,17 +226,11 @@ func (u *uses) conclude() {
 	}
 }
 
-// A Frame is one call in a stack.
-type Frame struct {
-	Function, File string
-	Line           int
-}
-
 // Behind returns the locks that a call of a lock's method may be for, given its callers, the innermost first.
 // The method "" stands for any.
 func (p *Program) Behind(method string, callers []Frame) []*Lock {
 	for i, caller := range callers {
-		if _, own := p.sites[caller.File]; own && i == 0 {
+		if own := p.Owns(caller) || p.sites[caller.File] != nil; own && i == 0 { // the second is for a //line directive
 			return p.at(caller, func(s site) bool { return s.method == method || s.method == "" || method == "" })
 		} else if own { // other code took the lock, which is ours only if this line handed it over
 			return p.at(caller, func(s site) bool { return s.method == "" })
@@ -245,8 +239,12 @@ func (p *Program) Behind(method string, callers []Frame) []*Lock {
 	return nil
 }
 
-func (p *Program) at(caller Frame, fits func(site) bool) (found []*Lock) {
-	var exact, deferred []*mention
+func (p *Program) at(caller Frame, fits func(site) bool) []*Lock {
+	var exact, deferred, inFunction []*mention
+	var around function
+	if caller.Drifted {
+		around = p.named[caller.File].functionAt(caller.Line)
+	}
 	for _, s := range p.sites[caller.File] {
 		switch {
 		case !fits(s):
@@ -254,12 +252,21 @@ func (p *Program) at(caller Frame, fits func(site) bool) (found []*Lock) {
 			exact = append(exact, s.sources.mentions...)
 		case s.line < caller.Line && caller.Line <= s.lastLine:
 			deferred = append(deferred, s.sources.mentions...)
+		case around.from <= s.line && s.line <= around.to:
+			inFunction = append(inFunction, s.sources.mentions...)
 		}
 	}
-	if len(exact) == 0 {
-		exact = deferred
+	switch only := locksOf(inFunction); {
+	case len(exact) > 0:
+		return locksOf(exact)
+	case len(deferred) == 0 && len(only) == 1: // the line has moved, but no other lock could be meant
+		return only
 	}
-	for _, m := range exact {
+	return locksOf(deferred)
+}
+
+func locksOf(mentions []*mention) (found []*Lock) {
+	for _, m := range mentions {
 		locks := m.group.Locks // a parameter may be any of them
 		if m.lock != nil {
 			locks = []*Lock{m.lock}
@@ -271,4 +278,18 @@ func (p *Program) at(caller Frame, fits func(site) bool) (found []*Lock) {
 		}
 	}
 	return found
+}
+
+// Taken returns where the hold began that a frame releases. That is the frame itself if the lock was taken in another function.
+func (p *Program) Taken(l *Lock, release Frame) Frame {
+	taken := release
+	if f := p.named[release.File]; f != nil {
+		from := f.functionAt(release.Line).from
+		for _, s := range p.sites[release.File] {
+			if (s.method == "Lock" || s.method == "RLock") && from <= s.line && s.line <= release.Line && slices.Contains(locksOf(s.sources.mentions), l) {
+				taken.Line, from = s.line, s.line
+			}
+		}
+	}
+	return taken
 }

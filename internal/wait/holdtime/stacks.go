@@ -28,9 +28,25 @@ type Record struct {
 	Holds, Nanoseconds float64
 }
 
+// Named looks up the stack. Each inlined call has an address of its own there.
+//
+//go:norace
+func (r *Record) Named() Named {
+	named := Named{Holds: r.Holds, Nanoseconds: r.Nanoseconds, Mode: "exclusive"}
+	if r.Shared {
+		named.Mode = "shared"
+	}
+	for _, pc := range r.Holder() {
+		frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
+		named.Stack = append(named.Stack, Frame{frame.Function, frame.File, frame.Line})
+	}
+	return named
+}
+
 type entry struct {
 	Record
-	next *entry
+	next     *entry
+	copiedAt int64 // in the file of copy.go
 }
 
 // table is a hash table, with a chain for each slot.
@@ -55,9 +71,11 @@ func charge(shared bool, holds, nanoseconds float64) {
 	if *link == nil {
 		*link = &entry{Record: Record{Site: site}}
 		table.entries++
+		(*link).addToCopy()
 	}
 	(*link).Holds += holds
 	(*link).Nanoseconds += nanoseconds
+	(*link).updateCopy()
 	table.mu.unlock()
 }
 

@@ -12,13 +12,8 @@ import (
 // On reports whether the tag is set.
 const On = true
 
-const (
-	// Period is how much hold time one sample stands for. A longer hold is always sampled.
-	// A stack takes about 1 µs, so sampling makes holds 1% longer.
-	Period = 100 * time.Microsecond
-	// A shorter hold is sampled as if it were this long, so that one too short for the clock is counted too.
-	shortest = 50 * time.Nanosecond
-)
+// A shorter hold is sampled as if it were this long, so that one too short for the clock is counted too.
+const shortest = 50 * time.Nanosecond
 
 // A Timer is part of the lock whose holds it times. It is zero while the lock is idle.
 type Timer struct {
