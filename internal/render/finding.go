@@ -49,7 +49,7 @@ func Finding(f advice.Finding) string {
 	case advice.NoGain:
 		return fmt.Sprintf("no benchmark gains over %.3g%%; at best, %s", 100*f.Row.Threshold, speedUp(f.Row))
 	case advice.SmallGain:
-		return fmt.Sprintf("no gain was shown, and one of %.3g%% is ruled out: %s", 200*f.Row.Threshold, speedUp(f.Row))
+		return fmt.Sprintf("a gain of %.3g%% was not shown, and one of %.3g%% is ruled out: %s", 100*f.Row.Threshold, 200*f.Row.Threshold, speedUp(f.Row))
 	case advice.MayBeLoss:
 		return speedUp(f.Row) + ", which may be a loss"
 	case advice.MayBeGain:

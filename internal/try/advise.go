@@ -209,7 +209,7 @@ func (s *session) concludeNoContention(v survey) {
 	}
 	s.result.Benchmarks, s.result.Profiled, s.result.OneCPU = len(v.benchmarks), len(v.hot), runtime.GOMAXPROCS(0) == 1
 	for _, p := range v.hot {
-		if p.IsConcurrent() {
+		if p.seemsConcurrent || p.IsConcurrent() {
 			s.result.Concurrent++
 		}
 	}
@@ -269,7 +269,7 @@ func (s *session) planTrials(candidates []*candidate, v survey) ([]*candidate, e
 			if err != nil {
 				return nil, err
 			}
-			t := &trial{Trial: advice.Trial{Type: typ.String()}, typ: typ, contest: &contest{variant: swapped, benchmarks: hottest, goal: race.FindEither}}
+			t := &trial{Trial: advice.Trial{Type: typ.String()}, typ: typ, contest: &contest{variant: swapped, benchmarks: hopeful(hottest...), goal: race.FindEither}}
 			if t.Verdict, t.Basis = compare.Unknown, advice.NoTime; isOnlyRace {
 				t.Verdict = compare.Improved // it is chosen from no others, so the race that confirms it is enough
 			}

@@ -47,8 +47,16 @@ func (s *session) confirm(ctx context.Context, candidates []*candidate, v survey
 			}
 		}
 		all := slices.Concat(s.relevant(v, slices.Collect(maps.Keys(swaps))...))
-		chosen := fitting(withHottest(all, winners, v.raced), portion(breadthShare, s.left()))
-		f, err := s.race(ctx, together, chosen, race.ConfirmGain, s.left())
+		limit := s.left()
+		if len(openTrials(candidates)) > 0 {
+			limit /= 2 // or the search for a loss in every benchmark would leave those no time
+		}
+		chosen := fitting(withHottest(all, winners), portion(breadthShare, limit))
+		c := &contest{variant: together, benchmarks: chosen, goal: race.ConfirmGain}
+		f, err := s.resume(ctx, c, limit)
+		if err == nil && f.Verdict == compare.Unknown && s.left() > 0 {
+			f, err = s.resume(ctx, c, s.left())
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -66,20 +74,18 @@ func (s *session) confirm(ctx context.Context, candidates []*candidate, v survey
 	}
 }
 
-// withHottest moves each winner's hottest benchmark to the front, so that none goes unconfirmed for lack of time.
-func withHottest(benchmarks []*race.Benchmark, winners []*candidate, r ranking) []*race.Benchmark {
-	for _, c := range slices.Backward(winners) {
-		if len(benchmarks) > 0 {
-			hottest := slices.MaxFunc(benchmarks, func(a, b *race.Benchmark) int {
-				one, _ := r.in(a).Of(c.Group)
-				other, _ := r.in(b).Of(c.Group)
-				return cmp.Compare(one, other)
-			})
-			others := slices.DeleteFunc(slices.Clone(benchmarks), func(b *race.Benchmark) bool { return b == hottest })
-			benchmarks = append([]*race.Benchmark{hottest}, others...)
+// withHottest puts first the benchmarks of each winner's trial, so that none goes unconfirmed for lack of time.
+func withHottest(benchmarks []*race.Benchmark, winners []*candidate) (ordered []*race.Benchmark) {
+	var all []*race.Benchmark
+	for _, c := range winners {
+		all = append(all, c.winner().benchmarks...)
+	}
+	for _, b := range append(all, benchmarks...) {
+		if !slices.ContainsFunc(ordered, func(other *race.Benchmark) bool { return other.Benchmark == b.Benchmark }) {
+			ordered = append(ordered, b)
 		}
 	}
-	return benchmarks
+	return ordered
 }
 
 func (s *session) accept(winners []*candidate, together advice.Finding, leftOut int) {

@@ -33,6 +33,15 @@ type contest struct {
 	isExhausted bool              // no more time would give it another round
 }
 
+// hopeful returns copies of some benchmarks, marked as those in which a gain is looked for.
+func hopeful(benchmarks ...*race.Benchmark) (marked []*race.Benchmark) {
+	for _, b := range benchmarks {
+		marked = append(marked, new(*b))
+		marked[len(marked)-1].RunsChange = true
+	}
+	return marked
+}
+
 // race runs a contest once.
 func (s *session) race(ctx context.Context, v variant, benchmarks []*race.Benchmark, goal race.Goal, limit time.Duration) (advice.Finding, error) {
 	return s.resume(ctx, &contest{variant: v, benchmarks: benchmarks, goal: goal}, limit)
@@ -125,29 +134,34 @@ func interpret(res *compare.Result, anyLossMatters bool) advice.Finding {
 	if i := slices.IndexFunc(rows, compare.Fails); i >= 0 {
 		return about(rows[i], compare.Regressed, advice.Shown)
 	}
-	mayGain := slices.ContainsFunc(rows, func(r *compare.Row) bool { return r.Verdict == compare.Improved || r.MayGain() })
+	mayGain := slices.ContainsFunc(rows, func(r *compare.Row) bool { return r.Verdict == compare.Improved || mayBeGain(r) })
 	if i := slices.IndexFunc(rows, func(r *compare.Row) bool { return r.Suspect }); i >= 0 && (mayGain || anyLossMatters) {
 		return about(rows[i], compare.Unknown, advice.MayBeLoss)
 	}
 	slices.Reverse(rows)
 	best := slices.IndexFunc(rows, func(r *compare.Row) bool { return r.Verdict == compare.Improved })
-	switch open := slices.IndexFunc(rows, (*compare.Row).MayGain); {
+	switch open := slices.IndexFunc(rows, mayBeGain); {
 	case best >= 0 && res.Outcome == compare.Pass:
 		return about(rows[best], compare.Improved, advice.Shown)
 	case best >= 0:
 		return about(rows[best], compare.Unknown, advice.GainInDoubt)
 	case open >= 0 && !slices.ContainsFunc(rows, mayGainMuch):
-		return about(slices.MaxFunc(rows, func(a, b *compare.Row) int { return cmp.Compare(a.Gain().Hi, b.Gain().Hi) }), compare.Unknown, advice.SmallGain)
+		return about(rows[open], compare.Unknown, advice.SmallGain)
 	case open >= 0:
 		return about(rows[open], compare.Unknown, advice.MayBeGain)
 	case len(rows) == 0:
 		return about(nil, compare.Unknown, advice.NothingCompared)
 	}
-	return about(rows[0], compare.Same, advice.NoGain)
+	return about(rows[max(0, slices.IndexFunc(rows, func(r *compare.Row) bool { return r.RunsChange }))], compare.Same, advice.NoGain)
 }
 
+// mayBeGain is false in a benchmark that is raced only in case it loses.
+func mayBeGain(r *compare.Row) bool { return r.RunsChange && r.MayGain() }
+
 // mayGainMuch is false if twice the threshold is ruled out. No time could settle a gain that lies right at the threshold.
-func mayGainMuch(r *compare.Row) bool { return stats.Exceeds(r.Gain().Hi, 2*r.Threshold) }
+func mayGainMuch(r *compare.Row) bool {
+	return mayBeGain(r) && stats.Exceeds(r.Gain().Hi, 2*r.Threshold)
+}
 
 func speedUp(r *compare.Row) float64 {
 	estimate, _, _ := r.SpeedUp()

@@ -92,7 +92,7 @@ func (s *session) exercise(ctx context.Context, env string) (err error) {
 // exerciseBenchmarks gives each the same time, so that none outweighs the others by running longer.
 func (s *session) exerciseBenchmarks(ctx context.Context, benchmarks []*race.Benchmark) {
 	const runsEach = 3 // of its length, with those that find the count
-	length := min(max(s.left()/time.Duration(runsEach*len(benchmarks)), shortestLook), time.Second)
+	length := min(max(s.left()/time.Duration(runsEach*len(benchmarks)), firstLook), time.Second)
 	for _, b := range spread(benchmarks) {
 		if s.left() <= 0 || ctx.Err() != nil {
 			s.warn(notice.Notice{Kind: notice.FewProfiled, Count: s.result.Profiled, Of: len(benchmarks)})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -17,11 +18,11 @@ import (
 
 const (
 	// rankingShare of --time is the most that profiles get, or searchShare while they have found nothing hot.
-	// Looking again at what seems hot comes on top.
-	rankingShare, searchShare, recheckShare = 0.25, 0.7, 0.1
-	// A first look is a few ticks of the CPU profiler at least. A closer one has a hundred on two CPUs.
-	shortestLook, closerLook = 100 * time.Millisecond, 400 * time.Millisecond
-	// Two CPUs can be far apart or near, and one may be away for a while. So many looks meet more than one such spell.
+	// Of that, surveyShare may go in first looks before any benchmark has a closer one.
+	rankingShare, searchShare, surveyShare = 0.35, 0.7, 0.2
+	// A first look has a few dozen ticks of the CPU profiler on two CPUs, and a closer one about a hundred.
+	firstLook, closerLook = 150 * time.Millisecond, 400 * time.Millisecond
+	// Two CPUs can be far apart or near, and one may be away for a while. So many closer looks meet more than one such spell.
 	looksIfHot, looksIfCold = 3, 5
 )
 
@@ -31,7 +32,9 @@ type profiled struct {
 	heat      heat.Heat
 	benchmark *race.Benchmark // nil for the user's own profiles
 
-	looks int // closer ones
+	seemsConcurrent bool // by its source
+	looks           int  // the first, and the closer ones
+	failed          bool
 }
 
 // A ranking is the loads that were profiled.
@@ -60,8 +63,8 @@ func (r ranking) hottest(spot heat.Spot) *profiled {
 }
 
 // hottestPart is that of the hottest spot which a user could change.
-func (p *profiled) hottestPart() (most float64) {
-	for spot, part := range p.heat {
+func hottestPart(h heat.Heat) (most float64) {
+	for spot, part := range h {
 		if !spot.InTests() && (spot.Kind != heat.Plain || part.Sum() >= plainHot) {
 			most = max(most, part.Sum())
 		}
@@ -69,59 +72,65 @@ func (p *profiled) hottestPart() (most float64) {
 	return most
 }
 
-func (p *profiled) hasHotSpot() bool { return p.hottestPart() >= heat.Hot }
+func (p *profiled) hasHotSpot() bool { return hottestPart(p.heat) >= heat.Hot }
 
-// rank looks at as many benchmarks as there is time for, and then more closely at those that are concurrent.
+// promise says how much another look is worth, as the part that it may find or bear out. It is zero if none is needed.
+func (p *profiled) promise(isSurveying bool) float64 {
+	// These stand for the parts of which nothing has been seen.
+	const ofConcurrent, ofCold, ofSerial = 0.05, 0.02, 0.005
+	closer := p.looks - 1
+	switch {
+	case p.looks == 0 && p.seemsConcurrent && isSurveying:
+		return math.Inf(1)
+	case p.looks == 0 && p.seemsConcurrent:
+		return ofConcurrent
+	case p.looks == 0:
+		return ofSerial
+	case p.failed, !p.seemsConcurrent && !p.IsConcurrent(), closer >= looksIfCold, closer >= looksIfHot && p.hasHotSpot():
+		return 0
+	case closer == 0:
+		return max(hottestPart(p.Heat(false)), ofCold) // any fast path may be stalling
+	}
+	return max(hottestPart(p.heat), ofCold) / float64(p.looks)
+}
+
+// rank gives each look to the benchmark that promises most.
 func (s *session) rank(ctx context.Context, benchmarks []*race.Benchmark) (r ranking, _ error) {
 	s.Step(notice.Notice{Kind: notice.Ranking, Count: len(s.program.Locks), Of: len(benchmarks)})
-	start := s.spent
-	hasTime := func() bool {
-		share := searchShare
+	for _, b := range spread(benchmarks) {
+		r = append(r, &profiled{Evidence: heat.New(s.program), benchmark: b, seemsConcurrent: s.program.Concurrent(b.Package)[b.Function()]})
+	}
+	for start := s.spent; ctx.Err() == nil; {
+		share, isSurveying := searchShare, s.spent-start < portion(surveyShare, s.Time)
 		if len(s.only) > 0 || slices.ContainsFunc(r, (*profiled).hasHotSpot) {
 			share = rankingShare
 		}
-		return ctx.Err() == nil && s.spent-start < portion(share, s.Time)
-	}
-	const runsEach = 8 // of a first look's length, which leaves most of the time to closer ones
-	length := min(max(portion(rankingShare, s.Time)/time.Duration(runsEach*len(benchmarks)), shortestLook), closerLook)
-	for i, b := range s.concurrentFirst(spread(benchmarks)) {
-		if !hasTime() {
-			s.warn(notice.Notice{Kind: notice.FewProfiled, Count: i, Of: len(benchmarks)})
+		p := slices.MaxFunc(r, func(a, b *profiled) int { return cmp.Compare(a.promise(isSurveying), b.promise(isSurveying)) })
+		if p.promise(isSurveying) == 0 || s.spent-start >= portion(share, s.Time) {
 			break
 		}
-		p := &profiled{Evidence: heat.New(s.program), benchmark: b}
-		var err error
-		if s.program.Concurrent(b.Package)[b.Function()] {
-			err = s.lookCloser(ctx, p)
-		} else {
-			_, err = s.profile(ctx, p, length, true)
-		}
-		if err != nil {
-			s.warn(notice.Notice{Kind: notice.NotProfiled, Name: b.Name, Place: b.Package, Detail: err.Error()})
-		} else {
-			r = append(r, p)
+		if p.looks++; p.looks > 1 {
+			p.failed = s.lookCloser(ctx, p) != nil // what has been seen still holds
+		} else if _, err := s.profile(ctx, p, firstLook, true); err != nil {
+			p.failed = true
+			s.warn(notice.Notice{Kind: notice.NotProfiled, Name: p.benchmark.Name, Place: p.benchmark.Package, Detail: err.Error()})
 		}
 	}
-	// What seems hot is looked at again first, and has time of its own, since advice will rest on it.
-	stopAt := s.spent + portion(recheckShare, s.Time)
-	for _, p := range slices.SortedStableFunc(slices.Values(r), func(a, b *profiled) int { return cmp.Compare(b.hottestPart(), a.hottestPart()) }) {
-		for p.hasHotSpot() && p.looks < looksIfHot && s.spent < stopAt {
-			_ = s.lookCloser(ctx, p) // what has been seen still holds
-		}
+	// Serial ones seldom have anything to show, so they are worth a warning only if nothing else had.
+	if slices.ContainsFunc(r, func(p *profiled) bool {
+		return p.looks == 0 && (p.seemsConcurrent || !slices.ContainsFunc(r, (*profiled).hasHotSpot))
+	}) {
+		s.warn(notice.Notice{Kind: notice.FewProfiled, Count: len(r.seen()), Of: len(r)})
 	}
-	for range looksIfCold {
-		for _, p := range r {
-			if p.IsConcurrent() && p.looks < looksIfCold && !p.hasHotSpot() && hasTime() {
-				_ = s.lookCloser(ctx, p) // likewise
-			}
-		}
-	}
-	return r, ctx.Err()
+	return r.seen(), ctx.Err()
+}
+
+func (r ranking) seen() ranking {
+	return slices.DeleteFunc(slices.Clone(r), func(p *profiled) bool { return p.heat == nil })
 }
 
 // lookCloser runs a benchmark on all CPUs, and then on one. Neither has a fixed count, which would distort RunParallel.
 func (s *session) lookCloser(ctx context.Context, p *profiled) error {
-	p.looks++
 	onAll, err := s.profile(ctx, p, closerLook, true)
 	if err != nil || onAll.Iterations == 0 || !p.MayStall() {
 		return err
@@ -161,19 +170,6 @@ func (s *session) profile(ctx context.Context, p *profiled, length time.Duration
 		run.Iterations, run.Seconds = sample.Iterations(), sample.Total()
 	}
 	return run, nil
-}
-
-// concurrentFirst goes by the source, and otherwise keeps the order.
-func (s *session) concurrentFirst(benchmarks []*race.Benchmark) []*race.Benchmark {
-	var first, last []*race.Benchmark
-	for _, b := range benchmarks {
-		if s.program.Concurrent(b.Package)[b.Function()] {
-			first = append(first, b)
-		} else {
-			last = append(last, b)
-		}
-	}
-	return append(first, last...)
 }
 
 // spread orders benchmarks so that each function has one of its sub-benchmarks before any has two.

@@ -34,7 +34,7 @@ func (s *session) raceSetting(ctx context.Context) error {
 		s.warn(notice.Notice{Kind: notice.FewRaced, Count: len(chosen), Of: len(benchmarks)})
 	}
 	s.result.Raced = notice.Change{Setting: s.Setting}
-	if s.result.Setting, err = s.race(ctx, variant{s.result.Raced, module}, chosen, race.ConfirmGain, s.left()); err != nil {
+	if s.result.Setting, err = s.race(ctx, variant{s.result.Raced, module}, hopeful(chosen...), race.ConfirmGain, s.left()); err != nil {
 		return err
 	}
 	outcomes := map[compare.Verdict]compare.Outcome{

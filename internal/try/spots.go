@@ -185,7 +185,7 @@ func (s *session) pad(ctx context.Context, spots []*spot, fields []*locks.Variab
 	}
 	defer v.Forget()
 	in := spots[0].in
-	f, err := s.race(ctx, v, []*race.Benchmark{in.benchmark}, race.FindEither, min(longestPadding, s.left()/(2*mostPaddings)))
+	f, err := s.race(ctx, v, hopeful(in.benchmark), race.FindEither, min(longestPadding, s.left()/(2*mostPaddings)))
 	for _, one := range spots {
 		if one.other != nil && (f.Verdict == advice.Broken || f.Verdict == compare.Unknown && f.Basis != advice.SmallGain) {
 			one.other.Measured = false // its stalls may yet be false sharing

@@ -26,6 +26,7 @@ func raced(o compare.Options, effects ...effect) *compare.Result {
 			times = append(times, 100*e.ratio*(1+e.noise*float64(layout%2*2-1)))
 		}
 		records = append(records, synthetic.Record(fmt.Sprint("B", i), times...))
+		records[i].RunsChange = true
 	}
 	return compare.Paired(records, o)
 }
@@ -47,7 +48,7 @@ func TestInterpret(t *testing.T) {
 		{[]effect{level, {0.98, 0.001}}, false, compare.Same, "no benchmark gains over 5%; at best, B1"},
 		{[]effect{level, vague}, false, compare.Unknown, "may or may not be a gain"},
 		{[]effect{{0.927, 0.048}}, false, compare.Unknown, "B0 is 1.08 times as fast (1.02 to 1.14), which may or may not"},
-		{[]effect{{0.952, 0.02}}, false, compare.Unknown, "no gain was shown, and one of 10% is ruled out"},
+		{[]effect{{0.952, 0.02}}, false, compare.Unknown, "a gain of 5% was not shown, and one of 10% is ruled out"},
 		{[]effect{level, likelyLoss}, false, compare.Same, "no benchmark gains"},
 		{nil, false, compare.Unknown, "no benchmark could be compared"},
 	} {

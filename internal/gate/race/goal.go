@@ -17,6 +17,7 @@ const (
 	// FindEither stops at the first gain or loss that is beyond doubt, or when no gain is possible.
 	FindEither
 	// ConfirmGain stops at the first loss. After a gain it goes on looking for one.
+	// Both look for a gain only in the benchmarks that are marked as running the change.
 	ConfirmGain
 )
 
@@ -80,6 +81,7 @@ func (g Goal) urgencies(benchmarks []*Benchmark, rows map[benchin.Benchmark][]*c
 			return likely
 		case gained && g == FindEither && !r.Suspect:
 			return settled
+		case !r.RunsChange:
 		case !gained && (r.Verdict == compare.Improved || r.MayGain() && r.Gain().Mean > r.Threshold):
 			return likely
 		case !gained && r.MayGain():

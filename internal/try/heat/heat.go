@@ -166,7 +166,9 @@ func (e *Evidence) AddPair(onAll, onOne Run) {
 
 // IsConcurrent reports whether a benchmark was seen to work or wait on other goroutines than its own.
 func (e *Evidence) IsConcurrent() bool {
-	return e.tallies[cpu].onOthers > Hot*e.tallies[cpu].total || len(e.tallies[block].waits)+len(e.tallies[mutex].waits) > 0
+	const leastWork = 0.2 // which is more than a program's housekeeping
+	busy, asleep := e.tallies[cpu], e.tallies[mutex]
+	return busy.onOthers > leastWork*busy.total || max(asleep.inLocks, e.tallies[block].inLocks) > Hot*asleep.lasted.Seconds()
 }
 
 // MayStall reports whether some fast path takes enough time to be worth a run on one CPU.
