@@ -41,16 +41,17 @@ const (
 	FindingLocks
 	BuildingBenchmarks
 	BuildingTests
-	Ranking         // Count locks by Of benchmarks
-	Racing          // Change on Count benchmarks
-	Confirming      // likewise
-	LookingForLoss  // likewise
-	Testing         // with Count locks swapped
-	TestingSwap     // Change, in Count packages
-	BuildingProgram // Place
-	RunningLoad     // for the first time
-	Still           // at the step Detail after Time, with Count of Of seconds measured
-	RecordingHolds  // of Count locks
+	Ranking          // Count locks by Of benchmarks
+	Racing           // Change on Count benchmarks, or under the load if that is zero
+	Confirming       // likewise
+	LookingForLoss   // likewise
+	Testing          // with Count locks swapped
+	TestingSwap      // Change, in Count packages
+	BuildingProgram  // Place
+	BuildingRecorder // likewise
+	RunningLoad      // for the first time
+	Still            // at the step Detail after Time, with Count of Of seconds measured
+	RecordingHolds   // of Count locks
 
 	// Warnings of an input or a build.
 

@@ -171,7 +171,7 @@ func noContention(res *advice.Result) string {
 	case res.Profiled < res.Benchmarks:
 		reason = fmt.Sprintf("only %d of %s could be profiled, %d of them concurrent, and none of those contends", res.Profiled, count(res.Benchmarks, "benchmark"), res.Concurrent)
 	default:
-		reason += fmt.Sprintf(": %d of %d are concurrent", res.Concurrent, res.Profiled)
+		reason += fmt.Sprintf(", and %d of the %d ran on several goroutines", res.Concurrent, res.Profiled)
 	}
 	if res.OneCPU && res.Source != advice.Profiles {
 		reason += "; there is only one CPU here"

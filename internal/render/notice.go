@@ -22,12 +22,13 @@ var wordings = [notice.Kinds]string{
 	notice.BuildingBenchmarks: `building the benchmarks`,
 	notice.BuildingTests:      `building the tests`,
 	notice.Ranking:            `ranking {{count .Count "lock"}} by {{count .Of "benchmark"}}`,
-	notice.Racing:             `racing {{change .Change}}, on {{count .Count "benchmark"}}`,
-	notice.Confirming:         `confirming {{change .Change}}, on {{count .Count "benchmark"}}`,
-	notice.LookingForLoss:     `looking for the loss in {{change .Change}}, on {{count .Count "benchmark"}}`,
+	notice.Racing:             `racing {{change .Change}}, {{racedOn .Count}}`,
+	notice.Confirming:         `confirming {{change .Change}}, {{racedOn .Count}}`,
+	notice.LookingForLoss:     `looking for the loss in {{change .Change}}, {{racedOn .Count}}`,
 	notice.Testing:            `running the tests, with {{count .Count "lock"}} swapped`,
 	notice.TestingSwap:        `running the tests of {{count .Count "package"}}, with {{change .Change}}`,
 	notice.BuildingProgram:    `building {{.Place}}`,
+	notice.BuildingRecorder:   `building {{.Place}} again, to write its own profiles`,
 	notice.RunningLoad:        `running the command once`,
 	notice.Still:              `still {{.Detail}}; {{printf "%.0f" .Time.Seconds}} s in all, and {{.Count}} of the {{.Of}} s of --time`,
 	notice.RecordingHolds:     `timing the holds of {{count .Count "lock"}}`,
@@ -132,7 +133,7 @@ var wordings = [notice.Kinds]string{
 
 var templates = sync.OnceValue(func() (parsed [notice.Kinds]*template.Template) {
 	functions := template.FuncMap{
-		"count": count, "change": change, "newSide": newSide, "round": duration, "oneLine": oneLine, "join": strings.Join, "some": some,
+		"count": count, "racedOn": racedOn, "change": change, "newSide": newSide, "round": duration, "oneLine": oneLine, "join": strings.Join, "some": some,
 		"bytes": func(n int) string { return benchunit.Scale(float64(n), benchunit.Binary) + "B" },
 	}
 	for kind, text := range wordings {
@@ -177,6 +178,13 @@ func change(c notice.Change) string {
 	})
 	slices.Sort(swaps)
 	return strings.Join(swaps, ", ")
+}
+
+func racedOn(benchmarks int) string {
+	if benchmarks == 0 {
+		return "under the load"
+	}
+	return "on " + count(benchmarks, "benchmark")
 }
 
 func newSide(c notice.Change) string {

@@ -74,7 +74,11 @@ func (s *session) resume(ctx context.Context, c *contest, limit time.Duration) (
 
 // prepare builds a contest's binaries. It returns the compiler's message if that fails.
 func (s *session) prepare(ctx context.Context, c *contest) (unbuilt string, err error) {
-	s.Step(notice.Notice{Kind: steps[c.goal], Change: c.Change, Count: len(c.benchmarks)})
+	step := notice.Notice{Kind: steps[c.goal], Change: c.Change}
+	if s.Load == nil {
+		step.Count = len(c.benchmarks)
+	}
+	s.Step(step)
 	binaries, err := s.against(ctx, c.variant, c.benchmarks)
 	for _, p := range binaries.Pairs {
 		if failure := p.Sides[gobuild.New].Err; failure != nil {

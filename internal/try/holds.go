@@ -62,7 +62,7 @@ func (s *session) timeHolds(ctx context.Context) error {
 func (s *session) exercise(ctx context.Context, env string) (err error) {
 	if s.Load != nil {
 		s.result.Source = advice.Load
-		program, err := s.build(ctx, s.plain)
+		program, err := s.build(ctx, s.plain, notice.BuildingProgram)
 		if err == nil {
 			_, _, err = s.runLoad(ctx, program, env)
 		}

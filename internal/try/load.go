@@ -25,12 +25,12 @@ import (
 )
 
 // build links the user's program, as a module has it.
-func (s *session) build(ctx context.Context, m *gobuild.Module) (*gobuild.Pair, error) {
+func (s *session) build(ctx context.Context, m *gobuild.Module, step notice.Kind) (*gobuild.Pair, error) {
 	program, err := m.Program(ctx, s.packages)
 	if err != nil {
 		return nil, fmt.Errorf("--run: %w", err)
 	}
-	s.Step(notice.Notice{Kind: notice.BuildingProgram, Place: program.Path})
+	s.Step(notice.Notice{Kind: step, Place: program.Path})
 	pairs := gobuild.Match([]*gobuild.Package{program}, nil)
 	notices, err := s.builder.Link(ctx, pairs)
 	if s.warn(notices...); err == nil && program.Err != nil {
@@ -55,7 +55,7 @@ func (s *session) runLoad(ctx context.Context, p *gobuild.Pair, env ...string) (
 
 // firstRun returns the load as a benchmark. Unless the user brought profiles, it takes them in this run, and returns their ranking.
 func (s *session) firstRun(ctx context.Context) (b *race.Benchmark, r ranking, err error) {
-	plain, err := s.build(ctx, s.plain)
+	plain, err := s.build(ctx, s.plain, notice.BuildingProgram)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -116,7 +116,7 @@ func (s *session) record(ctx context.Context, plain *gobuild.Pair, withCPU bool)
 		return run, err
 	}
 	defer m.Forget()
-	recorded, err := s.build(ctx, m)
+	recorded, err := s.build(ctx, m, notice.BuildingRecorder)
 	if err == nil {
 		run.output, run.took, err = s.runLoad(ctx, recorded)
 	}

@@ -64,7 +64,7 @@ func (t *tally) read(line []byte) {
 	case "output":
 		if strings.HasPrefix(event.Output, timedOut) {
 			t.said[test{Package: event.Package}] = timedOut
-		} else if said := t.said[event.test]; said != timedOut && !strings.HasPrefix(event.Output, "=== ") {
+		} else if said := t.said[event.test]; said != timedOut && !strings.HasPrefix(event.Output, "=== ") && !strings.HasPrefix(event.Output, "--- FAIL") {
 			said += event.Output
 			t.said[event.test] = said[max(0, len(said)-keptOutput):]
 		}

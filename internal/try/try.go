@@ -3,11 +3,11 @@
 //  1. Let the module import a copy of the library, and find its locks.
 //  2. Profile its benchmarks (rank.go) or its program under the user's load (load.go), or read the user's profiles (profiles.go).
 //  3. Rank the locks, and name the other hot spots (spots.go).
-//  4. Race each hot lock alone, with each type that it could have (advise.go).
+//  4. Race each hot lock alone, with each type that it could have (trials.go).
 //  5. Check that the winners build and pass the tests (check.go). Then race them together, afresh, and on every
 //     benchmark that they could slow down (confirm.go).
 //
-// Instead of steps 2 to 5 it can race a setting (setting.go), time holds (holds.go) or look for deadlocks (deadlocks.go).
+// advise.go calls those in order. Instead of steps 2 to 5 it can race a setting (setting.go), time holds (holds.go) or look for deadlocks (deadlocks.go).
 package try
 
 import (
