@@ -113,7 +113,8 @@ func explanation(l *advice.Lock) string {
 		text += " That it is contended is inferred, from the CPU time in its methods."
 	}
 	if h := l.Hold; h != nil && !l.Switches() {
-		text += fmt.Sprintf(" Shorten the hold that %s begins at %s: %.0f%% of the lock's waiting is behind it", shortFunction(h.Function), h.Position, 100*h.Share)
+		text += fmt.Sprintf(" Shorten the hold that %s %s at %s: %.0f%% of the lock's waiting is behind it",
+			shortFunction(h.Function), map[bool]string{false: "begins", true: "ends"}[h.AtEnd], h.Position, 100*h.Share)
 		if h.Busiest != "" {
 			text += ", and its busiest line is " + h.Busiest
 		}

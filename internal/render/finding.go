@@ -27,20 +27,24 @@ func lockReason(l *advice.Lock) string {
 	case advice.NothingToRace:
 		return "there is no benchmark to race it on, so give a load with --run"
 	case advice.ColdInBenchmarks:
-		return "no benchmark contends for it as the profiles do, so give a load with --run"
+		return "no benchmark contends for it as the profiles do, so give a load with --run; " + grounds(l)
 	case advice.Confirmed:
 		return Finding(l.Grounds[0].Finding)
 	case advice.ConfirmedWithOthers:
 		return "alone, " + Finding(l.Grounds[0].Finding)
 	case advice.NoWinner:
-		return strings.Join(each(l.Grounds, func(t advice.Trial) string {
-			if t.Verdict == compare.Improved {
-				return "with " + t.Type + ", " + Finding(t.Finding) + ", but that was not confirmed"
-			}
-			return "with " + t.Type + ", " + Finding(t.Finding)
-		}), "; ")
+		return grounds(l)
 	}
 	return whys[l.Why]
+}
+
+func grounds(l *advice.Lock) string {
+	return strings.Join(each(l.Grounds, func(t advice.Trial) string {
+		if t.Verdict == compare.Improved {
+			return "with " + t.Type + ", " + Finding(t.Finding) + ", but that was not confirmed"
+		}
+		return "with " + t.Type + ", " + Finding(t.Finding)
+	}), "; ")
 }
 
 // Finding says what a race showed, as a clause.

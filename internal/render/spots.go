@@ -3,21 +3,18 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"strings"
+	"regexp"
 
 	"golang.org/x/perf/benchunit"
 
 	"github.com/spinwright/spinwright/internal/try/advice"
 )
 
-// shortFunction leaves out the folders of a function's package.
+var folders, majorVersion = regexp.MustCompile(`^[^\[(]*/`), regexp.MustCompile(`/v\d+\.`)
+
+// shortFunction leaves out the folders of a function's package, and its module's major version.
 func shortFunction(name string) string {
-	before, after, generic := strings.Cut(name, "[")
-	if generic {
-		after = "[" + after
-	}
-	return path.Base(before) + after
+	return folders.ReplaceAllString(majorVersion.ReplaceAllString(name, "."), "")
 }
 
 func (d *Doc) others(others []*advice.Other) {

@@ -68,6 +68,9 @@ func (s *session) confirm(ctx context.Context, candidates []*candidate, v survey
 			return swaps, nil
 		}
 		newcomers := slices.DeleteFunc(slices.Clone(winners), func(c *candidate) bool { return confirmed[c.Group] == c.winner().typ })
+		if len(newcomers) == 0 { // the check has taken out one that they were confirmed with
+			newcomers = winners
+		}
 		if err := s.refute(ctx, newcomers, len(winners) == 1, f, chosen); err != nil {
 			return nil, err
 		}

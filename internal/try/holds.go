@@ -140,10 +140,11 @@ func (s *session) summariseHolds(records []holdtime.Named) []advice.Held {
 		for _, f := range r.Stack {
 			callers = append(callers, locks.Frame{Function: f.Function, File: f.File, Line: f.Line})
 		}
-		at := callers[max(0, slices.IndexFunc(callers, s.program.Owns))]
+		at := s.program.Releaser(callers)
 		var names []string
 		for _, l := range s.program.Behind(map[bool]string{true: "RUnlock", false: "Unlock"}[r.Mode == "shared"], callers) {
-			names, at = append(names, l.Name), s.program.Taken(l, at)
+			names = append(names, l.Name)
+			at, _ = s.program.Taken(l, at)
 		}
 		key := advice.Held{Lock: strings.Join(names, " or "), Mode: r.Mode, Function: at.Function, Position: s.program.Where(at)}
 		sum := cmp.Or(sums[key], key)

@@ -143,13 +143,13 @@ func (s *session) readRecording(run recording) (*heat.Evidence, error) {
 	return e, nil
 }
 
-// affordableRaces returns how many races of the load fit in the time that is left. If none does, it says what would.
-func (s *session) affordableRaces(load *race.Benchmark) int {
+// affordableRaces returns how many races of the load fit in the time that is left. If not even the first does, it says what would.
+func (s *session) affordableRaces(load *race.Benchmark, isFirst bool) int {
 	const spareRuns = 2 // for the control, and for a run that is slow
 	took := load.Seen[gobuild.Old].Wall
 	runs := func(rounds int) time.Duration { return took * time.Duration(gobuild.Sides*rounds+spareRuns) }
 	races := int(s.left() / cmp.Or(runs(stats.MinValues), 1))
-	if races <= 0 {
+	if races <= 0 && isFirst {
 		s.needed = race.RoundUp(s.spent + runs(2*stats.MinValues)) // the fewest would seldom decide
 		s.warn(notice.Notice{Kind: notice.LoadTooSlow, Time: took, Base: s.needed})
 	}

@@ -98,7 +98,9 @@ func (p *profiled) promise(isSurveying bool) float64 {
 func (s *session) rank(ctx context.Context, benchmarks []*race.Benchmark) (r ranking, _ error) {
 	s.Step(notice.Notice{Kind: notice.Ranking, Count: len(s.program.Locks), Of: len(benchmarks)})
 	for _, b := range spread(benchmarks) {
-		r = append(r, &profiled{Evidence: heat.New(s.program), benchmark: b, seemsConcurrent: s.program.Concurrent(b.Package)[b.Function()]})
+		p := &profiled{Evidence: heat.New(s.program), benchmark: b, seemsConcurrent: s.program.Concurrent(b.Package)[b.Function()]}
+		p.CountsCPUs = s.program.Using(b.Package, "GOMAXPROCS")[b.Function()]
+		r = append(r, p)
 	}
 	for start := s.spent; ctx.Err() == nil; {
 		share, isSurveying := searchShare, s.spent-start < portion(surveyShare, s.Time)

@@ -16,11 +16,11 @@ import (
 const (
 	// trialShare of the time that ranking leaves is for the locks one by one. The rest is for the winners together.
 	trialShare = 0.6
-	// breadthShare of a confirmation may go in first looks, since a loss can be in any benchmark.
-	breadthShare = 0.75
+	// breadthShare of a confirmation may go in first looks, since a loss can be in any benchmark. A gain of a tenth needs the rest.
+	breadthShare = 0.4
 	// With less than this for each lock, a trial could show nothing but a very large gain.
 	timePerLock = 30 * time.Second
-	// leastLocks are tried however short the time is.
+	// leastLocks are tried at once however short the time is. The others wait for what those leave.
 	leastLocks = 3
 	// A trial is open while any of its benchmarks is, and the confirmation has them all. So it has only the hottest,
 	// and of those only as many as can have a first look in this share of the time.
@@ -78,9 +78,6 @@ func (s *session) choose(r ranking) (candidates []*candidate) {
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(b.heat, a.heat) })
-	if most := max(leastLocks, int(s.Time/timePerLock)); len(s.only) == 0 {
-		candidates = s.keepHottest(candidates, most)
-	}
 	return candidates
 }
 
@@ -109,14 +106,6 @@ func (s *session) newCandidate(g *locks.Group, sum float64, r ranking) *candidat
 	return c
 }
 
-func (s *session) keepHottest(candidates []*candidate, most int) []*candidate {
-	most = min(most, len(candidates))
-	for _, c := range candidates[most:] {
-		s.set(c.Group, advice.Unknown, advice.CrowdedOut)
-	}
-	return candidates[:most]
-}
-
 // decide goes on until each candidate has its advice, or the time is up. It returns the swaps that it advises.
 func (s *session) decide(ctx context.Context, candidates []*candidate, v survey) (swaps locks.Swaps, err error) {
 	if len(v.benchmarks) == 0 {
@@ -125,56 +114,73 @@ func (s *session) decide(ctx context.Context, candidates []*candidate, v survey)
 		}
 		return nil, nil
 	}
-	if candidates, err = s.planTrials(candidates, v); err != nil {
-		return nil, err
-	}
-	for {
-		if err := s.runTrials(ctx, candidates); err != nil {
+	var tried []*candidate
+	for waiting := candidates; len(tried) == 0 || s.left() > 0; {
+		if len(openTrials(tried)) == 0 {
+			n, skipsTrial := s.admit(waiting, v, len(tried) == 0)
+			if n == 0 || skipsTrial && len(swaps) > 0 { // it would be confirmed by the gain of the others
+				break
+			}
+			if err := s.planTrials(waiting[:n], v, skipsTrial); err != nil {
+				return nil, err
+			}
+			tried, waiting = append(tried, waiting[:n]...), waiting[n:]
+			for _, c := range waiting {
+				s.set(c.Group, advice.Unknown, advice.CrowdedOut)
+			}
+		}
+		if err := s.runTrials(ctx, tried); err != nil {
 			return nil, err
 		}
-		if swaps, err = s.confirm(ctx, candidates, v, swaps); err != nil {
+		if swaps, err = s.confirm(ctx, tried, v, swaps); err != nil {
 			return nil, err
 		}
-		if len(openTrials(candidates)) == 0 || s.left() <= 0 {
-			return swaps, nil
-		}
 	}
+	return swaps, nil
 }
 
-// planTrials returns the candidates that there is time for.
-func (s *session) planTrials(candidates []*candidate, v survey) ([]*candidate, error) {
-	var isOnlyRace bool
-	if s.Load != nil && len(candidates) > 0 {
-		races, wanted := s.affordableRaces(v.benchmarks[0]), 0
-		for _, c := range candidates {
-			wanted += len(c.types)
-		}
-		if races <= 0 {
-			return nil, nil
-		}
-		// A trial gets a share of a share of the time, and needs more than the fewest rounds.
-		const racesPerTrial = 3
-		if isOnlyRace = wanted == 1 || races < racesPerTrial*wanted; isOnlyRace {
-			candidates = s.keepHottest(candidates, 1)
-			candidates[0].types = candidates[0].types[:1]
-		}
+// admit returns how many of the hottest candidates to try next. If there is time for only one race, of one
+// type, that is chosen from no others. So it skips its trial, and the race that confirms it is enough.
+func (s *session) admit(waiting []*candidate, v survey, isFirst bool) (n int, skipsTrial bool) {
+	switch {
+	case len(waiting) == 0, !isFirst && s.left() < portion(lastShare, s.Time):
+		return 0, false
+	case s.Load == nil && len(s.only) > 0:
+		return len(waiting), false
+	case s.Load == nil:
+		return min(len(waiting), max(leastLocks, int(s.left()/timePerLock))), false
 	}
+	// A trial gets a share of a share of the time, and needs more than the fewest rounds.
+	const racesPerTrial = 3
+	races, wanted := s.affordableRaces(v.benchmarks[0], isFirst), 0
+	for _, c := range waiting {
+		wanted += len(c.types)
+	}
+	if wanted > 1 && races >= racesPerTrial*wanted {
+		return len(waiting), false
+	}
+	return min(max(races, 0), 1), true
+}
+
+// planTrials gives each candidate one for each of its types, or only for the first if it skips that.
+func (s *session) planTrials(candidates []*candidate, v survey, skipsTrial bool) error {
 	for _, c := range candidates {
 		// All its types run the same benchmarks, so that they can be ranked.
 		hottest := s.hottest(v, c.Group)
 		for _, typ := range c.types {
 			swapped, err := s.swapped(locks.Swaps{c.Group: typ})
 			if err != nil {
-				return nil, err
+				return err
 			}
 			t := &trial{Trial: advice.Trial{Type: typ.String()}, typ: typ, contest: &contest{variant: swapped, benchmarks: hopeful(hottest...), goal: race.FindEither}}
-			if t.Verdict, t.Basis = compare.Unknown, advice.NoTime; isOnlyRace {
-				t.Verdict = compare.Improved // it is chosen from no others, so the race that confirms it is enough
-			}
 			c.trials = append(c.trials, t)
+			if t.Verdict, t.Basis = compare.Unknown, advice.NoTime; skipsTrial {
+				t.Verdict = compare.Improved
+				break
+			}
 		}
 	}
-	return candidates, nil
+	return nil
 }
 
 // openTrials returns those of the candidates that have no winner, and the heat of each one's.
@@ -278,7 +284,9 @@ func (s *session) adviseWithoutWinner(c *candidate) {
 	what, why := advice.Keep, advice.NoWinner
 	var firsts, grounds []advice.Trial
 	for _, t := range c.trials {
-		firsts, grounds = append(firsts, advice.Trial{Type: t.Type, Finding: t.first}), append(grounds, t.Trial)
+		if grounds = append(grounds, t.Trial); t.first.Verdict != "" {
+			firsts = append(firsts, advice.Trial{Type: t.Type, Finding: t.first})
+		}
 		if t.Verdict == compare.Improved || t.Verdict == compare.Unknown && t.Basis != advice.SmallGain {
 			what = advice.Unknown
 		}

@@ -97,6 +97,7 @@ type Lock struct {
 type Hold struct {
 	Function string  `json:"function"`
 	Position string  `json:"position"`          // where it begins
+	AtEnd    bool    `json:"at_end,omitempty"`  // or ends, if it begins in another function
 	Busiest  string  `json:"busiest,omitempty"` // the line in it that takes most CPU time
 	Share    float64 `json:"wait_share"`        // of that waiting
 }

@@ -149,7 +149,7 @@ func (e *Evidence) chargeLock(from source, s stack, at int) {
 	behind := e.program.Behind(method, callers)
 	for _, l := range behind {
 		charged[Spot{Lock: l}] += s.seconds / float64(len(behind))
-		e.noteUse(l, from, method, isSlow, callers[0], s.seconds)
+		e.noteUse(l, from, method, isSlow, e.program.Releaser(callers), s.seconds)
 	}
 	switch {
 	case len(behind) > 0:

@@ -53,9 +53,10 @@ func (e *Evidence) IsReadMostly(l *locks.Lock) bool { return e.reading[l] > e.qu
 
 // HoldOf returns nil if no mutex profile has the lock.
 func (e *Evidence) HoldOf(l *locks.Lock) *advice.Hold {
-	holds, ends := sum[locks.Frame]{}, map[locks.Frame]int{}
+	holds, ends, begins := sum[locks.Frame]{}, map[locks.Frame]int{}, map[locks.Frame]bool{}
 	for release, seconds := range e.releases[l] {
-		taken := e.program.Taken(l, release)
+		taken, found := e.program.Taken(l, release)
+		begins[taken] = found
 		holds.add(taken, seconds)
 		ends[taken] = max(ends[taken], release.Line)
 	}
@@ -63,7 +64,7 @@ func (e *Evidence) HoldOf(l *locks.Lock) *advice.Hold {
 		return nil
 	}
 	taken := holds.largest()[0]
-	hold := &advice.Hold{Function: taken.Function, Position: e.program.Where(taken), Share: holds[taken] / holds.total()}
+	hold := &advice.Hold{Function: taken.Function, Position: e.program.Where(taken), AtEnd: !begins[taken], Share: holds[taken] / holds.total()}
 	lines := e.lines.largest()
 	if i := slices.IndexFunc(lines, func(f locks.Frame) bool {
 		return f.Function == taken.Function && taken.Line < f.Line && f.Line < ends[taken] && beyondChance(e.lines[f], 0, 0) > 0

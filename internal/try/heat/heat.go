@@ -91,6 +91,9 @@ func (h Heat) Of(g *locks.Group) (part float64, used bool) {
 
 // Evidence is the profiles of one load, added up.
 type Evidence struct {
+	// CountsCPUs is set for a benchmark that asks how many it has, so that it may do less work on one.
+	CountsCPUs bool
+
 	program   *locks.Program
 	tallies   map[source]*tally
 	pairs     int
@@ -158,7 +161,7 @@ func (e *Evidence) AddPair(onAll, onOne Run) {
 	e.pairs++
 	all, one := this.tallies[parallel], this.tallies[serial]
 	for spot, s := range all.fast {
-		if s > slowdownAllowed(all, one)*one.fast[spot] {
+		if s > e.slowdownAllowed(all, one)*one.fast[spot] {
 			e.stalledIn[spot]++
 		}
 	}
@@ -195,7 +198,7 @@ func (e *Evidence) Heat(canPair bool) Heat {
 	for spot, s := range busy.waits {
 		h[spot] = Part{Waits: h[spot].Waits + beyondChance(s, 0, 0)/busy.total}
 	}
-	measured := stalls(e.tallies[parallel], e.tallies[serial])
+	measured := e.stalls(e.tallies[parallel], e.tallies[serial])
 	for spot, s := range busy.fast {
 		part := h[spot]
 		switch {
@@ -222,20 +225,20 @@ func beyondChance(seconds, times, others float64) float64 {
 }
 
 // slowdownAllowed is how many times as long as on one CPU a fast path may take on all, and not be stalling.
-func slowdownAllowed(parallel, serial *tally) float64 {
+func (e *Evidence) slowdownAllowed(parallel, serial *tally) float64 {
 	// Any code may be this much slower with its neighbours running, as on two threads of one core.
 	const allowance = 2.0
-	if parallel.dividesWork {
+	if parallel.dividesWork || !e.CountsCPUs {
 		return allowance
 	}
-	// Each goroutine may do all the iterations. The rest of the time shows how much more work that is.
+	// It may start a goroutine for each, which does all the iterations. The rest of the time shows how much more work that is.
 	work := parallel.rest() / max(serial.rest(), tick)
 	return allowance * min(max(work, 1), float64(runtime.GOMAXPROCS(0)))
 }
 
 // stalls returns the part of the parallel runs' CPU time that each fast path would not have taken on one CPU.
-func stalls(parallel, serial *tally) seconds {
-	parts, allowed := seconds{}, slowdownAllowed(parallel, serial)
+func (e *Evidence) stalls(parallel, serial *tally) seconds {
+	parts, allowed := seconds{}, e.slowdownAllowed(parallel, serial)
 	for spot, s := range parallel.fast {
 		parts[spot] = beyondChance(s, allowed, max(serial.fast[spot], tick)) / parallel.total
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/pprof"
 	"strings"
 	"testing"
@@ -143,6 +144,19 @@ func checkStalls(t *testing.T, m *mill) {
 		e.AddPair(Run{CPU: of(c.onAll), Iterations: 100}, Run{CPU: of([2]float64{3 * c.onOne[0], 3 * c.onOne[1]}), Iterations: 300})
 		if spot, hot := hotSpots(e.Heat(true))["mill.Mill.index"]; hot != c.hot || hot && !e.IsReadMostly(spot.Lock) {
 			t.Errorf("%s: %v", name, e.Heat(true))
+		}
+	}
+	// Without RunParallel, more time outside the lock is more work only if the benchmark counts its CPUs.
+	for _, countsCPUs := range []bool{false, true} {
+		of := func(inLock, elsewhere float64) Run {
+			return Run{CPU: m.profile("cpu", map[string]float64{"sync.(*RWMutex).RLock Look@rlock": inLock, "main.f": elsewhere}), Iterations: 1}
+		}
+		e := New(m.Program)
+		e.CountsCPUs = countsCPUs
+		e.Add(of(7, 4).CPU, time.Second)
+		e.AddPair(of(7, 4), of(2, 2))
+		if hot := len(hotSpots(e.Heat(true))) > 0; hot == countsCPUs && runtime.GOMAXPROCS(0) > 1 {
+			t.Errorf("hot: %v, and it counts its CPUs: %v", hot, countsCPUs)
 		}
 	}
 	// Spinning proves itself, even where one CPU spends as much time in the lock, and nobody sleeps.

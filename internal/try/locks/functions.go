@@ -132,17 +132,21 @@ func commonElements(a, b string) (n int) {
 }
 
 // Concurrent returns the benchmarks of a package that seem to start goroutines.
-func (p *Program) Concurrent(pkg string) map[string]bool {
-	if p.concurrent[pkg] == nil {
+func (p *Program) Concurrent(pkg string) map[string]bool { return p.Using(pkg, "RunParallel go Go") }
+
+// Using returns the benchmarks of a package that use any of some words.
+func (p *Program) Using(pkg, words string) map[string]bool {
+	key := [2]string{pkg, words}
+	if p.using[key] == nil {
 		var tests []string
 		for _, f := range slices.Concat(p.inPackage[pkg], p.inPackage[pkg+"_test"]) {
 			if isTest(f.path) {
 				tests = append(tests, f.path)
 			}
 		}
-		p.concurrent[pkg] = source.Using(tests, "RunParallel", "go", "Go")
+		p.using[key] = source.Using(tests, strings.Fields(words)...)
 	}
-	return p.concurrent[pkg]
+	return p.using[key]
 }
 
 func isTest(path string) bool { return strings.HasSuffix(path, "_test.go") }

@@ -94,9 +94,9 @@ type Program struct {
 	sites    map[string][]site // by file name, as a profile has it
 	named    map[string]*file  // likewise
 	// inPackage has the files by import path. Those of a command are under "main" too.
-	inPackage  map[string][]*file
-	variables  map[token.Pos]*Variable
-	concurrent map[string]map[string]bool // by package, as far as it has been asked
+	inPackage map[string][]*file
+	variables map[token.Pos]*Variable
+	using     map[[2]string]map[string]bool // the answers of Using
 }
 
 // A unit is a package of the main modules, as one build or another has it.
@@ -120,7 +120,7 @@ func Load(ctx context.Context, c Config) (*Program, error) {
 	p := &Program{
 		relative: c.Relative, fset: token.NewFileSet(), files: map[string]*file{}, roots: map[string]*packages.Package{},
 		sites: map[string][]site{}, named: map[string]*file{}, inPackage: map[string][]*file{}, variables: map[token.Pos]*Variable{},
-		concurrent: map[string]map[string]bool{},
+		using: map[[2]string]map[string]bool{},
 	}
 	// Dependencies are read from source, since the format of compiled ones changes with the toolchain.
 	const mode = packages.NeedName | packages.NeedFiles | packages.NeedCompiledGoFiles | packages.NeedImports |

@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/spinwright/spinwright/internal/notice"
@@ -280,16 +281,23 @@ func locksOf(mentions []*mention) (found []*Lock) {
 	return found
 }
 
-// Taken returns where the hold began that a frame releases. That is the frame itself if the lock was taken in another function.
-func (p *Program) Taken(l *Lock, release Frame) Frame {
-	taken := release
+// Releaser returns the first of an Unlock's callers that is the module's, and is no wrapper that only unlocks.
+func (p *Program) Releaser(callers []Frame) Frame {
+	return callers[max(0, slices.IndexFunc(callers, func(f Frame) bool { return p.Owns(f) && !unlocks.MatchString(f.Function) }))]
+}
+
+var unlocks = regexp.MustCompile(`(?i)\.r?unlock$`)
+
+// Taken returns where the hold began that a frame releases. That is the frame itself, and not found, if the lock was taken in another function.
+func (p *Program) Taken(l *Lock, release Frame) (taken Frame, found bool) {
+	taken = release
 	if f := p.named[release.File]; f != nil {
 		from := f.functionAt(release.Line).from
 		for _, s := range p.sites[release.File] {
 			if (s.method == "Lock" || s.method == "RLock") && from <= s.line && s.line <= release.Line && slices.Contains(locksOf(s.sources.mentions), l) {
-				taken.Line, from = s.line, s.line
+				taken.Line, from, found = s.line, s.line, true
 			}
 		}
 	}
-	return taken
+	return taken, found
 }

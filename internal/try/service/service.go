@@ -25,8 +25,9 @@ const Name = "load"
 
 // The Metric that is the command's own time, and the two directions.
 const (
-	Wall          = "wall"
-	Higher, Lower = "higher", "lower"
+	Wall   = "wall"
+	Higher = "higher"
+	Lower  = "lower"
 )
 
 // A Load is a command, and how to judge it.
