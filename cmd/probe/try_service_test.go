@@ -38,7 +38,7 @@ func TestSlowTryUnderALoad(t *testing.T) {
 	if l := locks["store.Store.mu"]; l.Advice != "tas.Mutex" || l.Times < 2.9 || l.Times > 3.1 || locks["store.Store.idle"].Hot {
 		t.Errorf("%+v", res)
 	}
-	testkit.Has(t, strings.Join(res.Warnings, "\n"), "seems to take its own", "generated code", "store/store.go", "//go:build go1.21")
+	testkit.Has(t, strings.Join(res.Warnings, "\n"), "seems to take its own", "generated code", "store/store.go", "2 files a //go:build line", "main.go, store/store_test.go")
 
 	slow, _ := tryLoad(t, "{} once; sleep 1", speed+"--time 10s", exitInconclusive)
 	testkit.Has(t, strings.Join(slow.Warnings, "\n")+slow.Settle, "so a race needs --time", "--run '{} once; sleep 1' --metric")
@@ -50,6 +50,9 @@ func TestSlowTryUnderALoad(t *testing.T) {
 	check()
 	adopt(t, res.Commands)
 	testkit.Has(t, read(t, "go.mod")+read(t, "main.go"), "go 1.26", "godebug default=go1.21", "//go:build go1.21\n\npackage main")
+	if out, err := exec.Command("go", "test", "-run=none", "./...").CombinedOutput(); err != nil {
+		t.Errorf("%s", out)
+	}
 	if out, err := exec.Command("go", "run", ".", "once").CombinedOutput(); err != nil || !strings.Contains(string(out), ": 300") {
 		t.Errorf("%v: %s", err, out)
 	}

@@ -132,14 +132,14 @@ const (
 	MoreTestsFailed // Count
 	TestsUnfinished // with Change, in Time
 	NoCoverage
-	NewerToolchain     // Name, with which the type checker here says Detail
-	EmptyProfile       // in the file Name
-	Unplaced           // Count percent of the waiting for locks, in the functions Names
-	NoCPUProfile       // since the load failed with one
-	LoadTooSlow        // it takes Time, and a race needs Base
-	Generated          // the files Names, which the swaps change
-	KeepsLoopVariables // in the files Names
-	NotWritten         // the file Name, since no lock was held
+	NewerToolchain // Name, with which the type checker here says Detail
+	EmptyProfile   // in the file Name
+	Unplaced       // Count percent of the waiting for locks, in the functions Names
+	NoCPUProfile   // since the load failed with one
+	LoadTooSlow    // it takes Time, and a race needs Base
+	Generated      // the files Names, which the swaps change
+	KeepsLanguage  // in the files Names
+	NotWritten     // the file Name, since no lock was held
 
 	// Cures for a hot spot that is not a lock of the module's own. Of the first five, a later one says more about a variable.
 

@@ -120,6 +120,9 @@ func explanation(l *advice.Lock) string {
 		}
 		text += "."
 	}
+	if l.Stalls && !l.Switches() {
+		text += " The waiting is for its cache line, and not for its holder: take it less often, or keep what is mostly read behind an atomic.Pointer or an rcu.Value."
+	}
 	if l.Exported && l.Why != advice.Fixed {
 		text += " It is in the exported API, so a swap changes that."
 	}

@@ -22,12 +22,16 @@ import (
 	"github.com/spinwright/spinwright/internal/try/locks"
 )
 
-// Adopting the library raises a module's go line. That would change two things which were not measured, so the patch keeps both.
+// Adopting the library raises a module's go line. That would change three things which were not measured, so the patch keeps them.
 const (
 	// A module's GODEBUG defaults are those of its go line, or of this if that is older.
 	oldestDefaults = "go1.20"
-	// This gave each iteration a loop variable of its own. A file can ask for the language before it.
-	loopVariables, beforeThose = "go1.22", "go1.21"
+	// This gave each iteration a loop variable of its own.
+	loopVariables = "go1.22"
+	// From this on, go test rejects a format that is not a constant and has no arguments.
+	bareFormats = "go1.24"
+	// A file can ask for an older language than its module's, down to this.
+	oldestLanguage = "go1.21"
 )
 
 func isBefore(goLine, language string) bool {
@@ -48,13 +52,17 @@ func (s *session) keepBehaviour(ctx context.Context, changes []locks.Change) (_ 
 		if changes, _, err = edit(changes, settings, m, keepDefaults); err != nil {
 			return nil, err
 		}
-		files, err := s.sharingLoopVariables(ctx, m)
+		files, err := s.needingOldLanguage(ctx, m)
 		if err != nil {
 			return nil, err
 		}
+		language := oldestLanguage
+		if !isBefore(m.GoVersion, language) {
+			language = version.Lang("go" + m.GoVersion)
+		}
 		for _, path := range files {
 			var changed bool
-			if changes, changed, err = edit(changes, path, m, keepLanguage); err != nil {
+			if changes, changed, err = edit(changes, path, m, func(source []byte) ([]byte, error) { return keepLanguage(source, language) }); err != nil {
 				return nil, err
 			} else if changed {
 				marked = append(marked, s.relative(path))
@@ -62,7 +70,7 @@ func (s *session) keepBehaviour(ctx context.Context, changes []locks.Change) (_ 
 		}
 	}
 	if len(marked) > 0 {
-		s.warn(notice.Notice{Kind: notice.KeepsLoopVariables, Names: marked})
+		s.warn(notice.Notice{Kind: notice.KeepsLanguage, Names: marked})
 	}
 	slices.SortFunc(changes, func(a, b locks.Change) int { return cmp.Compare(a.Path, b.Path) })
 	return changes, nil
@@ -115,28 +123,34 @@ var (
 	perIteration    = regexp.MustCompile(`(?m)^(.+\.go):\d+:\d+: .*now per-iteration`)
 )
 
-// sharingLoopVariables asks the compiler which of a module's files have a loop variable that could outlive its iteration.
-func (s *session) sharingLoopVariables(ctx context.Context, m *packages.Module) (files []string, _ error) {
-	if !isBefore(m.GoVersion, loopVariables) {
-		return nil, nil
+// needingOldLanguage lists a module's files that the new one could change or break.
+func (s *session) needingOldLanguage(ctx context.Context, m *packages.Module) (files []string, _ error) {
+	if isBefore(m.GoVersion, bareFormats) {
+		files = s.program.WithBareFormats()
 	}
-	remarks, err := s.plain.Remarks(ctx, "-d=loopvar=2")
-	for _, match := range perIteration.FindAllStringSubmatch(remarks, -1) {
-		path := paths.From(s.builder.Dir, match[1])
-		if owner := s.program.ModuleOf(path); owner != nil && owner.Dir == m.Dir {
-			files = append(files, path)
+	if isBefore(m.GoVersion, loopVariables) {
+		// The compiler knows which loop variables could outlive their iteration.
+		remarks, err := s.plain.Remarks(ctx, "-d=loopvar=2")
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range perIteration.FindAllStringSubmatch(remarks, -1) {
+			files = append(files, paths.From(s.builder.Dir, match[1]))
 		}
 	}
+	files = slices.DeleteFunc(files, func(path string) bool {
+		return s.program.ModuleOf(path) == nil || s.program.ModuleOf(path).Dir != m.Dir
+	})
 	slices.Sort(files)
-	return slices.Compact(files), err
+	return slices.Compact(files), nil
 }
 
 func parseHeader(source []byte) (*ast.File, error) {
 	return parser.ParseFile(token.NewFileSet(), "", source, parser.PackageClauseOnly|parser.ParseComments)
 }
 
-// keepLanguage adds the old language to a file's build constraint, unless that sets one already.
-func keepLanguage(source []byte) ([]byte, error) {
+// keepLanguage adds a language to a file's build constraint, unless that sets one already.
+func keepLanguage(source []byte, language string) ([]byte, error) {
 	header, err := parseHeader(source)
 	if err != nil {
 		return nil, err
@@ -157,7 +171,7 @@ func keepLanguage(source []byte) ([]byte, error) {
 	if goBuild != nil && constraint.GoVersion(goBuild) != "" {
 		return source, nil
 	}
-	line := "//go:build " + and(&constraint.TagExpr{Tag: beforeThose}, cmp.Or(goBuild, plusBuild)).String() + "\n"
+	line := "//go:build " + and(&constraint.TagExpr{Tag: language}, cmp.Or(goBuild, plusBuild)).String() + "\n"
 	at := len(source) - len(bytes.TrimPrefix(source, []byte("\ufeff")))
 	if source = slices.Clone(source); len(lines) == 0 {
 		line += "\n"

@@ -17,7 +17,7 @@ func TestKeepLanguage(t *testing.T) {
 		"//go:build go1.18\n\npackage p\n":                               "//go:build go1.18\n\npackage p\n",
 		"//go:build go1.23 && a\n\npackage p\n":                          "//go:build go1.23 && a\n\npackage p\n",
 	} {
-		if got, err := keepLanguage([]byte(before)); err != nil || string(got) != want {
+		if got, err := keepLanguage([]byte(before), oldestLanguage); err != nil || string(got) != want {
 			t.Errorf("%q became %q, %v", before, got, err)
 		}
 	}
@@ -29,7 +29,7 @@ func FuzzKeepLanguage(f *testing.F) {
 		if _, err := parseHeader(source); err != nil || bytes.ContainsRune(source, '\r') {
 			return
 		}
-		once, err := keepLanguage(source)
+		once, err := keepLanguage(source, oldestLanguage)
 		testkit.Must(t, err)
 		if _, err := format.Source(source); err == nil {
 			_, err = format.Source(once)

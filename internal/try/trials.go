@@ -92,6 +92,8 @@ func (s *session) newCandidate(g *locks.Group, sum float64, r ranking) *candidat
 		in := r.hottest(at)
 		if part := in.heat[at]; part.Waits >= heat.Hot {
 			s.listed[l].Hold = in.HoldOf(l)
+		} else {
+			s.listed[l].Stalls = part.Stalls >= heat.Hot && !part.Inferred
 		}
 		if s.listed[l].Inferred = in.heat[at].Inferred; in.IsReadMostly(l) {
 			c.types = typesFor(s.library, g.Kind)

@@ -85,6 +85,7 @@ type Lock struct {
 	WorthTrying string `json:"worth_trying,omitempty"`
 	Hold        *Hold  `json:"hold,omitempty"`
 	Inferred    bool   `json:"-"` // that it is hot
+	Stalls      bool   `json:"-"` // its cache line moves, and hardly anybody queues
 
 	Why      Why            `json:"-"`
 	Obstacle *notice.Notice `json:"-"` // to changing its type

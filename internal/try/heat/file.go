@@ -78,12 +78,12 @@ func read(in io.Reader) (_ *profile.Profile, err error) {
 func (e *Evidence) AddForeign(p *profile.Profile) error {
 	own, strangers := map[string]bool{}, map[string]bool{}
 	stacks := stacksOf(p, func(f locks.Frame, startLine int) locks.Frame {
-		placed, isOwn := e.program.Place(f, startLine)
+		placed, byName := e.program.Place(f, startLine)
 		switch {
 		case f.Function == "main.main": // which every program has
-		case isOwn:
+		case byName:
 			own[f.Function] = true
-		case isIn(f.Function, "main."):
+		case isIn(f.Function, "main.") && !e.program.Owns(placed):
 			strangers[f.Function] = true
 		}
 		return placed

@@ -84,9 +84,10 @@ func SplitName(function string) (pkg, name string) {
 }
 
 // Place finds a frame of a program that was built elsewhere, perhaps from another revision. It goes by the function's
-// name, and by how far the line is from startLine, where the function began. That may be zero. Failing that, it goes by the file's name.
-func (p *Program) Place(frame Frame, startLine int) (placed Frame, isOwn bool) {
+// name, and by how far the line is from startLine, where the function began. That may be zero. Failing that, a literal goes by its file's name.
+func (p *Program) Place(frame Frame, startLine int) (placed Frame, byName bool) {
 	pkg, name := SplitName(frame.Function)
+	const nameScore = 1000 // more than any path has elements
 	var best *file
 	var bestScore, line int
 	for _, f := range p.inPackage[pkg] {
@@ -95,8 +96,7 @@ func (p *Program) Place(frame Frame, startLine int) (placed Frame, isOwn bool) {
 		i := slices.IndexFunc(f.functions, func(fn function) bool { return fn.name == name })
 		switch {
 		case i >= 0 && name != "init" && (pkg != "main" || score > 0):
-			const byName = 1000 // more than any path has elements
-			if score += byName; startLine > 0 {
+			if score += nameScore; startLine > 0 {
 				at += f.functions[i].from - startLine
 			}
 			at = min(max(at, f.functions[i].from), f.functions[i].to)
@@ -111,7 +111,7 @@ func (p *Program) Place(frame Frame, startLine int) (placed Frame, isOwn bool) {
 		frame.File = path.Base(frame.File) // or it could be taken for one of ours at the same path
 		return frame, false
 	}
-	return Frame{frame.Function, filepath.ToSlash(best.path), line, true}, true
+	return Frame{frame.Function, filepath.ToSlash(best.path), line, true}, bestScore >= nameScore
 }
 
 // byCompiler matches the names that it gives to literals and wrappers, which change with inlining.

@@ -22,8 +22,9 @@ type file struct {
 	syntax *ast.File
 	pkg    *packages.Package
 
-	functions []function
-	accesses  []*access
+	functions     []function
+	hasBareFormat bool
+	accesses      []*access
 
 	mentions []*mention
 	imports  map[*types.Package]*importUse

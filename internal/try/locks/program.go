@@ -14,6 +14,7 @@
 //	uses.go      what a marker's type shows: where each lock is taken, and what no compiler would catch
 //	flows.go     where values go, for that
 //	rewrite.go   the edits
+//	formats.go   the files that a higher go line would break
 //
 // Three more files tell what the lines of a profile do:
 //
@@ -145,6 +146,7 @@ func Load(ctx context.Context, c Config) (*Program, error) {
 	problems := p.check(nil, nil, func(c checked) {
 		p.findMentions(c)
 		accesses.inFile(c)
+		findBareFormat(c)
 	})
 	if accesses.conclude(); len(problems) > 0 {
 		p.Misread = p.where(problems[0].Pos) + ": " + problems[0].Msg
