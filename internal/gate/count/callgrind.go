@@ -29,6 +29,7 @@ type landmarks struct {
 	reset, start, stop uint64 // of the timer
 	print              uint64 // a result, which comes straight after the last call of a benchmark
 	parallel, idle     uint64
+	sleep              uint64 // under valgrind, a short one may be over before the P is idle
 	isRuntime          func(address uint64) bool
 }
 
@@ -41,7 +42,7 @@ func findLandmarks(table *gosym.Table) landmarks {
 	}
 	return landmarks{
 		reset: entry("testing.(*B).ResetTimer"), start: entry("testing.(*B).StartTimer"), stop: entry("testing.(*B).StopTimer"),
-		print: entry("testing.BenchmarkResult.String"), parallel: entry("testing.(*B).RunParallel"), idle: entry("runtime.pidleput"),
+		print: entry("testing.BenchmarkResult.String"), parallel: entry("testing.(*B).RunParallel"), idle: entry("runtime.pidleput"), sleep: entry("time.Sleep"),
 		isRuntime: func(address uint64) bool {
 			f := table.PCToFunc(address) // time.now makes a system call only under valgrind
 			return f != nil && (f.PackageName() == "runtime" || f.Name == "time.now")
@@ -61,7 +62,7 @@ func readTallies(in io.Reader, marks landmarks) (all []*tally, _ error) {
 			total = newTally()
 		} else if timerOn {
 			total.add(part, 1)
-			total.idles, total.parallel = total.idles+part.Self[marks.idle], total.parallel || ran(marks.parallel)
+			total.idles, total.parallel = total.idles+max(part.Self[marks.idle], part.Self[marks.sleep]), total.parallel || ran(marks.parallel)
 		}
 		switch {
 		case timerOn && ran(marks.stop):

@@ -27,6 +27,8 @@ const (
 	wavering = 0.04
 	// systemCall is about the least that one takes. A benchmark waits if they are a tenth of its time.
 	systemCall = 200 * time.Nanosecond
+	// instruction is about the most that one takes. Where a sandbox makes system calls slow, it shows what the rest of the time is.
+	instruction = time.Nanosecond
 )
 
 // A job is the counting of one benchmark.
@@ -95,7 +97,7 @@ func (j *job) objection() *notice.Notice {
 			switch {
 			case t.stops > 2: // one may come before the set-up, and one ends the loop
 				return &notice.Notice{Kind: notice.StopsTimer}
-			case t.idles >= few || 10*t.systemCalls*float64(systemCall) > float64(j.perOp):
+			case t.idles >= few || 10*t.systemCalls*float64(systemCall) > min(float64(j.perOp), t.instructions*float64(instruction)):
 				return &notice.Notice{Kind: notice.Waits}
 			case t.instructions <= 0, slices.ContainsFunc(tallies, func(u *tally) bool { return u.instructions > (1+wavering)*t.instructions }):
 				return &notice.Notice{Kind: notice.CountWavers}
