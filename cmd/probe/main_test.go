@@ -89,6 +89,8 @@ func TestBadUsageIsRefusedBeforeMeasuring(t *testing.T) {
 		"--output " + filepath.Join(dir, "no", "file"): "cannot write", "--output " + dir: "folder", "--profile " + newer: "newer",
 		"compare a": "2 arg", "compare a b --threshold 5": "5%", "compare - -": "no benchmark", "report " + newer: "no benchmark", "ab": "--base",
 		"try --setting delay=nap": "want one of", "try --setting=": "needs a value", "try --setting delay=loop --deadlocks": "does not go with",
+		"try --shake 3": "needs --deadlocks", "try --deadlocks --shake -1": "negative", "try --deadlocks --ignore (": "--ignore: error parsing",
+		"try --deadlocks --ignore a|": "would silence every report", "try --deadlocks --config nowhere.toml": "nowhere.toml",
 		"try --deadlocks --patch x": "does not go with", "try --patch " + dir: "folder", "try -- -overlay x": "-overlay does not go", "try --bench (": "--bench",
 	} {
 		out := probe(t, line, exitUsage)

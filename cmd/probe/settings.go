@@ -18,30 +18,34 @@ import (
 	"github.com/spinwright/spinwright/internal/gate/settings"
 )
 
-// configure gives each flag that the user did not give its value from the settings, and returns those. It notes their path in g.
-func (a *app) configure(cmd *cobra.Command, g *gate) (settings.Settings, error) {
+// readSettings returns none if there is no file, unless the user named one. It notes their path in g.
+func (a *app) readSettings(cmd *cobra.Command, g *gate) (settings.Settings, error) {
 	named := g.config != ""
 	if !named {
-		root := checkout.Root(cmd.Context(), ".")
-		if root == "" {
-			return nil, nil
-		}
-		g.config = filepath.Join(root, settings.Name)
+		// Outside a repository, it is in the current folder.
+		g.config = filepath.Join(checkout.Root(cmd.Context(), "."), settings.Name)
 	}
 	all, err := settings.Read(g.config)
 	if errors.Is(err, fs.ErrNotExist) && !named {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
 	known := a.settingNames()
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		flag := cmd.Flags().Lookup(name)
-		switch {
-		case !slices.Contains(known, name):
+		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("%s: there is no setting %q; they are %s", g.config, name, strings.Join(known, ", "))
-		case flag == nil || flag.Changed:
-		default:
+		}
+	}
+	return all, err
+}
+
+// configure gives each flag that the user did not give its value from the settings, and returns those.
+func (a *app) configure(cmd *cobra.Command, g *gate) (settings.Settings, error) {
+	all, err := a.readSettings(cmd, g)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if flag := cmd.Flags().Lookup(name); flag != nil && !flag.Changed {
 			if err := set(flag, all[name], filepath.Dir(g.config)); err != nil {
 				return nil, fmt.Errorf("%s: %s: %w", g.config, name, err)
 			}
@@ -55,7 +59,7 @@ func (a *app) configure(cmd *cobra.Command, g *gate) (settings.Settings, error) 
 
 // settingNames are those of ab's flags, but for the ones that differ from job to job.
 func (a *app) settingNames() []string {
-	names := []string{settings.Packages, settings.TestFlags}
+	names := []string{settings.Packages, settings.TestFlags, settings.IgnoredDeadlocks}
 	a.abCommand().Flags().VisitAll(func(f *pflag.Flag) {
 		if !slices.Contains([]string{"config", "merge", "shard"}, f.Name) {
 			names = append(names, f.Name)

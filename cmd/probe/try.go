@@ -27,7 +27,7 @@ func (a *app) tryCommand() *cobra.Command {
 			"file. It exits 3 if nothing could be concluded, and 1 for a possible deadlock or a setting that is slower.",
 		Example: "  probe try\n  probe try ./cache --bench Parallel --patch swap.diff\n  probe try --pprof mutex.pprof --pprof cpu.pprof\n" +
 			"  probe try ./cmd/server --run '{} & sleep 1; wrk -d 3s http://localhost:8080' --metric 'Requests/sec: +([0-9.]+)'\n" +
-			"  probe try --holds holds.pprof\n  probe try --setting delay=loop\n  probe try --deadlocks -- -short",
+			"  probe try --holds holds.pprof\n  probe try --setting delay=loop\n  probe try --deadlocks -- -short\n  probe try --deadlocks ./queue --shake 200 --seed 7",
 	}
 	g, o := &gate{format: formatFlag(cmd)}, try.Options{Library: spinwright.Source(), Time: 2 * time.Minute}
 	g.thresholdFlag(cmd)
@@ -42,9 +42,9 @@ func (a *app) tryCommand() *cobra.Command {
 	f.StringVar(&load.Metric, "metric", "", "judge the number that `REGEXP` captures in the output of --run, or its time if that is \"wall\"; the default is its benchmark lines")
 	f.StringVar(&load.Better, "better", "", "the `DIRECTION` in which that number is better, higher or lower, unless the words that match tell, as \"ops/sec\" does")
 	f.StringVar(&o.Holds, "holds", "", "write a profile of how long each lock is held to `FILE`, and race nothing")
-	f.BoolVar(&o.Deadlocks, "deadlocks", false, "swap every lock, and run the tests to find possible deadlocks")
-	f.BoolVar(&g.Strict, "strict", false, "advise a swap only if a loss is ruled out in every benchmark, and exit 3 if a hot lock is unknown")
-	timeFlag(cmd, &o.Time, "the most time to measure for, or with --deadlocks to test each package for; building comes on top")
+	deadlocks := a.deadlockFlags(cmd, g)
+	f.BoolVar(&g.Strict, "strict", false, "advise a swap only if a loss is ruled out in every benchmark, and exit 3 if a hot lock is unknown; with --deadlocks, report goroutines that are left idle on a channel")
+	timeFlag(cmd, &o.Time, "the most time to measure for, or with --deadlocks to test each package for, and then to shake them all for; building comes on top")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		o.Packages, o.TestFlags = splitAtDash(cmd, args)
 		if err := checkTryFlags(cmd); err != nil {
@@ -55,6 +55,9 @@ func (a *app) tryCommand() *cobra.Command {
 				return err
 			}
 			o.Load = &load
+		}
+		if o.Deadlocks, err = deadlocks(); err != nil {
+			return err
 		}
 		if o.Compare, err = g.Parse(); err != nil {
 			return err

@@ -43,17 +43,6 @@ func decodeAdvice(t *testing.T, text string) (res render.Advice, locks map[strin
 	return res, locks
 }
 
-func TestTryFindsDeadlocks(t *testing.T) {
-	defer inModule(t, "bank")()
-	res, locks := tryJSON(t, "--deadlocks -- -tags mine -cover", exitFailed)
-	if len(res.Deadlocks) != 1 || !slices.Equal(slices.Sorted(slices.Values(res.Deadlocks[0].Locks)), []string{"bank.Account.mu", "bank.ledger"}) {
-		t.Fatalf("want one report, though two tests come upon it: %+v", res.Deadlocks)
-	}
-	testkit.Has(t, res.Deadlocks[0].Text, "read-locked bank.ledger (0x", "bank.Deposit\n      bank.go:23\n", "bank.go:31")
-	testkit.Has(t, res.Reason+locks["bank.packed.mu"].Reason, "3 tests passed, with 2 of 3 locks watched", "would not compile")
-	testkit.Has(t, strings.Join(res.Warnings, "\n"), "coverage is turned off", "TestWrong failed", "the books do not balance")
-}
-
 func TestTryWithNothingToGoBy(t *testing.T) {
 	defer inModule(t, "bank")()
 	testkit.Has(t, probe(t, "try", exitInconclusive).stdout, "b.RunParallel(", "there is no benchmark")
@@ -79,9 +68,6 @@ func TestTryDoesNotTakeASyntaxErrorForNoLocks(t *testing.T) {
 func TestSlowTryOtherEndings(t *testing.T) {
 	testkit.Slow(t)
 	defer inModule(t, "bank")()
-	testkit.Has(t, probe(t, "try --deadlocks -- -tags mine -run Deposit", exitFine).stdout, "No deadlock was reported; 1 test passed")
-	testkit.Has(t, probe(t, "try --deadlocks -- -tags mine -skip Both", exitInconclusive).stdout, "some tests failed")
-	testkit.Has(t, probe(t, "try --deadlocks", exitInconclusive).stdout, "no test ran")
 	testkit.Has(t, probe(t, "try --setting delay=loop -- -tags mine", exitUsage).stderr, "would change nothing")
 	for _, after := range []time.Duration{50 * time.Millisecond, 2 * time.Second} {
 		ctx, cancel := context.WithTimeout(t.Context(), after)

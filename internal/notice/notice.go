@@ -14,6 +14,7 @@ type Notice struct {
 	Count, Of  int
 	Time, Base time.Duration // Base is the same on the old side
 	Change     Change
+	Cause      *Notice
 }
 
 // A Change is what the new side of a race has, and the old one has not. The zero value is the working tree.
@@ -46,6 +47,7 @@ const (
 	Confirming       // likewise
 	LookingForLoss   // likewise
 	Testing          // with Count locks swapped
+	Shaking          // the tests Count times, or for Time if that is zero, with the seed Of
 	TestingSwap      // Change, in Count packages
 	BuildingProgram  // Place
 	BuildingRecorder // likewise
@@ -126,7 +128,13 @@ const (
 	NoPatch         // in the file Name
 	UnseenFiles     // Names
 	RaisesGoLine    // of the module Place, from Names[0] to Names[1]
-	TestsStopped    // after a silence of Time
+	TestsStopped    // Names of Place, which are stuck
+	TestsSlow       // Names of Place did not end in Time, and Detail is where they were
+	FailsWhenShaken // Name of Place: Detail
+	SlowWhenShaken  // the tests of Place, in Time
+	NotWatched      // the lock Name, or one with none, at Place, for a Cause
+	OtherLibrary
+	IdleRule        // Name, of --ignore
 	TestFailed      // Name of Place: Detail
 	TestsTimedOut   // of Place
 	MoreTestsFailed // Count

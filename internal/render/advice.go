@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -21,15 +22,17 @@ const parallelBenchmark = `func BenchmarkGetParallel(b *testing.B) {
 
 // Advice shows the result of probe try. It ends with the outcome.
 func (d *Doc) Advice(res *advice.Result) {
-	for _, r := range res.Deadlocks {
-		d.Code(deadlock(r))
-		d.Gap()
+	if res.Hunt != nil {
+		d.hunt(res.Hunt)
+		d.width = math.MaxInt // the last line is one, for a script that shows only that
 	}
 	if len(res.Rows) > 0 {
 		d.Line("Old is the module as it is, and new has " + change(res.Raced) + ".")
 		d.rows(res.Rows, func(r *compare.Row) bool { return !r.Ignored })
 	}
-	d.locks(res.Locks)
+	if res.Hunt == nil { // whose warnings have those that cannot be swapped
+		d.locks(res.Locks)
+	}
 	d.others(res.Others)
 	d.holds(res.Holds)
 	d.howToContend(res)
@@ -160,7 +163,7 @@ func AdviceReason(res *advice.Result) string {
 	case advice.SettingRaced:
 		return settingReason(change(res.Raced), res.Setting)
 	case advice.Tested:
-		return tested(res)
+		return tested(res.Hunt)
 	}
 	return interrupted
 }

@@ -98,6 +98,7 @@ type Advice struct {
 	Others    []Other        `json:"others"`
 	Holds     []advice.Held  `json:"holds,omitempty"`
 	Deadlocks []deadlockJSON `json:"deadlocks,omitempty"`
+	Coverage  *coverageJSON  `json:"coverage,omitempty"` // of the search for those
 	Commands  []string       `json:"commands,omitempty"`
 	Raced     string         `json:"raced,omitempty"` // what the rows' new side is
 }
@@ -123,11 +124,6 @@ type trialJSON struct {
 	Rows    []rowJSON       `json:"rows"`
 }
 
-type deadlockJSON struct {
-	Locks []string `json:"locks"` // those that have a name
-	Text  string   `json:"text"`
-}
-
 // WordAdvice returns the JSON of a result of probe try.
 func WordAdvice(res *advice.Result) Advice {
 	out := Advice{
@@ -142,12 +138,9 @@ func WordAdvice(res *advice.Result) Advice {
 	})
 	out.Others = append([]Other{}, each(res.Others, func(o *advice.Other) Other { return Other{o, Notice(o.Cure), evidence(o)} })...)
 	out.Holds = res.Holds
-	out.Deadlocks = each(res.Deadlocks, func(r advice.Report) deadlockJSON {
-		names := []string{}
-		for _, step := range r.Steps {
-			names = append(names, step.Locks...)
-		}
-		return deadlockJSON{distinct(names), deadlock(r)}
-	})
+	if h := res.Hunt; h != nil {
+		out.Seed, out.Deadlocks = h.Seed, each(h.Reports, wordDeadlock)
+		out.Coverage = &coverageJSON{h.Passed, h.Failed, h.Shaken, h.Ignored, h.Idle, h.Census}
+	}
 	return out
 }

@@ -26,6 +26,7 @@ var wordings = [notice.Kinds]string{
 	notice.Confirming:         `confirming {{change .Change}}, {{racedOn .Count}}`,
 	notice.LookingForLoss:     `looking for the loss in {{change .Change}}, {{racedOn .Count}}`,
 	notice.Testing:            `running the tests, with {{count .Count "lock"}} swapped`,
+	notice.Shaking:            `shaking the tests {{if .Count}}{{count .Count "time"}}{{else}}for up to {{.Time}}{{end}}, with --seed {{.Of}}`,
 	notice.TestingSwap:        `running the tests of {{count .Count "package"}}, with {{change .Change}}`,
 	notice.BuildingProgram:    `building {{.Place}}`,
 	notice.BuildingRecorder:   `building {{.Place}} again, to write its own profiles`,
@@ -96,7 +97,14 @@ var wordings = [notice.Kinds]string{
 	notice.UnseenFiles: `this build leaves out some files that may need the same change: {{join .Names ", "}}`,
 	notice.RaisesGoLine: `adopting the library raises the go line of {{.Place}} from {{or (index .Names 0) "none"}} to {{index .Names 1}}. ` +
 		`The patch keeps its GODEBUG defaults, and a module that imports this one needs the new line too`,
-	notice.TestsStopped:    `the tests were stopped, since they had been silent for {{.Time}} after a report`,
+	notice.TestsStopped: `{{.Place}} {{with .Names}}{{some .}} {{end}}is stuck, and was stopped`,
+	notice.TestsSlow: `{{.Place}} {{with .Names}}{{some .}} {{end}}did not end in {{.Time}}, and may only be slow, since nothing proves it stuck. ` +
+		`{{with .Detail}}Of its goroutines, {{.}}. {{end}}If it is slow, give more --time`,
+	notice.FailsWhenShaken: `{{.Place}} {{with .Name}}{{.}} {{end}}fails only when it is shaken, so it may depend on timing:{{"\n"}}{{.Detail}}`,
+	notice.SlowWhenShaken:  `the tests of {{.Place}} did not end in {{.Time}} when they were shaken`,
+	notice.NotWatched:      `{{or .Name "the lock that is made"}} at {{.Place}} is not watched, since it cannot be swapped`,
+	notice.OtherLibrary:    `the module's own tas and lwlock locks are not watched: it has another Spinwright than this probe's, so go get a later one`,
+	notice.IdleRule:        `no report matches the rule {{printf "%#q" .Name}}; if its deadlock is mended, delete it`,
 	notice.TestFailed:      `{{.Place}} {{with .Name}}{{.}} {{end}}failed:{{"\n"}}{{.Detail}}`,
 	notice.TestsTimedOut:   `the tests of {{.Place}} did not end in time; give more --time`,
 	notice.MoreTestsFailed: `{{.Count}} more failed`,
@@ -148,7 +156,7 @@ func Notice(n notice.Notice) string {
 	if err := templates()[n.Kind].Execute(&text, n); err != nil {
 		panic(err) // a test tries each kind
 	}
-	return strings.TrimSpace(text.String())
+	return join(": ", strings.TrimSpace(text.String()), Note(n.Cause))
 }
 
 // Note is Notice, or "" for nil.

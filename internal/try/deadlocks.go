@@ -1,117 +1,169 @@
 package try
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/gate/gobuild"
 	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/try/advice"
-	"github.com/spinwright/spinwright/internal/wait/lockdebug"
+	"github.com/spinwright/spinwright/internal/try/carry"
+	"github.com/spinwright/spinwright/internal/try/hunt"
+	"github.com/spinwright/spinwright/internal/try/locks"
 )
 
-// Tests that have been silent for this long, ever since a report, are taken to be in that deadlock.
-const stuckAfter = 15 * time.Second
-
-var errStuck = errors.New("stuck")
-
-// findDeadlocks runs the tests with every lock swapped, under the lockdebug tag.
+// findDeadlocks builds the tests with every lock swapped and every meeting of goroutines marked, and has package hunt run them.
 func (s *session) findDeadlocks(ctx context.Context) error {
 	s.listLocks()
 	s.Step(notice.Notice{Kind: notice.BuildingTests})
+	tested, named, err := s.plain.Tested(ctx, s.packages)
+	if err != nil {
+		return err
+	}
+	if len(tested) == 0 {
+		s.result.Hunt = new(advice.Hunt)
+		return s.concludeNoLocks(ctx, advice.Tested)
+	}
 	swaps, err := s.swapAll(ctx)
 	if err != nil {
 		return err
 	}
-	if len(swaps) == 0 && !s.usesLibrary() {
-		return s.concludeNoLocks(ctx, advice.NoneSwappable)
-	}
-	reports := s.builder.Scratch()
-	if err := os.Mkdir(reports, 0o700); err != nil {
-		return err
-	}
-	watched, err := s.plain.With(gobuild.Variant{Overlay: s.program.Overlay(swaps), Env: []string{lockdebug.CopiesVariable + "=" + reports}})
+	survey, end := s.program.Survey(s.library, carry.Watch), s.nameOfEnd()
+	built, err := s.buildWatched(ctx, survey.Overlay(swaps), tested, end)
 	if err != nil {
 		return err
 	}
 	s.Step(notice.Notice{Kind: notice.Testing, Count: s.result.Watched})
-
-	testing, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	began := time.Now()
-	events := newTally(func(test string) { s.Progress(test, time.Since(began)) })
-	go watch(testing, func() bool { return isStuck(events.silence(), reports) }, func() { stop(errStuck) })
-	testErr := watched.Test(testing, s.packages, s.Time, events)
-	if errors.Is(context.Cause(testing), errStuck) {
-		s.warn(notice.Notice{Kind: notice.TestsStopped, Time: stuckAfter})
-	}
-	if err := s.readReports(reports); err != nil {
-		return err
-	}
-	if len(s.result.Deadlocks) == 0 && (ctx.Err() != nil || testErr != nil && events.passed+len(events.failed) == 0) {
-		return errors.Join(ctx.Err(), testErr)
-	}
-	return s.concludeDeadlocks(events)
-}
-
-// watch calls then once a condition holds.
-func watch(ctx context.Context, condition func() bool, then func()) {
-	for tick := time.Tick(time.Second); ctx.Err() == nil; <-tick {
-		if condition() {
-			then()
-		}
-	}
-}
-
-func isStuck(silence time.Duration, reports string) bool {
-	const slack = time.Second         // between a report's file and its last line in the tests' output
-	entries, _ := os.ReadDir(reports) // readReports gives the error
-	return silence > stuckAfter && slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		info, err := entry.Info()
-		return err == nil && time.Since(info.ModTime()) < silence+slack
+	found, taken, err := hunt.Run(ctx, s.builder, built, hunt.Options{
+		Rules: *s.Deadlocks, Time: s.Time, End: end, ClassOf: survey.ClassOf, Relative: s.relative, Step: s.Step, Progress: s.Progress,
 	})
-}
-
-func (s *session) readReports(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
+	if err != nil || ctx.Err() != nil && len(found.Reports) == 0 {
+		return cmp.Or(err, ctx.Err())
 	}
-	reports := map[string]advice.Report{}
-	for _, entry := range entries {
-		text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		if err != nil {
-			return err
-		}
-		// Many tests, and the tests of many packages, come upon one fault.
-		if r := s.explain(parseReport(string(text))); len(text) > 0 {
-			reports[keyOf(r)] = r
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(reports)) {
-		s.result.Deadlocks = append(s.result.Deadlocks, reports[key])
-	}
-	return nil
-}
-
-func (s *session) concludeDeadlocks(events *tally) error {
-	s.warn(events.failures()...)
-	s.result.Passed, s.result.Failed = events.passed, len(events.failed)
+	found.Unbuilt = len(tested) - len(built)
+	s.result.Hunt = found
+	s.warn(fewFailures(found.Warnings)...)
+	s.takeCensus(survey, swaps, named, built, taken)
 	switch {
-	case len(s.result.Deadlocks) > 0:
+	case len(found.Reports) > 0:
 		s.conclude(advice.Deadlock, advice.Tested)
-	case events.passed == 0 && events.buildError() != nil:
-		return events.buildError()
-	case len(events.failed) > 0 || events.passed == 0:
+	case found.Failed+found.Slow+found.Unbuilt > 0 || found.Passed+found.Ignored == 0 || found.Blind:
 		s.conclude(compare.Inconclusive, advice.Tested)
 	default:
 		s.conclude(compare.Pass, advice.Tested)
 	}
 	return nil
+}
+
+// The last test of each package calls watch.End. Examples come last, and fuzz targets before them.
+const (
+	endingExample = "Example_spinwrightEnd"
+	endingFuzz    = "FuzzSpinwrightEnd"
+	// The file comes last among the external tests, which come after the others.
+	endingFile = "zzzz_spinwright_test.go"
+)
+
+var endings = map[string]string{
+	endingExample: "func " + endingExample + "() {\n\tspinwrightWatch.End()\n\t// Output:\n}\n",
+	endingFuzz:    "import \"testing\"\n\nfunc " + endingFuzz + "(f *testing.F) {\n\tspinwrightWatch.End()\n\tf.SkipNow()\n}\n",
+}
+
+func (s *session) nameOfEnd() string {
+	if skips, _ := regexp.MatchString(s.builder.Skip, endingExample); skips && s.builder.Skip != "" { // it has been checked
+		return endingFuzz
+	}
+	return endingExample
+}
+
+// buildWatched leaves out the packages that do not build, unless that is all of them.
+func (s *session) buildWatched(ctx context.Context, overlay map[string][]byte, tested []*gobuild.Package, end string) (built []*gobuild.Package, _ error) {
+	if err := s.wiring.AddWatch(s.library); err != nil {
+		return nil, err
+	}
+	for _, p := range tested {
+		overlay[filepath.Join(p.Dir, endingFile)] = fmt.Appendf(nil, "package %s_test\n\nimport spinwrightWatch %q\n%s", p.Name, carry.Watch, endings[end])
+	}
+	env, err := s.plain.ProvingLeaks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	watched, err := s.plain.With(gobuild.Variant{Overlay: overlay, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range tested {
+		built = append(built, watched.Twin(p))
+	}
+	if _, err := s.builder.Link(ctx, gobuild.Match(built, nil)); err != nil { // its notices are of layouts
+		return nil, err
+	}
+	if first := built[0]; !slices.ContainsFunc(built, (*gobuild.Package).Builds) {
+		return nil, fmt.Errorf("the tests of %s do not build:\n%w", first.Path, first.Err)
+	}
+	return slices.DeleteFunc(built, func(p *gobuild.Package) bool {
+		if !p.Builds() {
+			s.warn(notice.Notice{Kind: notice.Unbuilt, Place: p.Path, Detail: p.Err.Error()})
+		}
+		return !p.Builds()
+	}), nil
+}
+
+// usesLibrary reports whether the module has locks of ours of its own.
+func (s *session) usesLibrary() bool {
+	return s.library == carry.Published && s.program.Imports(nil, carry.Published)
+}
+
+// takeCensus counts each lock as watched, or by why it is not.
+func (s *session) takeCensus(survey *locks.Survey, swaps locks.Swaps, named []string, built []*gobuild.Package, taken map[*locks.Lock]bool) {
+	var paths []string
+	for _, p := range built {
+		paths = append(paths, p.Path)
+	}
+	linked, foreign := survey.Linked(paths)
+	c := &s.result.Hunt.Census
+	var inNamed, watchedInNamed int
+	count := func(name, position, pkg string, g *locks.Group) (isWatched bool) {
+		_, isSwapped := swaps[g]
+		switch {
+		case !linked[pkg]:
+			c.Unlinked++
+		case g.Fixed != nil:
+			c.Fixed++
+			s.warn(notice.Notice{Kind: notice.NotWatched, Name: name, Place: position, Cause: g.Fixed})
+		case !isSwapped:
+			c.NotChosen++
+		default:
+			c.Watched, isWatched = c.Watched+1, true
+		}
+		if slices.Contains(named, pkg) || slices.Contains(named, strings.TrimSuffix(pkg, "_test")) {
+			if inNamed++; isWatched {
+				watchedInNamed++
+			}
+		}
+		return isWatched
+	}
+	for _, l := range s.program.Locks {
+		if count(l.Name, s.listed[l].Position, s.program.PackageOf(l), l.Group) && !taken[l] {
+			c.Untaken = append(c.Untaken, l.Name)
+		}
+	}
+	for _, l := range survey.Unnamed() {
+		count("", l.Position, l.Package, l.Group)
+	}
+	for _, module := range slices.Sorted(maps.Keys(foreign)) {
+		c.Foreign, c.Modules = c.Foreign+foreign[module], append(c.Modules, module)
+	}
+	isOlder := s.library == carry.Carried && s.program.Imports(nil, carry.Published)
+	if isOlder {
+		s.warn(notice.Notice{Kind: notice.OtherLibrary})
+	}
+	hasUnwatched := c.Fixed+c.NotChosen+c.Foreign > 0 || isOlder
+	s.result.Hunt.Blind = !s.usesLibrary() && (inNamed > 0 && watchedInNamed == 0 || c.Watched == 0 && hasUnwatched)
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/child"
 	"github.com/spinwright/spinwright/internal/notice"
@@ -21,8 +19,6 @@ type tally struct {
 	onStart func(name string)
 	lines   child.Lines
 	said    map[test]string // the end of the output of each that is running or has failed
-	heard   atomic.Int64    // the time of the last event, from began
-	began   time.Time
 }
 
 // A test with no name stands for its package.
@@ -34,18 +30,12 @@ const (
 )
 
 func newTally(onStart func(name string)) *tally {
-	t := &tally{onStart: onStart, said: map[test]string{}, began: time.Now()}
+	t := &tally{onStart: onStart, said: map[test]string{}}
 	t.lines.Each = t.read
 	return t
 }
 
-// silence may be called at any time.
-func (t *tally) silence() time.Duration { return time.Since(t.began) - time.Duration(t.heard.Load()) }
-
-func (t *tally) Write(data []byte) (int, error) {
-	t.heard.Store(int64(time.Since(t.began)))
-	return t.lines.Write(data)
-}
+func (t *tally) Write(data []byte) (int, error) { return t.lines.Write(data) }
 
 func (t *tally) read(line []byte) {
 	var event struct {
@@ -104,10 +94,20 @@ func (t *tally) allFailures() (all []notice.Notice) {
 }
 
 // failures describes the first few.
-func (t *tally) failures() []notice.Notice {
-	all := t.allFailures()
-	if more := len(all) - mostFailures; more > 0 {
-		return append(all[:mostFailures], notice.Notice{Kind: notice.MoreTestsFailed, Count: more})
+func (t *tally) failures() []notice.Notice { return fewFailures(t.allFailures()) }
+
+// fewFailures counts the failures after the first few, in place of their notices.
+func fewFailures(all []notice.Notice) []notice.Notice {
+	failures := 0
+	all = slices.DeleteFunc(all, func(n notice.Notice) bool {
+		if n.Kind != notice.TestFailed && n.Kind != notice.FailsWhenShaken {
+			return false
+		}
+		failures++
+		return failures > mostFailures
+	})
+	if failures > mostFailures {
+		return append(all, notice.Notice{Kind: notice.MoreTestsFailed, Count: failures - mostFailures})
 	}
 	return all
 }

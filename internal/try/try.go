@@ -31,6 +31,7 @@ import (
 	"github.com/spinwright/spinwright/internal/notice"
 	"github.com/spinwright/spinwright/internal/try/advice"
 	"github.com/spinwright/spinwright/internal/try/carry"
+	"github.com/spinwright/spinwright/internal/try/hunt"
 	"github.com/spinwright/spinwright/internal/try/locks"
 	"github.com/spinwright/spinwright/internal/try/service"
 	"github.com/spinwright/spinwright/internal/tune/knobs"
@@ -52,7 +53,7 @@ type Options struct {
 	Profiles  []string      // files
 	Load      *service.Load // that takes the place of the benchmarks, or nil
 	Holds     string        // the file that the caller will write their profile to, or ""
-	Deadlocks bool
+	Deadlocks *hunt.Rules   // or nil
 	Step      func(notice.Notice)
 	Progress  func(what string, elapsed time.Duration)
 }
@@ -100,7 +101,7 @@ func Run(ctx context.Context, o Options) (_ *advice.Result, err error) {
 		err = s.raceSetting(ctx)
 	case o.Holds != "":
 		err = s.timeHolds(ctx)
-	case o.Deadlocks:
+	case o.Deadlocks != nil:
 		err = s.findDeadlocks(ctx)
 	default:
 		err = s.advise(ctx)
@@ -143,8 +144,8 @@ func (s *session) load(ctx context.Context) error {
 	}
 	common := gobuild.Variant{Overlay: s.wiring.Overlay, Flags: s.wiring.Flags, Env: s.wiring.Env}
 	tag, tool := "", "lockdebug"
-	if s.Deadlocks {
-		tag = "lockdebug"
+	if s.Deadlocks != nil {
+		tag, tool = "lockdebug", "deadlock"
 	} else if s.Holds != "" {
 		tag, tool = "lockprofile", "holdtime"
 	}

@@ -1,13 +1,9 @@
 package try
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/render"
@@ -76,26 +72,4 @@ func TestTally(t *testing.T) {
 	if got := strings.Join(render.Notices(events.failures()), "|"); events.passed != 1 || got != "a TestB/sub failed:\nwrong|the tests of b did not end in time; give more --time" {
 		t.Errorf("%d passed; %q", events.passed, got)
 	}
-}
-
-func TestOnlyASilenceThatBeginsWithAReportIsADeadlock(t *testing.T) {
-	reports := t.TempDir()
-	report, at := filepath.Join(reports, "1"), time.Now().Add(-time.Minute)
-	testkit.Must(t, errors.Join(os.WriteFile(report, nil, 0o600), os.Chtimes(report, at, at)))
-	if !isStuck(time.Since(at), reports) || isStuck(time.Since(at)/2, reports) || isStuck(time.Hour, t.TempDir()) {
-		t.Error("a slow test is taken for a deadlock, or the other way round")
-	}
-}
-
-func FuzzParseReport(f *testing.F) {
-	f.Add("spinwright: possible deadlock: x\n\ngoroutine 1 locked 0x1 here:\nmain.f()\n\tC:/a b/main.go:11\nand then locked 0x2 here:\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		for _, st := range parseReport(text).Steps {
-			for _, frame := range st.Stack {
-				if !strings.Contains(text, st.Heading) || !strings.Contains(text, frame.Function) || !strings.Contains(text, "\n\t"+frame.File+":") {
-					t.Errorf("%q has %+v", st.Heading, frame)
-				}
-			}
-		}
-	})
 }

@@ -49,7 +49,8 @@ func TestSlowCounts(t *testing.T) {
 	}
 	for _, r := range res.Rows[:5] {
 		first := res.Rows[0]
-		if r.Unit != compare.Instructions || r.Verdict != compare.Regressed || math.Abs(*r.Old / *first.Old - 1) > 0.02 || math.Abs(*r.New / *first.New - 1) > 0.02 {
+		// Work that is not timed would at least double a count. The timer's own adds some percent, the more the slower the machine is.
+		if r.Unit != compare.Instructions || r.Verdict != compare.Regressed || math.Abs(math.Log2(*r.Old / *first.Old)) > 0.5 || math.Abs((*r.New-*r.Old)/(*first.New-*first.Old)-1) > 0.1 {
 			t.Errorf("%s: %s in %s from %v to %v; %s", r.Name, r.Verdict, r.Unit, *r.Old, *r.New, r.Note)
 		} else if g := r.Growth; len(g) == 0 || g[0].Function != "example.com/m.step" || g[0].Position != "p_test.go:12" {
 			t.Errorf("%s: %+v", r.Name, g)

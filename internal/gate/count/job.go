@@ -14,7 +14,7 @@ import (
 
 const (
 	// length is the most that the counted loop takes at its native speed, and it may be a quarter of that.
-	// The timer's own instructions are then under 0.5% of the count.
+	// The timer's own instructions are then at most a few percent of the count, on both sides alike.
 	length = 3 * time.Millisecond
 	// longestIteration already takes several seconds to count.
 	longestIteration = 20 * time.Millisecond

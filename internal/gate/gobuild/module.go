@@ -91,9 +91,10 @@ func (l listed) modulePath() string {
 	return l.Module.Path
 }
 
-// A Package has benchmarks, or is a program.
+// A Package has benchmarks or tests, or is a program.
 type Package struct {
 	Path, Dir  string
+	Name       string // of one that has tests
 	ModulePath string
 	Benchmarks map[string]source.Fingerprint // the functions that the user's pattern may select
 	Parallel   map[string]bool               // those that seem to call RunParallel

@@ -21,10 +21,11 @@ import (
 // Name is the file's, at the repository's root.
 const Name = ".probe.toml"
 
-// The two settings that are no flags.
+// The settings that are no flags.
 const (
-	Packages  = "packages"
-	TestFlags = "test-flags" // those after the "--"
+	Packages         = "packages"
+	TestFlags        = "test-flags"       // those after the "--"
+	IgnoredDeadlocks = "ignore-deadlocks" // for probe try, since "ignore" is the gate's
 )
 
 // Settings are the values of flags, by name, as they would be typed.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/gate/compare"
 	"github.com/spinwright/spinwright/internal/notice"
+	"github.com/spinwright/spinwright/internal/wait/deadlock"
 )
 
 // Deadlock is the outcome when there is a report. The others are package compare's.
@@ -40,8 +41,9 @@ type Result struct {
 	HoldsProfile []byte
 	Holds        []Held // the longest first
 
-	Deadlocks               []Report
 	Watched, Passed, Failed int // locks, and tests
+
+	Hunt *Hunt // for deadlocks, or nil
 }
 
 // A Source is where the hot spots were looked for.
@@ -227,21 +229,27 @@ const (
 	NothingCompared
 )
 
-// A Report is one possible deadlock, as package lockdebug has it.
-type Report struct {
-	Title string
-	Steps []Step
+// A Hunt is what the search for deadlocks found.
+type Hunt struct {
+	Reports        []deadlock.Report // the surest first
+	Ignored        int               // other reports, which a rule silences
+	Idle           int               // goroutines that were only left waiting on a channel
+	Passed, Failed int               // tests, in the plain run
+	Slow, Unbuilt  int               // packages
+	Shaken, Seed   int               // runs of a package's tests
+	Census         Census
+	Blind          bool // there are locks, and none that the user asked about was watched
+	Warnings       []notice.Notice
 }
 
-// A Step is one acquisition.
-type Step struct {
-	Heading string   // such as "goroutine 7 locked 0xc000012345 here:"
-	Locks   []string // that the address may be of
-	Stack   []Frame
-}
+// A Census counts the locks.
+type Census struct {
+	Watched   int `json:"watched"`
+	Fixed     int `json:"fixed"`      // they cannot be swapped
+	NotChosen int `json:"not_chosen"` // by --only
+	Unlinked  int `json:"unlinked"`   // by the tests that ran
+	Foreign   int `json:"in_other_modules"`
 
-// A Frame is one call in a stack.
-type Frame struct {
-	Function, File string
-	Line           int
+	Modules []string `json:"modules,omitempty"` // that have those
+	Untaken []string `json:"untaken,omitempty"` // the names of those that were watched, and that no test took
 }

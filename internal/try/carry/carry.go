@@ -26,8 +26,39 @@ const (
 // Recorder is the path of package recorder in the copy, where any module may import it.
 const Recorder = Carried + "/recorder"
 
-//go:embed recorder/recorder.go
-var recorderSource []byte
+// Watch is that of package watch.
+const Watch = Carried + "/watch"
+
+var (
+	//go:embed recorder/recorder.go
+	recorderSource []byte
+	//go:embed watch/watch.go
+	watchSource []byte
+	//go:embed watch/shake.go
+	shakeSource []byte
+)
+
+// watchStart gives package watch the scenes of a library. That may be the user's own Spinwright, whose internal packages it cannot import.
+const watchStart = `package watch
+
+import (
+	_ "unsafe"
+
+	_ "%[1]s/tas"
+)
+
+//go:linkname lookAtLocks %[1]s/internal/wait/lockdebug.Look
+func lookAtLocks() []byte
+
+func init() { Start(lookAtLocks) }
+`
+
+// AddWatch adds package watch to the copy, for a module whose locks come from a library.
+func (w *Wiring) AddWatch(library string) error {
+	return writeFiles(w.library, map[string][]byte{
+		"watch/watch.go": adapt(watchSource), "watch/shake.go": adapt(shakeSource), "watch/start.go": fmt.Appendf(nil, watchStart, library),
+	})
+}
 
 // writeLibrary writes the copy. Without features, it uses no optional instruction.
 func writeLibrary(source fs.FS, dir, goLine string, features bool) error {
@@ -40,19 +71,28 @@ func writeLibrary(source fs.FS, dir, goLine string, features bool) error {
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
 	for name, text := range files {
 		if path.Ext(name) == ".go" {
-			text = adapt(text)
-		}
-		name = filepath.Join(dir, filepath.FromSlash(name))
-		if err == nil {
-			err = os.MkdirAll(filepath.Dir(name), 0o700)
-		}
-		if err == nil {
-			err = os.WriteFile(name, text, 0o600)
+			files[name] = adapt(text)
 		}
 	}
-	return err
+	return writeFiles(dir, files)
+}
+
+func writeFiles(dir string, files map[string][]byte) error {
+	for name, text := range files {
+		name = filepath.Join(dir, filepath.FromSlash(name))
+		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(name, text, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func goMod(module, goLine string) string {

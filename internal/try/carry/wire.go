@@ -33,6 +33,8 @@ type Wiring struct {
 	Workspace bool
 	WorkFile  string // its go.work, or ""
 	Vendored  bool
+
+	library string // the folder of the copy
 }
 
 // Install writes a copy of the source in a new folder.
@@ -49,12 +51,12 @@ func Install(source fs.FS, t Target, dir string) (*Wiring, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	library := filepath.Join(dir, "spinwright")
-	goLine, err := wire(t, library)
+	w.library = filepath.Join(dir, "spinwright")
+	goLine, err := wire(t, w.library)
 	if err != nil {
 		return nil, err
 	}
-	return w, writeLibrary(source, library, goLine, !t.Wrapped)
+	return w, writeLibrary(source, w.library, goLine, !t.Wrapped)
 }
 
 func (t Target) check() error {

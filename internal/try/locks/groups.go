@@ -71,7 +71,7 @@ func (p *Program) findGroups(ctx context.Context) error {
 			return err
 		}
 		replaced := map[*file]*ast.File{}
-		for f, source := range p.rewrite(typeOf, true) {
+		for f, source := range p.rewrite(typeOf, true, nil) {
 			replaced[f] = p.parse(f.path, source)
 		}
 		changed = visit != nil

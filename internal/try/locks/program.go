@@ -21,6 +21,13 @@
 //	functions.go  where a frame is
 //	accesses.go   the lines that use atomics, channels and fields
 //	variables.go  their names, and how to pad them
+//
+// And four serve the search for deadlocks:
+//
+//	survey.go   the calls that take locks, and the variables that have them
+//	classes.go  which class of lock a stack takes
+//	shake.go    the edits that shake the module
+//	census.go   the locks that have no name, or are in other modules
 package locks
 
 import (
@@ -342,7 +349,7 @@ func (p *Program) check(replaced map[*file]*ast.File, more map[string]*types.Pac
 		if u.whole && visit != nil {
 			info = &types.Info{
 				Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{},
-				Uses: map[*ast.Ident]types.Object{}, Implicits: map[ast.Node]types.Object{},
+				Uses: map[*ast.Ident]types.Object{}, Implicits: map[ast.Node]types.Object{}, Selections: map[*ast.SelectorExpr]*types.Selection{},
 			}
 		}
 		var syntax []*ast.File

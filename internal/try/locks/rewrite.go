@@ -36,7 +36,7 @@ func (s Swaps) typeOf(m *mention) Type { return s[m.group] }
 // Overlay returns the new source of each file that changes, by its path. Every line keeps
 // its number, so that stacks and profiles point into the files as they are.
 func (p *Program) Overlay(swaps Swaps) map[string][]byte {
-	return p.witnessed(p.rewrite(swaps.typeOf, true))
+	return p.witnessed(p.rewrite(swaps.typeOf, true, nil))
 }
 
 // witnessed makes an overlay that cannot be dropped in silence, as it is by a tool that reads the files on disk.
@@ -71,7 +71,7 @@ type Change struct {
 
 // Changes returns the same edits as a person would make them, formatted, and in the order of their paths.
 func (p *Program) Changes(swaps Swaps) (changes []Change, err error) {
-	for f, source := range p.rewrite(swaps.typeOf, false) {
+	for f, source := range p.rewrite(swaps.typeOf, false, nil) {
 		if source, err = tidy(f, source, f.importsFor(swaps.typeOf)); err != nil {
 			return nil, fmt.Errorf("rewriting %s: %w", p.relative(f.path), err)
 		}
@@ -87,8 +87,8 @@ type edit struct {
 	text     string
 }
 
-// rewrite changes the imports too if it is asked to, on the lines that are there.
-func (p *Program) rewrite(typeOf func(*mention) Type, withImports bool) map[*file][]byte {
+// rewrite changes the imports too if it is asked to, on the lines that are there. It makes some more edits with them.
+func (p *Program) rewrite(typeOf func(*mention) Type, withImports bool, more map[*file][]edit) map[*file][]byte {
 	renamed := map[token.Pos]string{} // an embedded field has the name of its type
 	for _, m := range p.mentions {
 		if t := typeOf(m); m.embedded && t.Name != "" && t.Name != m.name.Name {
@@ -98,7 +98,7 @@ func (p *Program) rewrite(typeOf func(*mention) Type, withImports bool) map[*fil
 	sources := map[*file][]byte{}
 	for _, f := range p.files {
 		change := f.importsFor(typeOf)
-		edits := p.typeEdits(f, typeOf, change.names)
+		edits := slices.Concat(more[f], p.typeEdits(f, typeOf, change.names))
 		for declared, name := range renamed {
 			for _, id := range f.embedded[declared] {
 				edits = append(edits, edit{id.Pos(), id.End(), name})

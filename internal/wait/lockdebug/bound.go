@@ -16,11 +16,11 @@ func (l *lock) isStale() bool { return l.isIdle() && locksSeen-l.lastUsed > long
 // keepBounded forgets locks once there are too many, the least promising first. That can
 // hide a finding until its order is seen again, and never makes one.
 func keepBounded() {
-	if len(locks) < mostLocks && edges < mostEdges {
+	if len(locks) < mostLocks && order.Len() < mostEdges {
 		return
 	}
 	for _, expendable := range []func(*lock) bool{
-		func(l *lock) bool { return l.isStale() && l.lastUsed-l.firstUsed < longAgo },
+		func(l *lock) bool { return l.isStale() && l.lastUsed-l.serial < longAgo },
 		(*lock).isStale,
 		(*lock).isIdle,
 		func(*lock) bool { return true }, // such as those that were freed while they were held
@@ -30,7 +30,7 @@ func keepBounded() {
 				l.forget()
 			}
 		}
-		if len(locks) < mostLocks/2 && edges < mostEdges/2 {
+		if len(locks) < mostLocks/2 && order.Len() < mostEdges/2 {
 			return
 		}
 	}

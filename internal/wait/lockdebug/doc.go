@@ -9,15 +9,20 @@
 // its first owner. So a finding is only a suspicion at first, which belongs to the hold that it
 // rests on. It is reported when the owner ends that hold itself, or has had time to.
 //
+// What is stuck is found in a scene: the goroutines, the holds and the waits at one moment.
+//
+// For probe, the program prints nothing and draws no conclusion. It logs each fact at once, and probe asks for the scenes.
+//
 //	tracker.go  the calls, and who holds what
 //	order.go    the graph
 //	bound.go    what is forgotten
-//	report.go   suspicions, and their text
+//	report.go   suspicions
+//	scene.go    scenes, and when one is looked at
+//	log.go      the log
 package lockdebug
 
-// CopiesVariable may name a folder that gets each report as a file. It is for probe, which
-// could not pick them out of a test's other output.
-const CopiesVariable = "SPINWRIGHT_PROBE_REPORTS"
+// LogVariable may name a folder in which each process keeps a log of deadlock.Event values for probe.
+const LogVariable = "SPINWRIGHT_PROBE_LOGS"
 
 // A Mode is how a lock is held.
 type Mode uint8

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spinwright/spinwright/internal/test/locktest"
 	"github.com/spinwright/spinwright/internal/test/testkit"
+	"github.com/spinwright/spinwright/internal/wait/deadlock"
 	"github.com/spinwright/spinwright/internal/wait/lockdebug"
 	"github.com/spinwright/spinwright/lwlock"
 	"github.com/spinwright/spinwright/tas"
@@ -369,4 +370,103 @@ func TestAStuckReportHasTheHolder(t *testing.T) {
 		})
 		testkit.Has(t, text, "_test.second(", "is held by goroutine", "_test.first()", "It is now here", "_test.dawdle(")
 	})
+}
+
+func TestAGateKeepsOrdersApart(t *testing.T) {
+	eachRWKind(t, func(t *testing.T, newLock func() rwLock) {
+		gate, a, b := newLock(), newLock(), newLock()
+		read := func(locks ...sync.Locker) {
+			gate.RLock()
+			defer gate.RUnlock()
+			nest(locks...)
+		}
+		wantReports(t, 0, func() {
+			nest(gate, a, b)
+			nest(gate, b, a)
+			read(a, b) // the other order has the gate to itself
+		})
+		wantReports(t, 1, func() { read(b, a) })
+	})
+	wantReports(t, 1, func() { // gates that are new each time
+		a, b := new(tas.Lock), new(tas.Lock)
+		for range 100 {
+			nest(new(tas.Lock), a, b)
+		}
+		nest(new(tas.Lock), b, a)
+	})
+}
+
+// untilAsleep returns when so many goroutines sleep in a function.
+func untilAsleep(function string, n int) {
+	for buf := make([]byte, 1<<20); ; time.Sleep(time.Millisecond) {
+		asleep := 0
+		for _, g := range deadlock.ParseDump(string(buf[:runtime.Stack(buf, true)])) {
+			isBlocked := strings.HasPrefix(g.State, "s") && g.State != "sleep" || strings.HasPrefix(g.State, "chan")
+			if isBlocked && strings.Contains(deadlock.Trace(g.Stack), function) {
+				asleep++
+			}
+		}
+		if asleep >= n {
+			return
+		}
+	}
+}
+
+func lockBoth(a, b sync.Locker, met *sync.WaitGroup) {
+	a.Lock()
+	met.Done()
+	met.Wait()
+	lockSecond(b)
+}
+
+func lockSecond(l sync.Locker) { l.Lock() }
+
+func TestGoroutinesThatWaitForEachOtherAreReportedAtOnce(t *testing.T) {
+	lockdebug.ForgetReports()
+	a, b := new(tas.Lock), new(lwlock.Lock)
+	var met, over sync.WaitGroup
+	met.Add(2)
+	testkit.Has(t, locktest.Stderr(t, func() {
+		over.Go(func() { lockBoth(a, b, &met) })
+		over.Go(func() { lockBoth(b, a, &met) })
+		untilAsleep("lockSecond", 2)
+		lockdebug.Reports() // which orders the report before what follows
+	}), "2 goroutines can never go on: lockBoth locked 0x", "Certainty: stuck")
+	a.Unlock()
+	b.Unlock()
+	over.Wait()
+}
+
+func forget(l sync.Locker) { l.Lock() }
+
+func TestThePatrolFindsAHoldThatIsNeverReleased(t *testing.T) {
+	lockdebug.ForgetReports()
+	lockdebug.ForgetHolds()
+	var lost, lent, kept tas.Lock
+	release := make(chan bool)
+	defer close(release)
+	kept.Lock()
+	defer kept.Unlock()
+	elsewhere(func() { forget(&lost) })
+	elsewhere(func() {
+		lent.Lock()
+		go func() { <-release; lent.Unlock() }()
+	})
+	for buf := make([]byte, 1<<20); strings.Contains(string(buf[:runtime.Stack(buf, true)]), "created by sync.(*WaitGroup).Go"); {
+		time.Sleep(time.Millisecond)
+	}
+	rounds := func(n int) string {
+		return locktest.Stderr(t, func() {
+			for range n {
+				lockdebug.Patrol()
+			}
+		})
+	}
+	if early := rounds(2); early != "" {
+		t.Errorf("it has had no time to be handed over:\n%s", early)
+	}
+	text := rounds(20)
+	if testkit.Has(t, text, "a hold is never released: forget locked"); strings.Count(text, "possible deadlock") != 1 {
+		t.Errorf("want one report:\n%s", text)
+	}
 }

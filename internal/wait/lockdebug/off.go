@@ -7,6 +7,9 @@ import "context"
 // On reports whether the tag is set.
 const On = false
 
+// Logging is never so without the tag.
+func Logging() bool { return false }
+
 // A Tracker takes no space as a lock's first field.
 type Tracker struct{}
 

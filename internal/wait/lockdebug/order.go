@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/spinwright/spinwright/internal/wait/deadlock"
 )
 
 // A lock is a node of the graph.
@@ -13,28 +15,29 @@ type lock struct {
 	address uintptr
 	stamp   uint16
 
-	firstUsed, lastUsed uint64 // as values of locksSeen
+	serial, lastUsed uint64 // the values of locksSeen at its first use and its last
 
 	holds          []*hold
 	unknownReaders int // that hold it too
 
-	later, earlier map[*lock]*edge
-	takenAgain     bool // has been reported
-	handedOver     bool // another goroutine has ended a hold, so one that locks it twice may be waiting for that
+	takenAgain bool // has been reported
+	handedOver bool // another goroutine has ended a hold, so one that locks it twice may be waiting for that
 }
 
-// An edge says that one lock was wanted while another was held. It keeps the first time that this was so.
-type edge struct {
+// An edge says that one lock was wanted while another was held. The locks are serial numbers.
+type edge = deadlock.Edge[uint64, nesting]
+
+// A nesting is the first time that this was so.
+type nesting struct {
 	from, to     *lock
 	held, wanted acquisition
 	disowned     bool // another goroutine ended the hold
 }
 
-func (e *edge) isDisowned() bool { return e.disowned }
-
 var (
 	locks     = map[uintptr]*lock{}
-	edges     int
+	order     deadlock.Order[uint64, nesting]
+	step      deadlock.Step[uint64] // the latest, whose Holds are used again
 	locksSeen uint64
 
 	// Storing a lock here, which never happens, keeps every lock off the stack, where its address could change.
@@ -53,82 +56,57 @@ func lockFor(t *Tracker) *lock {
 		return l
 	}
 	if l != nil {
+		l.abandonHolds()
 		l.forget()
 	}
 	locksSeen++
 	*t.stamp() = 1 + uint16(locksSeen%math.MaxUint16) // a copy of another lock brings that one's
-	l = &lock{address: address, stamp: *t.stamp(), firstUsed: locksSeen, lastUsed: locksSeen}
+	l = &lock{address: address, stamp: *t.stamp(), serial: locksSeen, lastUsed: locksSeen}
 	locks[address] = l
 	return l
 }
 
 func (l *lock) forget() {
 	l.disownHolds()
-	l.removeEdges()
+	order.Forget(l.serial)
 	delete(locks, l.address)
 }
 
-func (l *lock) removeEdges() {
-	for _, e := range l.later {
-		e.remove()
+func (h *hold) use() deadlock.Use[uint64] {
+	return deadlock.Use[uint64]{Lock: h.lock.serial, Shared: h.mode == Shared}
+}
+
+// examine raises the suspicions that follow from wanting a lock, with the holds that g has.
+func (g *goroutine) examine(wanted *hold) {
+	if held := g.holdOf(wanted.lock); held != nil {
+		suspect(held, takenAgain(held, wanted))
+		return
 	}
-	for _, e := range l.earlier {
-		e.remove()
+	if len(g.holds) == 0 {
+		return
+	}
+	if Logging() {
+		logNesting(g.holds, wanted)
+	}
+	step.Wanted, step.Holds = wanted.use(), step.Holds[:0]
+	for _, h := range g.holds[:min(len(g.holds), deadlock.MostHolds+1)] { // one more shows that there are more
+		step.Holds = append(step.Holds, h.use())
+	}
+	for _, held := range g.holds[max(0, len(g.holds)-deadlock.MostHolds):] {
+		if step.Held = held.use(); !order.Knows(&step) {
+			addEdge(held, wanted)
+		}
 	}
 }
 
 func addEdge(held, wanted *hold) {
-	from, to := held.lock, wanted.lock
-	if from.later[to] != nil {
-		return
+	e, closed := order.Add(&step, nesting{from: held.lock, to: wanted.lock, held: held.acquisition, wanted: wanted.acquisition})
+	if closed != nil {
+		suspect(held, cycle(closed))
 	}
-	e := &edge{from: from, to: to, held: held.acquisition, wanted: wanted.acquisition}
-	if back := path(to, from); back != nil {
-		suspect(held, cycle(append(back, e)))
-	}
-	if from.later == nil {
-		from.later = map[*lock]*edge{}
-	}
-	if to.earlier == nil {
-		to.earlier = map[*lock]*edge{}
-	}
-	from.later[to], to.earlier[from] = e, e
-	edges++
 	if len(held.added) == cap(held.added) { // a hold may outlast any number of locks
-		held.added = slices.DeleteFunc(held.added, (*edge).isRemoved)
+		held.added = slices.DeleteFunc(held.added, (*edge).Removed)
 		held.added = slices.Grow(held.added, len(held.added))
 	}
 	held.added = append(held.added, e)
-}
-
-func (e *edge) isRemoved() bool { return e.from.later[e.to] != e }
-
-func (e *edge) remove() {
-	if !e.isRemoved() {
-		delete(e.from.later, e.to)
-		delete(e.to.earlier, e.from)
-		edges--
-	}
-}
-
-// path returns the fewest edges that lead from one lock to another, or nil.
-func path(from, to *lock) []*edge {
-	if len(from.later) == 0 || len(to.earlier) == 0 { // as for every new lock
-		return nil
-	}
-	reachedBy := map[*lock]*edge{from: nil}
-	for frontier := []*lock{from}; len(frontier) > 0 && reachedBy[to] == nil; frontier = frontier[1:] {
-		for next, e := range frontier[0].later {
-			if _, reached := reachedBy[next]; !reached {
-				reachedBy[next] = e
-				frontier = append(frontier, next)
-			}
-		}
-	}
-	var found []*edge
-	for e := reachedBy[to]; e != nil; e = reachedBy[e.from] {
-		found = append(found, e)
-	}
-	slices.Reverse(found)
-	return found
 }

@@ -3,17 +3,15 @@
 package lockdebug
 
 import (
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spinwright/spinwright/internal/sys/clock"
-	"github.com/spinwright/spinwright/internal/sys/goid"
+	"github.com/spinwright/spinwright/internal/wait/deadlock"
 )
 
 // grace is how long another goroutine has to end a hold that a suspicion rests on. It is ten
@@ -22,17 +20,10 @@ const grace = 100 * time.Millisecond
 
 // A suspicion is a finding that has been neither reported nor dismissed.
 type suspicion struct {
-	what  string
-	steps []step
-	again *lock   // that is taken again, or nil
-	cycle []*edge // or nil
-	over  bool
-}
-
-// A step is one goroutine's part in a deadlock.
-type step struct {
-	holds, wants uintptr
-	held, wanted acquisition
+	nestings []*nesting // one for each goroutine
+	isStuck  bool       // they all wait now, and none can be cancelled
+	again    *lock      // that is taken again, or nil
+	over     bool
 }
 
 var (
@@ -40,6 +31,9 @@ var (
 	reported  = map[uint64]bool{}
 	suspected = map[uint64]bool{}
 	seed      = maphash.MakeSeed()
+
+	// printed has the keys of the reports, so that a scene does not give one again.
+	printed = map[string]bool{}
 )
 
 // mostReports is more than anyone will read.
@@ -49,29 +43,33 @@ func takenAgain(held, wanted *hold) *suspicion {
 	if held.lock.takenAgain || held.lock.handedOver {
 		return nil
 	}
-	what := [2][2]string{
-		Exclusive: {Exclusive: "a goroutine locks a lock twice", Shared: "a goroutine read-locks a lock that it has locked"},
-		Shared: {
-			Exclusive: "a goroutine locks a lock that it has read-locked",
-			Shared:    "a goroutine read-locks a lock twice, and would wait for ever if a writer came between",
-		},
-	}[held.mode][wanted.mode]
-	address := held.lock.address
-	return &suspicion{what: what, again: held.lock, steps: []step{{address, address, held.acquisition, wanted.acquisition}}}
+	return &suspicion{
+		nestings: []*nesting{{from: held.lock, to: held.lock, held: held.acquisition, wanted: wanted.acquisition}},
+		isStuck:  !wanted.cancellable && (held.mode == Exclusive || wanted.mode == Exclusive),
+		again:    held.lock,
+	}
 }
 
 func cycle(edges []*edge) *suspicion {
-	s := &suspicion{what: fmt.Sprintf("%d locks are taken in an order that forms a cycle", len(edges)), cycle: edges}
-	for _, e := range edges {
-		s.steps = append(s.steps, step{e.from.address, e.to.address, e.held, e.wanted})
+	s := &suspicion{isStuck: true}
+	for i, e := range edges {
+		next := edges[(i+1)%len(edges)]
+		s.nestings = append(s.nestings, &e.Data)
+		s.isStuck = s.isStuck && e.Data.isUnderWay() && (!e.Wanted.Shared || !next.Held.Shared)
 	}
 	return s
 }
 
+// isUnderWay reports whether the goroutine still holds the one lock, and waits for the other with no way out.
+func (n *nesting) isUnderWay() bool {
+	g := goroutines[n.held.goroutine]
+	return g.holdOf(n.from) != nil && g.wants != nil && g.wants.lock == n.to && g.wants.acquisition == n.wanted && !n.wanted.cancellable
+}
+
 // key does not depend on where a cycle begins.
 func (s *suspicion) key() (sum uint64) {
-	for _, st := range s.steps {
-		sum += maphash.Comparable(seed, [2][32]uintptr{st.held.stack, st.wanted.stack})
+	for _, n := range s.nestings {
+		sum += maphash.Comparable(seed, [2][32]uintptr{n.held.stack, n.wanted.stack})
 	}
 	return sum
 }
@@ -79,6 +77,11 @@ func (s *suspicion) key() (sum uint64) {
 // suspect keeps a finding, which may be nil, with the hold that it rests on.
 func suspect(h *hold, s *suspicion) {
 	if s == nil || reported[s.key()] || suspected[s.key()] || len(reported) >= mostReports {
+		return
+	}
+	// Probe takes a report back if need be. And goroutines that wait for each other hand nothing over.
+	if Logging() || s.isStuck && s.again == nil {
+		s.report()
 		return
 	}
 	suspected[s.key()] = true
@@ -130,103 +133,51 @@ func (s *suspicion) end() bool {
 }
 
 func (s *suspicion) report() {
-	if !s.end() || s.again != nil && s.again.takenAgain || slices.ContainsFunc(s.cycle, (*edge).isDisowned) {
+	if !s.end() || s.again != nil && s.again.takenAgain || slices.ContainsFunc(s.nestings, func(n *nesting) bool { return n.disowned }) {
 		return
 	}
 	if s.again != nil {
 		s.again.takenAgain = true
 	}
 	reported[s.key()] = true
-	var text strings.Builder
-	fmt.Fprintf(&text, "spinwright: possible deadlock: %s\n", s.what)
-	for _, st := range s.steps {
-		fmt.Fprintf(&text, "\ngoroutine %d %s %#x here:\n%s", st.held.goroutine, st.held.verb(), st.holds, st.held.trace())
-		fmt.Fprintf(&text, "and then, while it held that, %s %#x here:\n%s", st.wanted.verb(), st.wants, st.wanted.trace())
+	r := deadlock.Report{Certainty: deadlock.Cycle}
+	if s.isStuck {
+		r.Certainty = deadlock.Stuck
 	}
-	fmt.Fprintln(os.Stderr, text.String())
-	keepCopy(text.String())
-}
-
-var copies = os.Getenv(CopiesVariable)
-
-// keepCopy writes a report to a new file, if a folder was named for that.
-func keepCopy(report string) {
-	if copies == "" {
-		return
+	for _, n := range s.nestings {
+		r.Parts = append(r.Parts, deadlock.Part{
+			Goroutine: n.held.goroutine, Holds: []deadlock.Access{n.held.access(n.from)}, Waits: deadlock.Lock, Wanted: n.wanted.access(n.to),
+		})
 	}
-	f, err := os.CreateTemp(copies, "")
-	if err == nil {
-		_, err = f.WriteString(report)
-		err = errors.Join(err, f.Close())
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "spinwright:", err)
+	if Logging() {
+		write(deadlock.Event{Report: &r})
+	} else {
+		show(r)
 	}
 }
 
-func (a *acquisition) verb() string {
-	if a.mode == Shared {
-		return "read-locked"
+func show(r deadlock.Report) {
+	if r.Certainty == deadlock.Stuck {
+		printed[r.Key()] = true
 	}
-	return "locked"
+	fmt.Fprintln(os.Stderr, r.Text("spinwright: possible deadlock: "))
 }
 
-// trace is laid out as the runtime's are, so that editors find its lines.
-func (a *acquisition) trace() string {
-	depth := slices.Index(a.stack[:], 0)
-	if depth < 0 {
-		depth = len(a.stack)
+func (a *acquisition) access(l *lock) deadlock.Access {
+	return deadlock.Access{
+		Goroutine: a.goroutine, Lock: l.serial, Address: l.address, Shared: a.mode == Shared, Cancellable: a.cancellable, Stack: framesOf(a.stack[:]),
 	}
-	var text strings.Builder
-	frames := runtime.CallersFrames(a.stack[:depth])
-	for more := depth > 0; more; {
+}
+
+func framesOf(stack []uintptr) (all []deadlock.Frame) {
+	if depth := slices.Index(stack, 0); depth >= 0 {
+		stack = stack[:depth]
+	}
+	frames := runtime.CallersFrames(slices.Clone(stack)) // or the caller's would move to the heap
+	for more := len(stack) > 0; more; {
 		var f runtime.Frame
 		f, more = frames.Next()
-		if !isPlumbing(f.Function) {
-			fmt.Fprintf(&text, "%s()\n\t%s:%d\n", f.Function, f.File, f.Line)
-		}
+		all = append(all, deadlock.Frame{Function: f.Function, File: f.File, Line: f.Line})
 	}
-	return text.String()
-}
-
-// isPlumbing is true of the runtime's frames, and of the closures through which our fast paths inline.
-func isPlumbing(function string) bool {
-	return strings.HasPrefix(function, "runtime.") || strings.HasSuffix(function, "/internal/raw.Inline") ||
-		strings.Contains(function, "Lock.func") && (strings.Contains(function, "(*RWMutex).") || strings.Contains(function, "(*Sharded)."))
-}
-
-// Holders says who holds the lock that the caller is waiting for: where each took it, and where it is now.
-func Holders() string {
-	const mostHolders = 8
-	var holders []acquisition
-	id := goid.Get()
-	mu.Lock()
-	if g := goroutines[id]; g != nil && g.wants != nil {
-		for _, h := range g.wants.lock.holds[:min(len(g.wants.lock.holds), mostHolders)] {
-			holders = append(holders, h.acquisition)
-		}
-	}
-	mu.Unlock()
-
-	var text strings.Builder
-	stacks := allStacks()
-	for _, h := range holders {
-		fmt.Fprintf(&text, "\nThe lock is held by goroutine %d, which %s it here:\n%s", h.goroutine, h.verb(), h.trace())
-		heading := fmt.Sprintf("goroutine %d ", h.goroutine)
-		if i := slices.IndexFunc(stacks, func(s string) bool { return strings.HasPrefix(s, heading) }); i >= 0 {
-			fmt.Fprintf(&text, "It is now here:\n%s\n", strings.TrimSpace(stacks[i]))
-		} else {
-			text.WriteString("It has ended since.\n")
-		}
-	}
-	return text.String()
-}
-
-func allStacks() []string {
-	for size := 64 << 10; ; size *= 2 {
-		buf := make([]byte, size)
-		if n := runtime.Stack(buf, true); n < size {
-			return strings.Split(string(buf[:n]), "\n\n")
-		}
-	}
+	return deadlock.Trim(all)
 }

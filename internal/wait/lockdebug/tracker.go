@@ -34,15 +34,19 @@ func (t *Tracker) stamp() *uint16 { return (*uint16)(unsafe.Add(unsafe.Pointer(t
 
 // An acquisition is where one goroutine asked for a lock.
 type acquisition struct {
-	goroutine uint64
-	mode      Mode
-	stack     [32]uintptr // ends at the first zero
+	goroutine   uint64
+	mode        Mode
+	cancellable bool
+	stack       [32]uintptr // ends at the first zero
 }
 
 // A hold is an acquisition that has succeeded, or is still waiting.
 type hold struct {
 	acquisition
 	lock       *lock
+	serial     uint64  // the value of calls when it began
+	round      uint64  // and that of the patrol
+	site       int     // in the log
 	added      []*edge // while it lasted
 	suspicions []*suspicion
 }
@@ -56,6 +60,7 @@ type goroutine struct {
 var (
 	mu         sync.Mutex // guards everything in this package
 	goroutines = map[uint64]*goroutine{}
+	calls      uint64 // that have asked for a lock
 
 	spareHolds, spareGoroutines sync.Pool
 )
@@ -70,6 +75,17 @@ func newHold(mode Mode, skip int) *hold {
 	*h = hold{acquisition: acquisition{goroutine: goid.Get(), mode: mode}}
 	runtime.Callers(framesHere+skip, h.stack[:])
 	return h
+}
+
+// begin comes once for each hold, with mu held.
+func (h *hold) begin(l *lock) {
+	calls++
+	h.lock, h.serial, h.round = l, calls, round
+	if Logging() {
+		h.site = logSite(h)
+	} else {
+		keepPatrolling()
+	}
 }
 
 func goroutineFor(id uint64) *goroutine {
@@ -112,30 +128,17 @@ func (t *Tracker) WantUntil(ctx context.Context, mode Mode) { t.want(mode, ctx.D
 
 func (t *Tracker) want(mode Mode, cancellable bool) {
 	wanted := newHold(mode, 2)
+	wanted.cancellable = cancellable
 	mu.Lock()
 	defer mu.Unlock()
 	keepBounded()
-	wanted.lock = lockFor(t)
+	wanted.begin(lockFor(t))
 	g := goroutineFor(wanted.goroutine)
 	g.wants = wanted
 	known := len(suspected)
 	g.examine(wanted)
 	if len(suspected) > known && !cancellable && clock.Bubbled() {
 		go confirmIfStuck(wanted.goroutine, wanted)
-	}
-}
-
-// examine raises the suspicions that follow from wanting a lock, with the holds that g has.
-func (g *goroutine) examine(wanted *hold) {
-	if held := g.holdOf(wanted.lock); held != nil {
-		suspect(held, takenAgain(held, wanted))
-		return
-	}
-	// The edges among a goroutine's earlier holds lead on to these. Without a limit,
-	// locking n partitions would add n² edges.
-	const latestHolds = 16
-	for _, held := range g.holds[max(0, len(g.holds)-latestHolds):] {
-		addEdge(held, wanted)
 	}
 }
 
@@ -157,6 +160,7 @@ func (t *Tracker) Settle(acquired bool, mode Mode) {
 	}
 	if h == nil {
 		h = newHold(mode, 2)
+		h.begin(l)
 	}
 	h.lock = l
 	g.holds, l.holds = append(g.holds, h), append(l.holds, h)
@@ -177,10 +181,18 @@ func (t *Tracker) Release(mode Mode) {
 	case mode == Shared:
 		// Nothing tells whose hold this was, so none of them counts any longer.
 		l.unknownReaders = max(0, len(l.holds)-1)
-		l.disownHolds()
+		l.handOver()
 	default:
-		l.disownHolds()
+		l.handOver()
 	}
+}
+
+// handOver ends the lock's holds on behalf of their goroutines.
+func (l *lock) handOver() {
+	for _, h := range l.holds {
+		noteHandOver(h)
+	}
+	l.disownHolds()
 }
 
 // Downgrade comes before the exclusive hold becomes a shared one.
@@ -211,8 +223,8 @@ func (l *lock) disownHolds() {
 	for len(l.holds) > 0 {
 		h := l.holds[len(l.holds)-1]
 		for _, e := range h.added {
-			e.disowned = true
-			e.remove()
+			e.Data.disowned = true
+			order.Remove(e)
 		}
 		l.handedOver = true
 		h.dismiss()

@@ -30,6 +30,9 @@ type choice struct {
 // NewPolicy returns a Policy that prints a report after the given time, or never if that is 0.
 // lock is what the report calls the lock.
 func NewPolicy(lock string, after time.Duration) *Policy {
+	if lockdebug.Logging() { // probe has its own report, and the timer would hide the waiter from the runtime's proof
+		after = 0
+	}
 	return &Policy{initial: choice{after, func(waited time.Duration, stack []byte) {
 		fmt.Fprintf(os.Stderr, "spinwright: stuck %s: still waiting after %v\n%s\n", lock, waited.Round(time.Second), stack)
 	}}}
