@@ -67,6 +67,8 @@ func (e *evidence) nameLocked(r deadlock.Report) {
 	for _, a := range r.Accesses() {
 		if a.Lock != 0 {
 			*a = e.named(*a)
+		} else {
+			a.Wrapped = e.classOf(*a).Foreign
 		}
 	}
 }

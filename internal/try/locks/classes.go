@@ -21,7 +21,8 @@ type Class struct {
 	ID      string // "" if it is not known
 	Name    string
 	Locks   []*Lock // the module's own that it may be
-	Wrapped int     // frames that come before the one that tells it
+	Foreign int     // frames that come before the first of the module's own
+	Wrapped int     // and before the one that tells the class
 	// ReadOnly says that the source does nothing with it but read-lock it.
 	ReadOnly bool
 }
@@ -67,13 +68,13 @@ func (s *Survey) ClassOf(stack []Frame) Class {
 		w.receiver()
 	}
 	if len(w.path) == 0 && len(locks) == 1 { // it is behind an interface, or a Cond
-		return Class{ID: fmt.Sprint([]token.Pos{locks[0].declared}), Name: locks[0].Name, Locks: locks, Wrapped: first}
+		return Class{ID: fmt.Sprint([]token.Pos{locks[0].declared}), Name: locks[0].Name, Locks: locks, Foreign: first, Wrapped: first}
 	}
-	return w.class(locks)
+	return w.class(Class{Locks: locks, Foreign: first, Wrapped: w.wrapped})
 }
 
-func (w *search) class(locks []*Lock) Class {
-	c := Class{Locks: locks, Wrapped: w.wrapped}
+// class fills in what the path tells.
+func (w *search) class(c Class) Class {
 	if len(w.path) == 0 {
 		return c
 	}

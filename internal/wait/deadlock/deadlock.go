@@ -73,7 +73,7 @@ type Access struct {
 
 	// Only one who has the source can fill in these.
 	Name    string `json:"-"` // of the lock
-	Wrapped int    `json:"-"` // frames of the stack that belong to a wrapper
+	Wrapped int    `json:"-"` // frames of the stack that belong to a wrapper, or to another module
 }
 
 // A Frame is one call in a stack.

@@ -23,6 +23,7 @@ var comparisons = []comparison{
 	{"a ticket lock grows with its waiters", cell{"ticket", 192}, 10, cell{"ticket", 8}},
 	{"MCS does not grow", cell{"mcs", 8}, 0.9, cell{"mcs", 192}},
 	{"readers that share a word move it", cell{"lwlock.Lock, reads only", 192}, 20, cell{"Sharded, reads only", 192}},
+	{"without its shards, Sharded moves under twice what a Lock does", cell{"lwlock.Lock, 1 write in 1,000", 192}, 0.5, cell{"Sharded, 1 write in 1,000", 192}},
 	{"adds to one word move it", cell{"Int64.Add", 192}, 20, cell{"Counter", 192}},
 }
 
@@ -41,7 +42,7 @@ var ceilings = []struct {
 	{"rcu, reads only", flat},
 	{"rcu", 2 * flat},
 	{"Sharded, 1 write in 10,000", 2.2},
-	{"Sharded", 8},
+	{"Sharded", 11}, // with no shards, a read touches the lock's line six times, and each write puts the readers to sleep
 	{"in bursts", 42},
 	{".Lock", 14},
 	{"Bounded", 12},
