@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/spinwright/spinwright/internal/sys/file"
 )
 
 const noReserve = unix.MAP_NORESERVE
@@ -49,8 +51,7 @@ func (f *lockable) close() error {
 }
 
 func (f *lockable) allocate(size int64) error {
-	// A tmpfs undoes its work at every signal, so trying again might never end.
-	err := unix.Fallocate(int(f.Fd()), 0, 0, size)
+	err := file.Allocate(f.File, size)
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINTR) {
 		return f.fill(size)
 	}

@@ -56,11 +56,11 @@ func TestSlowDeadlocks(t *testing.T) {
 		probe(t, flags+config+" --ignore Evict", exitFine)
 	})
 	t.Run("calm", func(t *testing.T) {
-		out := probe(t, "try --deadlocks ./calm --shake 3 --seed 5 -- -skip Example", exitFine)
-		testkit.Has(t, out.stdout, "No deadlock was reported; 7 tests passed", "3 runs shaken with --seed 5", "1 that cannot be swapped",
+		out := probe(t, "try --deadlocks ./calm --shake 3 --seed 5", exitFine)
+		testkit.Has(t, out.stdout, "No deadlock was reported; 8 tests passed", "3 runs shaken with --seed 5", "1 that cannot be swapped",
 			"that these tests do not link, 3 more in other modules", "3 goroutines left idle", "No test took calm.tree.spare", "those of example.com/dep")
 		testkit.Has(t, out.stderr, "the lock that is made at calm/calm_test.go:")
-		testkit.Has(t, probe(t, "try --deadlocks ./calm --shake 0 --strict -- -run Idle", exitFailed).stdout, "TestIdle.func1 (in 3 goroutines) waits to receive")
+		testkit.Has(t, probe(t, "try --deadlocks ./calm --shake 0 --strict -- -run Idle -skip Example", exitFailed).stdout, "TestIdle.func1 (in 3 goroutines) waits to receive")
 		testkit.Has(t, probe(t, "try --deadlocks ./calm --shake 0 --only config -- -run Gate", exitInconclusive).stdout, "none of these packages' locks was watched")
 	})
 	t.Run("slow", func(t *testing.T) {

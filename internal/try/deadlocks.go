@@ -35,14 +35,14 @@ func (s *session) findDeadlocks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	survey, end := s.program.Survey(s.library, carry.Watch), s.nameOfEnd()
-	built, err := s.buildWatched(ctx, survey.Overlay(swaps), tested, end)
+	survey := s.program.Survey(s.library, carry.Watch)
+	built, err := s.buildWatched(ctx, survey.Overlay(swaps), tested)
 	if err != nil {
 		return err
 	}
 	s.Step(notice.Notice{Kind: notice.Testing, Count: s.result.Watched})
 	found, taken, err := hunt.Run(ctx, s.builder, built, hunt.Options{
-		Rules: *s.Deadlocks, Time: s.Time, End: end, ClassOf: survey.ClassOf, Relative: s.relative, Step: s.Step, Progress: s.Progress,
+		Rules: *s.Deadlocks, Time: s.Time, End: endingName, ClassOf: survey.ClassOf, Relative: s.relative, Step: s.Step, Progress: s.Progress,
 	})
 	if err != nil || ctx.Err() != nil && len(found.Reports) == 0 {
 		return cmp.Or(err, ctx.Err())
@@ -62,33 +62,31 @@ func (s *session) findDeadlocks(ctx context.Context) error {
 	return nil
 }
 
-// The last test of each package calls watch.End. Examples come last, and fuzz targets before them.
-const (
-	endingExample = "Example_spinwrightEnd"
-	endingFuzz    = "FuzzSpinwrightEnd"
-	// The file comes last among the external tests, which come after the others.
-	endingFile = "zzzz_spinwright_test.go"
-)
+// The last test of each package calls watch.End. Its file comes last among the external tests, which come after the others.
+const endingName, endingFile = "SpinwrightEnd", "zzzz_spinwright_test.go"
 
-var endings = map[string]string{
-	endingExample: "func " + endingExample + "() {\n\tspinwrightWatch.End()\n\t// Output:\n}\n",
-	endingFuzz:    "import \"testing\"\n\nfunc " + endingFuzz + "(f *testing.F) {\n\tspinwrightWatch.End()\n\tf.SkipNow()\n}\n",
-}
-
-func (s *session) nameOfEnd() string {
-	if skips, _ := regexp.MatchString(s.builder.Skip, endingExample); skips && s.builder.Skip != "" { // it has been checked
-		return endingFuzz
+// ending returns the source of that test. Examples run last, but each takes over os.Stdout, on which a goroutine
+// that is left may print. So in a package that has none, it is a fuzz target. Those run after the tests.
+func (s *session) ending(p *gobuild.Package) []byte {
+	skips := func(kind string) bool {
+		matches, _ := regexp.MatchString(s.builder.Skip, kind+endingName) // it has been checked
+		return matches && s.builder.Skip != ""
 	}
-	return endingExample
+	test := "import \"testing\"\n\nfunc Fuzz%s(f *testing.F) {\n\twatch.End()\n\tf.SkipNow()\n}\n"
+	if s.program.HasExamples(p.Path) && !skips("Example") || skips("Fuzz") {
+		test = "func Example%s() {\n\twatch.End()\n\t// Output:\n}\n"
+	}
+	test = strings.ReplaceAll(test, "watch.", locks.WatchName+".")
+	return fmt.Appendf(nil, "package %s_test\n\nimport %s %q\n"+test, p.Name, locks.WatchName, carry.Watch, endingName)
 }
 
 // buildWatched leaves out the packages that do not build, unless that is all of them.
-func (s *session) buildWatched(ctx context.Context, overlay map[string][]byte, tested []*gobuild.Package, end string) (built []*gobuild.Package, _ error) {
+func (s *session) buildWatched(ctx context.Context, overlay map[string][]byte, tested []*gobuild.Package) (built []*gobuild.Package, _ error) {
 	if err := s.wiring.AddWatch(s.library); err != nil {
 		return nil, err
 	}
 	for _, p := range tested {
-		overlay[filepath.Join(p.Dir, endingFile)] = fmt.Appendf(nil, "package %s_test\n\nimport spinwrightWatch %q\n%s", p.Name, carry.Watch, endings[end])
+		overlay[filepath.Join(p.Dir, endingFile)] = s.ending(p)
 	}
 	env, err := s.plain.ProvingLeaks(ctx)
 	if err != nil {

@@ -53,7 +53,7 @@ func (f *Flags) AtOnce() int {
 // A TestRun is one process that runs the tests which the user chose.
 type TestRun struct {
 	Count   int
-	Also    string   // the name of one more
+	Also    string   // the end of the name of one more
 	Skip    []string // names
 	Timeout time.Duration
 	Env     []string
@@ -63,7 +63,7 @@ type TestRun struct {
 func (b *Builder) RunTests(ctx context.Context, p *Package, r TestRun, out io.Writer) error {
 	run, skip := b.tests, b.Skip
 	if run != "" {
-		run += "|^" + r.Also + "$"
+		run += "|" + r.Also + "$"
 	}
 	if len(r.Skip) > 0 {
 		skip = strings.TrimPrefix(skip+"|^("+strings.Join(r.Skip, "|")+")$", "|")

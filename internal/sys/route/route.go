@@ -5,10 +5,7 @@
 // mostly leaves the others alone. A wrong route costs only time.
 package route
 
-// Hash returns 24 bits that mostly differ between goroutines, and mostly stay the same for one.
-func Hash() int { return int(hash() >> 8) }
-
-// hash is Fibonacci hashing, whose high bits are the good ones.
+// hash mostly differs between goroutines, and mostly stays the same for one. It is Fibonacci hashing, whose high bits are the good ones.
 func hash() uint32 {
 	const minStackBits, golden = 11, 0x9e3779b97f4a7c15
 	return uint32(uint64(Stack()>>minStackBits) * golden >> 32)

@@ -19,4 +19,4 @@ func New(n int) Table {
 }
 
 // Mine returns the calling goroutine's route.
-func (t Table) Mine() *atomic.Uint32 { return &t[Hash()&(len(t)-1)] }
+func (t Table) Mine() *atomic.Uint32 { return &t[int(hash()>>8)&(len(t)-1)] }

@@ -39,7 +39,7 @@ const ByTime = -1
 type Options struct {
 	Rules
 	Time     time.Duration // for each package's tests
-	End      string        // the name of the test that calls watch.End
+	End      string        // the end of the name of the test that calls watch.End
 	ClassOf  func([]locks.Frame) locks.Class
 	Relative func(path string) string
 	Step     func(notice.Notice)
@@ -128,7 +128,7 @@ func (h *hunt) runPlain(ctx context.Context, t *target) error {
 				t.failed[name], t.warnings = true, append(t.warnings, notice.Notice{Kind: notice.TestFailed, Name: name, Place: t.Path, Detail: said})
 			}
 		}
-		culprits := p.culprits()
+		culprits := slices.DeleteFunc(p.culprits(), func(name string) bool { return slices.Contains(t.skipped, name) })
 		t.skipped = append(t.skipped, culprits...)
 		switch {
 		case p.ending == timedOut:
@@ -184,6 +184,9 @@ func (h *hunt) shake(ctx context.Context, t *target, share time.Duration) error 
 		t.noteShaken(p)
 		if p.ending == timedOut && h.Shakes != ByTime {
 			t.warnings = append(t.warnings, notice.Notice{Kind: notice.SlowWhenShaken, Place: t.Path, Time: h.limit()})
+			return nil
+		}
+		if p.ending == hung && len(p.culprits()) == 0 { // as in TestMain, which would hang again
 			return nil
 		}
 		if now := h.proofs(t.Path, h.Rules); now > known {

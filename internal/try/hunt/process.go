@@ -258,7 +258,7 @@ func (p *process) failures() iter.Seq2[string, string] {
 		if p.ending == crashed {
 			names = slices.Compact(append(names, p.culprits()...))
 		}
-		if len(names) == 0 && p.status != nil {
+		if len(names) == 0 && p.status != nil && !p.oursFailed {
 			names = []string{""}
 		}
 		for _, name := range names {

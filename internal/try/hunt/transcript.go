@@ -17,11 +17,12 @@ type transcript struct {
 	started, ended map[string]int // times
 	passed, failed map[string]bool
 	last           string // that began or ended
+	oursFailed     bool   // as an example does if any goroutine prints
 
 	lines   child.Lines
 	said    map[string]*child.Transcript // by each test that runs or has failed, and under "" by none
 	speaker string
-	ours    string // the name of a test that does not count
+	ours    string // the end of the name of a test that does not count
 	onStart func(name string)
 	heard   atomic.Pointer[time.Time]
 }
@@ -66,7 +67,10 @@ func (t *transcript) read(line []byte) {
 	if name == "" && t.failed[t.speaker] { // a panic's words come after its test has failed
 		return
 	}
-	if t.speaker = name; isSubtest || name == "" || name == t.ours {
+	if t.speaker = name; isSubtest || name == "" {
+		return
+	} else if strings.HasSuffix(name, t.ours) {
+		t.oursFailed, t.speaker = t.oursFailed || action == "FAIL", ""
 		return
 	}
 	switch action {

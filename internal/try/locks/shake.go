@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// watchName is that of package watch in a rewritten file.
-const watchName = "spinwrightWatch"
+// WatchName is that of package watch in a rewritten file.
+const WatchName = "spinwrightWatch"
 
 // addShakes makes a file call package watch: wherever goroutines may meet, where a timer is set, and where a test begins.
 func (s *Survey) addShakes(c checked) {
@@ -38,14 +38,14 @@ func (s *Survey) addShakes(c checked) {
 		return true
 	})
 	if len(s.edits[c.file]) > 0 {
-		s.insert(c.file, c.syntax.Name.End(), fmt.Sprintf("; import %s %q", watchName, s.watch))
+		s.insert(c.file, c.syntax.Name.End(), fmt.Sprintf("; import %s %q", WatchName, s.watch))
 	}
 }
 
 // shake returns the call for a new site.
 func (s *Survey) shake() string {
 	s.sites++
-	return fmt.Sprintf("%s.Shake(%d)", watchName, s.sites)
+	return fmt.Sprintf("%s.Shake(%d)", WatchName, s.sites)
 }
 
 func (s *Survey) shakeAmong(c checked, statements []ast.Stmt) {
@@ -119,7 +119,7 @@ func (s *Survey) noteTimer(c checked, call *ast.CallExpr) {
 	}
 	// The count differs for a method expression, and where one call gives all the arguments.
 	if timer, sets := timers[callee.FullName()]; sets && len(call.Args) == callee.Signature().Params().Len() {
-		s.insert(c.file, call.Args[timer.argument].Pos(), watchName+"."+timer.through+"(")
+		s.insert(c.file, call.Args[timer.argument].Pos(), WatchName+"."+timer.through+"(")
 		s.insert(c.file, call.Args[timer.argument].End(), ")")
 	}
 }
@@ -144,5 +144,12 @@ func (s *Survey) noteTest(c checked, signature *ast.FuncType, body *ast.BlockStm
 	default:
 		name = t.Names[0].Name
 	}
-	s.insert(c.file, body.Lbrace+1, fmt.Sprintf("%s.Begin(%s);", watchName, name))
+	s.insert(c.file, body.Lbrace+1, fmt.Sprintf("%s.Begin(%s);", WatchName, name))
+}
+
+// HasExamples reports whether the tests of a package include any.
+func (p *Program) HasExamples(pkg string) bool {
+	return slices.ContainsFunc(slices.Concat(p.inPackage[pkg], p.inPackage[pkg+"_test"]), func(f *file) bool {
+		return isTest(f.path) && slices.ContainsFunc(f.functions, func(fn function) bool { return strings.HasPrefix(fn.name, "Example") })
+	})
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -25,14 +26,7 @@ type survey struct {
 }
 
 // refusal says why the log cannot be opened without a repair.
-func (s *survey) refusal() error {
-	for _, err := range []error{s.lostControl, s.foreign, s.corrupt} {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (s *survey) refusal() error { return cmp.Or(s.lostControl, s.foreign, s.corrupt) }
 
 // errNoLog means that a folder has neither a control file nor segments.
 var errNoLog = errors.New("no log")

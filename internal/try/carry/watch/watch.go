@@ -117,11 +117,11 @@ func must(err error) {
 func End() {
 	// Most programs have a goroutine that never rests. Only where a lock is held is a longer wait worth it: its release may be on the way.
 	const patience, patienceWithHolds = 100 * time.Millisecond, 500 * time.Millisecond
-	if sceneFile == "" {
-		return
-	}
 	looking.Lock()
 	defer looking.Unlock()
+	if sceneFile == "" || !endedAt.IsZero() { // -count repeats a fuzz target too
+		return
+	}
 	endedAt = time.Now()
 	stopShaking()
 	began := time.Now()
