@@ -79,6 +79,9 @@ func (plan Plan) run(ctx context.Context, count counter, limit time.Duration, pr
 			}
 		}
 		running.Wait()
+		for _, j := range plan {
+			j.lengthenIfWavering()
+		}
 	}
 	results := map[*race.Benchmark]Result{}
 	for _, j := range plan {

@@ -54,7 +54,7 @@ func FuzzCallgrind(f *testing.F) {
 }
 
 func TestWhatIsCountedAndHowOften(t *testing.T) {
-	var wobble atomic.Int32
+	var wobble, jolts atomic.Int32
 	steady := func(before, after float64) func(int, int) *tally {
 		return func(side, n int) *tally { return &tally{instructions: [...]float64{before, after}[side] * float64(n)} }
 	}
@@ -64,11 +64,18 @@ func TestWhatIsCountedAndHowOften(t *testing.T) {
 		tally func(side, iterations int) *tally
 		want  string
 	}{
-		"same":    {100, 0, steady(100, 100.5), "[100] [100.5]"},
-		"less":    {100, 0, steady(100, 90), "[100 100] [90 90]"},
-		"more":    {100, 0, steady(100, 110), "[100 100 100] [110 110 110]"},
-		"fixed":   {100, time.Second, func(_, n int) *tally { return &tally{instructions: 1e9 + 50*float64(n)} }, "[50] [50]"},
-		"wavers":  {100, 0, func(_, n int) *tally { return &tally{instructions: float64(n) * float64(10+wobble.Add(1))} }, "wavers"},
+		"same":   {100, 0, steady(100, 100.5), "[100] [100.5]"},
+		"less":   {100, 0, steady(100, 90), "[100 100] [90 90]"},
+		"more":   {100, 0, steady(100, 110), "[100 100 100] [110 110 110]"},
+		"fixed":  {100, time.Second, func(_, n int) *tally { return &tally{instructions: 1e9 + 50*float64(n)} }, "[50] [50]"},
+		"wavers": {100, 0, func(_, n int) *tally { return &tally{instructions: float64(n) * float64(10+wobble.Add(1))} }, "wavers"},
+		"jolted": {100, 0, func(side, n int) *tally {
+			t := steady(100, 110)(side, n)
+			if side == 0 && jolts.Add(1) == 2 {
+				t.instructions += 50_000
+			}
+			return t
+		}, "[100 100 100] [110 110 110]"},
 		"long":    {21e6, 0, nil, "over 20ms"},
 		"stops":   {100, 0, func(_, n int) *tally { return &tally{instructions: 1, stops: n + 1} }, "stops its timer"},
 		"sleeps":  {100, 0, func(_, n int) *tally { return &tally{instructions: 1, idles: float64(n)} }, "waits"},

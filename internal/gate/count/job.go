@@ -38,6 +38,7 @@ type job struct {
 	iterations int
 	slope      bool // a run of few iterations is taken off
 	settled    bool // by time, so far
+	lengthened bool
 	threshold  float64
 
 	tallies [gobuild.Sides][]*tally // each of one operation
@@ -58,7 +59,8 @@ func newJob(b *race.Benchmark, rows []*compare.Row, o compare.Options) *job {
 	}
 	j.perOp = max(1, time.Duration(seconds*float64(time.Second)))
 	// The race's own count allows for work that is not timed. A process has one count for all its benchmarks, so there are few to choose from.
-	most := min(length.Seconds()/seconds, float64(b.Iterations)/2)
+	// The runtime's monitor is counted too, by the clock. So a loop after a long warm-up is made about as long, or that would swamp it.
+	most := min(max(length, min(2*b.Fixed, longestIteration)).Seconds()/seconds, float64(b.Iterations)/2)
 	for j.iterations = few; float64(4*j.iterations) <= most; {
 		j.iterations *= 4
 	}
@@ -105,6 +107,15 @@ func (j *job) objection() *notice.Notice {
 		}
 	}
 	return nil
+}
+
+// lengthenIfWavering starts again, once, with a longer loop. The runtime adds some tens of thousands of instructions
+// at random, and a busy machine makes the first loop short.
+func (j *job) lengthenIfWavering() {
+	const longer = 4
+	if why := j.objection(); why != nil && why.Kind == notice.CountWavers && !j.lengthened && j.loop() <= length {
+		j.iterations, j.tallies, j.lengthened = longer*j.iterations, [gobuild.Sides][]*tally{}, true
+	}
 }
 
 // wantsMore reports whether each side is to be counted again.

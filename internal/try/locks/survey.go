@@ -211,7 +211,7 @@ func (s *Survey) readVariables(c checked) {
 	})
 }
 
-// mayWrite is false where a variable is only read-locked, or is given a value.
+// mayWrite is false where a variable is only read-locked, or is a key in a literal.
 func mayWrite(name *ast.Ident, stack []ast.Node) bool {
 	var expr ast.Node = name
 	for _, parent := range slices.Backward(stack) {

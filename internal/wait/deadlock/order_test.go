@@ -1,6 +1,7 @@
 package deadlock
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -58,7 +59,8 @@ func TestCycles(t *testing.T) {
 	}
 }
 
-// canDeadlock tries every way in which some goroutines, each in one of the nestings, can all wait.
+// canDeadlock tries every way in which some goroutines, each in one of the nestings, can all wait. Of the goroutines
+// so far, first is what the first holds, held is what they all do, and wanted is what the last waits for.
 func canDeadlock(nestings []string, first, held, wanted string) bool {
 	for _, locks := range nestings {
 		for i := 1; i < len(locks); i++ {
@@ -66,7 +68,7 @@ func canDeadlock(nestings []string, first, held, wanted string) bool {
 			if strings.ContainsAny(holds, held) || !strings.Contains(holds, wanted) {
 				continue
 			}
-			if own := first + holds[:len(holds)*(1-min(1, len(first)))]; strings.Contains(own, next) || canDeadlock(nestings, own, held+holds, next) {
+			if first := cmp.Or(first, holds); strings.Contains(first, next) || canDeadlock(nestings, first, held+holds, next) {
 				return true
 			}
 		}

@@ -161,7 +161,7 @@ func TestJudge(t *testing.T) {
 		{"a waiter that is awake", "11 lock: A>B; 12 runnable: B>A", ""},
 		{"readers", "11 lock: a>b; 12 lock: b>a", ""},
 		{"a writer between two reads", "11 lock: a>a; 12 lock: >A", "11 12"},
-		{"a reader behind a writer that will get in", "11 ended: ; 12 sleep: a; 13 lock: >A; 14 lock: >a", ""},
+		{"a reader behind a writer that will get in", "12 sleep: a; 13 lock: >A; 14 lock: >a", ""},
 		{"a holder that has ended", "11 ended: A; 12 lock: >A", "11 12"},
 		{"with no waiter", "11 ended: A", "11"},
 		{"it has started a helper", "11 ended: A; 12<11 sleep: ; 13 lock: >A", ""},
