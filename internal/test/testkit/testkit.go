@@ -121,7 +121,7 @@ func Has(t *testing.T, text string, parts ...string) {
 // NoAllocs checks that f allocates nothing.
 func NoAllocs(t *testing.T, f func()) {
 	t.Helper()
-	if n := testing.AllocsPerRun(200, f); n != 0 && !race.Enabled {
+	if n := testing.AllocsPerRun(200, f); n != 0 && !race.Enabled && !isPatrolled {
 		t.Errorf("%v allocations a call, want none", n)
 	}
 }

@@ -99,7 +99,7 @@ var plumbingFiles = regexp.MustCompile(`_testmain\.go$|/lwlock/(?:lock|rwmutex|s
 // Trim returns the frames that a user cares for.
 func Trim(stack []Frame) []Frame {
 	return slices.DeleteFunc(slices.Clone(stack), func(f Frame) bool {
-		return plumbing.MatchString(f.Function) || plumbingFiles.MatchString(f.File)
+		return plumbing.MatchString(f.Function) && !strings.HasSuffix(f.File, "_test.go") || plumbingFiles.MatchString(f.File)
 	})
 }
 

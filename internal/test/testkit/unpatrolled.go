@@ -1,0 +1,5 @@
+//go:build !lockdebug
+
+package testkit
+
+const isPatrolled = false
