@@ -100,6 +100,8 @@ func TestWhatIsCountedAndHowOften(t *testing.T) {
 	}, time.Hour, func(string, time.Duration) {})
 	for _, b := range benchmarks {
 		res := results[b]
-		testkit.Has(t, fmt.Sprint(b.Name, ": ", res.Old, res.New, render.Notices(res.Method)), subjects[b.Name].want)
+		t.Run(b.Name, func(t *testing.T) {
+			testkit.Has(t, fmt.Sprint(res.Old, res.New, render.Notices(res.Method)), subjects[b.Name].want)
+		})
 	}
 }

@@ -111,6 +111,23 @@ func TestTimeGoesToWhatIsOpen(t *testing.T) {
 	}
 }
 
+func TestARowThatIsOnlyNoisyGetsTimeUntilItIsDecided(t *testing.T) {
+	h := runFake(t, Options{}, subject{slowdown: -0.01, noise: 0.12})
+	if rounds := len(h.benchmarks[0].Rounds); h.Rows[0].Verdict != compare.Same || rounds <= Stages[1].Rounds {
+		t.Errorf("%s after %d rounds", h.Rows[0].Verdict, rounds)
+	}
+}
+
+func TestAnUnchangedCountDoesNotCloseAVagueTime(t *testing.T) {
+	for spread, want := range map[float64]urgency{8: counted, 30: open} {
+		record := synthetic.Record("B", slices.Repeat([]float64{100 + spread, 100 * 100 / (100 + spread)}, 6)...)
+		record.Counts = compare.Counts{Old: []float64{100}, New: []float64{100}}
+		if r := compare.Paired([]compare.Record{record}, compare.Options{}).Rows[0]; r.Verdict != compare.Same || ofRegression(r, 12) != want {
+			t.Errorf("%v%% of noise: %s, with an urgency of %d", spread, r.Verdict, ofRegression(r, 12))
+		}
+	}
+}
+
 func TestWholeRacesKeepTheirRisk(t *testing.T) {
 	trials := testkit.Scale(60)
 	var caught, alarms int
