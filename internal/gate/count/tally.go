@@ -36,9 +36,11 @@ func (t *tally) add(other *tally, factor float64) {
 
 // perOperation takes off a tally of fewer iterations, which may be empty, and divides by the difference of their counts.
 func (t *tally) perOperation(short *tally, iterations int) *tally {
-	one := newTally()
-	one.add(t, 1/float64(iterations))
-	one.add(short, -1/float64(iterations))
+	// Whole counts subtract exactly. Divided first, a large fixed cost would leave its rounding behind.
+	extra, one := newTally(), newTally()
+	extra.add(t, 1)
+	extra.add(short, -1)
+	one.add(extra, 1/float64(iterations))
 	one.idles, one.stops, one.parallel = t.idles-short.idles, t.stops, t.parallel
 	return one
 }
