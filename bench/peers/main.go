@@ -1,5 +1,5 @@
 // Peers races Spinwright against other Go and C libraries, and against its speed
-// targets, in shuffled rounds on one workload. It prints the tables of
+// targets, in shuffled rounds on one workload. It prints the tables behind
 // docs/performance.md.
 //
 //	go run . [-time 30s] [QUESTION...]
